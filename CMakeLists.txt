@@ -1,0 +1,36 @@
+# The Makefile is the front door; this file and its subfolders own all compilation.
+cmake_minimum_required(VERSION 3.22)
+project(akin VERSION 0.1.0 LANGUAGES CXX)
+
+set(PG_CONFIG pg_config CACHE STRING "The pg_config of the PostgreSQL to build for")
+option(AKIN_CUDA "Build the CUDA module if nvcc is found" ON)
+option(AKIN_TESTS "Build the unit tests and the CUDA emulator" OFF)
+option(AKIN_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_SHARED_MODULE_PREFIX "")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+# No contraction: distances and bounds must have the same bits on every processor. The two math
+# flags let square roots and selects vectorise, and change no result.
+set(cxx_flags -Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno -fno-trapping-math
+    -fno-semantic-interposition $<$<BOOL:${AKIN_WERROR}>:-Werror>)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>")
+
+include(cmake/Layers.cmake)
+include(cmake/PostgreSQL.cmake)
+add_subdirectory(kernels)
+add_subdirectory(src)
+if(AKIN_TESTS)
+  add_subdirectory(test)
+endif()
+
+install(FILES akin.control sql/akin--${PROJECT_VERSION}.sql DESTINATION ${PG_SHAREDIR}/extension)

@@ -1,0 +1,77 @@
+// How quantised vectors lie in memory. Index pages, the engine's cache and every device hold these
+// same bytes, so a change here is a change of the storage format.
+//
+// A row x is kept as int8 codes of its offset from a centre: x = centre + scale * codes + error.
+// Rows come in blocks of 64. A block starts with five arrays of 64 floats, one for each field of
+// RowTerms. The codes follow in steps: a step holds four consecutive dimensions of each row. One
+// 4-byte dot-product instruction therefore serves a row, and no kernel sums across lanes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#ifdef __CUDACC__
+#define AKIN_PORTABLE __host__ __device__ __forceinline__
+#else
+#define AKIN_PORTABLE __attribute__((always_inline)) inline
+#endif
+
+namespace akin::kernels {
+
+inline constexpr uint32_t kBlockRows = 64;
+inline constexpr uint32_t kStepDims = 4;
+inline constexpr size_t kStepBytes = size_t{kBlockRows} * kStepDims;
+
+/// What a bound needs to know of a row, besides its codes.
+struct RowTerms {
+  float scale = 0;
+  float code_norm = 0;  ///< |scale * codes|
+  float error = 0;      ///< at least |error|; infinite for a row that no bound covers
+  float norm = 0;       ///< |x|; zero only for the zero vector
+  float along = 0;      ///< the component of x - centre in the centre's direction
+};
+
+struct BlockHeader {
+  float scale[kBlockRows];
+  float code_norm[kBlockRows];
+  float error[kBlockRows];
+  float norm[kBlockRows];
+  float along[kBlockRows];
+
+  AKIN_PORTABLE RowTerms get(uint32_t row) const {
+    return {scale[row], code_norm[row], error[row], norm[row], along[row]};
+  }
+
+  void set(uint32_t row, const RowTerms& terms) {
+    scale[row] = terms.scale;
+    code_norm[row] = terms.code_norm;
+    error[row] = terms.error;
+    norm[row] = terms.norm;
+    along[row] = terms.along;
+  }
+};
+
+AKIN_PORTABLE uint32_t steps_for(uint32_t dims) {
+  return (dims + kStepDims - 1) / kStepDims;
+}
+
+/// The length of a query's codes, which are zero past `dims`.
+AKIN_PORTABLE size_t padded_dims(uint32_t dims) {
+  return size_t{steps_for(dims)} * kStepDims;
+}
+
+AKIN_PORTABLE uint32_t blocks_for(uint32_t rows) {
+  return (rows + kBlockRows - 1) / kBlockRows;
+}
+
+AKIN_PORTABLE size_t block_bytes(uint32_t dims) {
+  return sizeof(BlockHeader) + steps_for(dims) * kStepBytes;
+}
+
+/// Where one dimension of one row lies, from the start of its block.
+AKIN_PORTABLE size_t code_offset(uint32_t row, uint32_t dim) {
+  return sizeof(BlockHeader) + dim / kStepDims * kStepBytes + size_t{row} * kStepDims +
+         dim % kStepDims;
+}
+
+}  // namespace akin::kernels

@@ -1,0 +1,25 @@
+// The host's processors as a device. Its memory is the host's, so a scan may also point at bytes
+// that were never uploaded.
+#pragma once
+
+#include "kernels/cpu/thread_pool.h"
+#include "kernels/device.h"
+
+namespace akin::kernels::cpu {
+
+class CpuDevice final : public Device {
+ public:
+  explicit CpuDevice(size_t threads) : pool_(std::make_unique<ThreadPool>(threads)) {}
+
+  void set_threads(size_t threads);
+
+  DeviceInfo info() const override;
+  DeviceBytes upload(std::span<const std::byte> bytes) override;
+  ScanResult scan(const ScanJob& job) override;
+
+ private:
+  std::unique_ptr<ThreadPool> pool_;
+  bool backwards_ = false;
+};
+
+}  // namespace akin::kernels::cpu

@@ -1,0 +1,54 @@
+#include "kernels/cpu/thread_pool.h"
+
+#include <utility>
+
+namespace akin::kernels::cpu {
+
+ThreadPool::ThreadPool(size_t threads) {
+  for (size_t thread = 1; thread < threads; ++thread) {
+    helpers_.emplace_back([this, thread](const std::stop_token& stop) { help(stop, thread); });
+  }
+}
+
+void ThreadPool::run(size_t tasks, const Task& task) {
+  std::unique_lock lock(mutex_);
+  task_ = &task;
+  tasks_ = tasks;
+  next_ = 0;
+  lock.unlock();
+  if (tasks > size()) {
+    started_.notify_all();
+  } else {
+    for (size_t woken = 1; woken < tasks; ++woken) started_.notify_one();
+  }
+  drain(0);
+
+  // A helper that has not woken by now finds no task left, and is not waited for.
+  lock.lock();
+  finished_.wait(lock, [this] { return helping_ == 0; });
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void ThreadPool::help(const std::stop_token& stop, size_t thread) {
+  std::unique_lock lock(mutex_);
+  while (started_.wait(lock, stop, [this] { return next_ < tasks_; })) {
+    ++helping_;
+    lock.unlock();
+    drain(thread);
+    lock.lock();
+    if (--helping_ == 0) finished_.notify_one();
+  }
+}
+
+void ThreadPool::drain(size_t thread) {
+  for (size_t task = next_++; task < tasks_; task = next_++) {
+    try {
+      (*task_)(task, thread);
+    } catch (...) {
+      const std::lock_guard lock(mutex_);
+      failure_ = std::current_exception();
+    }
+  }
+}
+
+}  // namespace akin::kernels::cpu

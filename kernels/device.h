@@ -1,0 +1,92 @@
+// The interface between the engine and a back end. Caching, batching and scheduling stay above it.
+//
+// A device is used by one thread at a time. It throws std::bad_alloc when its memory runs out,
+// and stays usable; after any other exception it is lost.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernels/bound.h"
+#include "kernels/key.h"
+
+namespace akin::kernels {
+
+/// A module is loaded only if it was built with the same number.
+inline constexpr uint32_t kInterfaceVersion = 1;
+
+/// Bytes in a device's memory. The host may not read them. They must not outlive their device.
+using DeviceBytes = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
+
+/// Consecutive blocks of codes. Row r has the number first_block * kBlockRows + r in keys.
+struct ScanPart {
+  const std::byte* blocks = nullptr;  ///< in the device's memory
+  uint32_t rows = 0;                  ///< at least one
+  uint32_t first_block = 0;           ///< the count of blocks in the job's earlier parts
+  uint32_t frame = 0;                 ///< which of the job's centres the codes are relative to
+};
+
+/// Asks for the `count` smallest keys among the rows whose bound is at most `limit`.
+struct Selection {
+  uint32_t count = 1;  ///< at least one
+  float limit = INFINITY;
+};
+
+/// Several queries against the same rows.
+struct ScanJob {
+  uint32_t dims = 0;
+  std::span<const ScanPart> parts;        ///< at least one
+  std::span<const Selection> selections;  ///< one for each query
+  std::span<const QueryTerms> terms;      ///< [frame][query]
+  std::span<const int8_t> codes;          ///< [frame][query][padded_dims(dims)], from -127 to 127
+
+  uint32_t blocks() const { return parts.back().first_block + blocks_for(parts.back().rows); }
+};
+
+struct Timing {
+  double transfer_ms = 0;
+  double kernel_ms = 0;
+
+  Timing& operator+=(const Timing& other) {
+    transfer_ms += other.transfer_ms;
+    kernel_ms += other.kernel_ms;
+    return *this;
+  }
+};
+
+struct ScanResult {
+  std::vector<std::vector<Key>> keys;  ///< for each query, ascending
+  Timing timing;
+};
+
+struct DeviceInfo {
+  std::string name;
+  std::string capability;
+  uint64_t memory_total = 0;
+};
+
+class Device {
+ public:
+  Device() = default;
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device() = default;
+
+  virtual DeviceInfo info() const = 0;
+  virtual DeviceBytes upload(std::span<const std::byte> bytes) = 0;
+  virtual ScanResult scan(const ScanJob& job) = 0;
+};
+
+/// What a GPU module exports, under the name kBackendSymbol.
+struct Backend {
+  uint32_t interface_version;
+  int (*count_devices)();  ///< throws with the reason when the API is unusable
+  std::unique_ptr<Device> (*open)(int ordinal);
+};
+
+inline constexpr const char* kBackendSymbol = "akin_backend";
+
+}  // namespace akin::kernels

@@ -1,0 +1,13 @@
+// Loading a GPU module. A module stays loaded for the life of the process.
+#pragma once
+
+#include <filesystem>
+
+#include "kernels/device.h"
+
+namespace akin::kernels {
+
+/// Throws with the reason if the file is no module of this interface version.
+const Backend& load_module(const std::filesystem::path& path);
+
+}  // namespace akin::kernels
