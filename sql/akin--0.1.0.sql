@@ -1,0 +1,294 @@
+\echo Use "CREATE EXTENSION akin" to load this file. \quit
+
+-- The vec type
+
+CREATE TYPE vec;
+
+CREATE FUNCTION vec_in(cstring, oid, integer) RETURNS vec
+  AS 'MODULE_PATHNAME', 'akin_vec_in'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+
+CREATE FUNCTION vec_out(vec) RETURNS cstring
+  AS 'MODULE_PATHNAME', 'akin_vec_out'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+
+CREATE FUNCTION vec_recv(internal, oid, integer) RETURNS vec
+  AS 'MODULE_PATHNAME', 'akin_vec_recv'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+
+CREATE FUNCTION vec_send(vec) RETURNS bytea
+  AS 'MODULE_PATHNAME', 'akin_vec_send'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+
+CREATE FUNCTION vec_typmod_in(cstring[]) RETURNS integer
+  AS 'MODULE_PATHNAME', 'akin_vec_typmod_in'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE TYPE vec (
+  INPUT = vec_in, OUTPUT = vec_out, RECEIVE = vec_recv, SEND = vec_send,
+  TYPMOD_IN = vec_typmod_in, STORAGE = external
+);
+COMMENT ON TYPE vec IS '1 to 16,000 finite float32 values';
+
+-- Casts
+
+CREATE FUNCTION vec(vec, integer, boolean) RETURNS vec
+  AS 'MODULE_PATHNAME', 'akin_vec_with_dims'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION vec_from_array(integer[], integer, boolean) RETURNS vec
+  AS 'MODULE_PATHNAME', 'akin_vec_from_array'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+
+CREATE FUNCTION vec_from_array(real[], integer, boolean) RETURNS vec
+  AS 'MODULE_PATHNAME', 'akin_vec_from_array'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+
+CREATE FUNCTION vec_from_array(double precision[], integer, boolean) RETURNS vec
+  AS 'MODULE_PATHNAME', 'akin_vec_from_array'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+
+CREATE FUNCTION vec_from_array(numeric[], integer, boolean) RETURNS vec
+  AS 'MODULE_PATHNAME', 'akin_vec_from_array'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+
+CREATE FUNCTION vec_to_array(vec) RETURNS real[]
+  AS 'MODULE_PATHNAME', 'akin_vec_to_array'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+
+CREATE CAST (vec AS vec) WITH FUNCTION vec(vec, integer, boolean) AS IMPLICIT;
+CREATE CAST (integer[] AS vec)
+  WITH FUNCTION vec_from_array(integer[], integer, boolean) AS ASSIGNMENT;
+CREATE CAST (real[] AS vec)
+  WITH FUNCTION vec_from_array(real[], integer, boolean) AS ASSIGNMENT;
+CREATE CAST (double precision[] AS vec)
+  WITH FUNCTION vec_from_array(double precision[], integer, boolean) AS ASSIGNMENT;
+CREATE CAST (numeric[] AS vec)
+  WITH FUNCTION vec_from_array(numeric[], integer, boolean) AS ASSIGNMENT;
+CREATE CAST (vec AS real[]) WITH FUNCTION vec_to_array(vec) AS ASSIGNMENT;
+
+-- Distances. The support function prices each call by its dimensions.
+
+CREATE FUNCTION vec_distance_support(internal) RETURNS internal
+  AS 'MODULE_PATHNAME', 'akin_vec_distance_support'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION l2_distance(vec, vec) RETURNS double precision
+  AS 'MODULE_PATHNAME', 'akin_vec_l2_distance'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5 SUPPORT vec_distance_support;
+
+CREATE FUNCTION cosine_distance(vec, vec) RETURNS double precision
+  AS 'MODULE_PATHNAME', 'akin_vec_cosine_distance'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5 SUPPORT vec_distance_support;
+
+CREATE FUNCTION cosine_similarity(vec, vec) RETURNS double precision
+  AS 'MODULE_PATHNAME', 'akin_vec_cosine_similarity'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5 SUPPORT vec_distance_support;
+
+CREATE FUNCTION inner_product(vec, vec) RETURNS double precision
+  AS 'MODULE_PATHNAME', 'akin_vec_inner_product'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5 SUPPORT vec_distance_support;
+
+CREATE FUNCTION vec_negative_inner_product(vec, vec) RETURNS double precision
+  AS 'MODULE_PATHNAME', 'akin_vec_negative_inner_product'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5 SUPPORT vec_distance_support;
+
+CREATE FUNCTION l1_distance(vec, vec) RETURNS double precision
+  AS 'MODULE_PATHNAME', 'akin_vec_l1_distance'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5 SUPPORT vec_distance_support;
+
+CREATE OPERATOR <-> (LEFTARG = vec, RIGHTARG = vec, FUNCTION = l2_distance, COMMUTATOR = <->);
+CREATE OPERATOR <=> (LEFTARG = vec, RIGHTARG = vec, FUNCTION = cosine_distance, COMMUTATOR = <=>);
+CREATE OPERATOR <#> (
+  LEFTARG = vec, RIGHTARG = vec, FUNCTION = vec_negative_inner_product, COMMUTATOR = <#>
+);
+CREATE OPERATOR <+> (LEFTARG = vec, RIGHTARG = vec, FUNCTION = l1_distance, COMMUTATOR = <+>);
+
+-- Arithmetic
+
+CREATE FUNCTION vector_dims(vec) RETURNS integer
+  AS 'MODULE_PATHNAME', 'akin_vec_dims'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION l2_norm(vec) RETURNS double precision
+  AS 'MODULE_PATHNAME', 'akin_vec_l2_norm'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+
+CREATE FUNCTION l2_normalize(vec) RETURNS vec
+  AS 'MODULE_PATHNAME', 'akin_vec_l2_normalize'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10;
+
+CREATE FUNCTION subvector(vec, integer, integer) RETURNS vec
+  AS 'MODULE_PATHNAME', 'akin_vec_subvector'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+
+CREATE FUNCTION vec_add(vec, vec) RETURNS vec
+  AS 'MODULE_PATHNAME', 'akin_vec_add'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+
+CREATE FUNCTION vec_subtract(vec, vec) RETURNS vec
+  AS 'MODULE_PATHNAME', 'akin_vec_subtract'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+
+CREATE FUNCTION vec_multiply(vec, vec) RETURNS vec
+  AS 'MODULE_PATHNAME', 'akin_vec_multiply'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+
+CREATE FUNCTION vec_concat(vec, vec) RETURNS vec
+  AS 'MODULE_PATHNAME', 'akin_vec_concat'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+
+CREATE FUNCTION vec_scale(vec, double precision) RETURNS vec
+  AS 'MODULE_PATHNAME', 'akin_vec_times_scalar'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+
+CREATE FUNCTION vec_scale(double precision, vec) RETURNS vec
+  AS 'MODULE_PATHNAME', 'akin_scalar_times_vec'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+
+CREATE OPERATOR + (LEFTARG = vec, RIGHTARG = vec, FUNCTION = vec_add, COMMUTATOR = +);
+CREATE OPERATOR - (LEFTARG = vec, RIGHTARG = vec, FUNCTION = vec_subtract);
+CREATE OPERATOR * (LEFTARG = vec, RIGHTARG = vec, FUNCTION = vec_multiply, COMMUTATOR = *);
+CREATE OPERATOR * (LEFTARG = vec, RIGHTARG = float8, FUNCTION = vec_scale, COMMUTATOR = *);
+CREATE OPERATOR * (LEFTARG = float8, RIGHTARG = vec, FUNCTION = vec_scale, COMMUTATOR = *);
+CREATE OPERATOR || (LEFTARG = vec, RIGHTARG = vec, FUNCTION = vec_concat);
+
+-- Aggregates
+
+CREATE FUNCTION vec_accumulate(internal, vec) RETURNS internal
+  AS 'MODULE_PATHNAME', 'akin_vec_accumulate'
+  LANGUAGE c IMMUTABLE PARALLEL SAFE COST 5;
+
+CREATE FUNCTION vec_totals_combine(internal, internal) RETURNS internal
+  AS 'MODULE_PATHNAME', 'akin_vec_totals_combine'
+  LANGUAGE c IMMUTABLE PARALLEL SAFE COST 5;
+
+CREATE FUNCTION vec_totals_serialize(internal) RETURNS bytea
+  AS 'MODULE_PATHNAME', 'akin_vec_totals_copy'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION vec_totals_deserialize(bytea, internal) RETURNS internal
+  AS 'MODULE_PATHNAME', 'akin_vec_totals_copy'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION vec_sum_final(internal) RETURNS vec
+  AS 'MODULE_PATHNAME', 'akin_vec_sum_final'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+
+CREATE FUNCTION vec_avg_final(internal) RETURNS vec
+  AS 'MODULE_PATHNAME', 'akin_vec_avg_final'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+
+CREATE AGGREGATE sum(vec) (
+  SFUNC = vec_accumulate, STYPE = internal, SSPACE = 8192, FINALFUNC = vec_sum_final,
+  COMBINEFUNC = vec_totals_combine, SERIALFUNC = vec_totals_serialize,
+  DESERIALFUNC = vec_totals_deserialize, PARALLEL = SAFE
+);
+
+CREATE AGGREGATE avg(vec) (
+  SFUNC = vec_accumulate, STYPE = internal, SSPACE = 8192, FINALFUNC = vec_avg_final,
+  COMBINEFUNC = vec_totals_combine, SERIALFUNC = vec_totals_serialize,
+  DESERIALFUNC = vec_totals_deserialize, PARALLEL = SAFE
+);
+
+-- Ordering and hashing
+
+CREATE FUNCTION vec_lt(vec, vec) RETURNS boolean
+  AS 'MODULE_PATHNAME', 'akin_vec_lt'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION vec_le(vec, vec) RETURNS boolean
+  AS 'MODULE_PATHNAME', 'akin_vec_le'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION vec_eq(vec, vec) RETURNS boolean
+  AS 'MODULE_PATHNAME', 'akin_vec_eq'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION vec_ne(vec, vec) RETURNS boolean
+  AS 'MODULE_PATHNAME', 'akin_vec_ne'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION vec_ge(vec, vec) RETURNS boolean
+  AS 'MODULE_PATHNAME', 'akin_vec_ge'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION vec_gt(vec, vec) RETURNS boolean
+  AS 'MODULE_PATHNAME', 'akin_vec_gt'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION vec_cmp(vec, vec) RETURNS integer
+  AS 'MODULE_PATHNAME', 'akin_vec_cmp'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION vec_hash(vec) RETURNS integer
+  AS 'MODULE_PATHNAME', 'akin_vec_hash'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 20;
+
+CREATE FUNCTION vec_hash_extended(vec, bigint) RETURNS bigint
+  AS 'MODULE_PATHNAME', 'akin_vec_hash_extended'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 20;
+
+CREATE OPERATOR < (
+  LEFTARG = vec, RIGHTARG = vec, FUNCTION = vec_lt, COMMUTATOR = >, NEGATOR = >=,
+  RESTRICT = scalarltsel, JOIN = scalarltjoinsel
+);
+
+CREATE OPERATOR <= (
+  LEFTARG = vec, RIGHTARG = vec, FUNCTION = vec_le, COMMUTATOR = >=, NEGATOR = >,
+  RESTRICT = scalarlesel, JOIN = scalarlejoinsel
+);
+
+CREATE OPERATOR = (
+  LEFTARG = vec, RIGHTARG = vec, FUNCTION = vec_eq, COMMUTATOR = =, NEGATOR = <>,
+  RESTRICT = eqsel, JOIN = eqjoinsel, HASHES, MERGES
+);
+
+CREATE OPERATOR <> (
+  LEFTARG = vec, RIGHTARG = vec, FUNCTION = vec_ne, COMMUTATOR = <>, NEGATOR = =,
+  RESTRICT = neqsel, JOIN = neqjoinsel
+);
+
+CREATE OPERATOR >= (
+  LEFTARG = vec, RIGHTARG = vec, FUNCTION = vec_ge, COMMUTATOR = <=, NEGATOR = <,
+  RESTRICT = scalargesel, JOIN = scalargejoinsel
+);
+
+CREATE OPERATOR > (
+  LEFTARG = vec, RIGHTARG = vec, FUNCTION = vec_gt, COMMUTATOR = <, NEGATOR = <=,
+  RESTRICT = scalargtsel, JOIN = scalargtjoinsel
+);
+
+CREATE OPERATOR CLASS vec_ops DEFAULT FOR TYPE vec USING btree AS
+  OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >,
+  FUNCTION 1 vec_cmp(vec, vec);
+
+CREATE OPERATOR CLASS vec_ops DEFAULT FOR TYPE vec USING hash AS
+  OPERATOR 1 =, FUNCTION 1 vec_hash(vec), FUNCTION 2 vec_hash_extended(vec, bigint);
+
+-- The index
+
+CREATE FUNCTION akin_handler(internal) RETURNS index_am_handler
+  AS 'MODULE_PATHNAME', 'akin_index_handler' LANGUAGE c STRICT;
+
+CREATE ACCESS METHOD akin TYPE INDEX HANDLER akin_handler;
+COMMENT ON ACCESS METHOD akin IS 'exact similarity search';
+
+-- Polymorphic, so that it takes pgvector's types without depending on them. The build checks the type.
+CREATE OPERATOR CLASS akin_ops DEFAULT FOR TYPE anyelement USING akin AS STORAGE anyelement;
+
+-- The engine
+
+CREATE FUNCTION akin_prewarm(index regclass) RETURNS bigint
+  AS 'MODULE_PATHNAME', 'akin_prewarm' LANGUAGE c STRICT PARALLEL RESTRICTED COST 100000;
+COMMENT ON FUNCTION akin_prewarm IS 'loads an index onto the device, and returns the bytes held';
+
+CREATE FUNCTION akin_device_status() RETURNS TABLE (
+  device text, backend text, name text, capability text, state text,
+  memory_total bigint, memory_limit bigint, memory_used bigint,
+  jobs bigint, batches bigint, engine_pid integer, reason text
+) AS 'MODULE_PATHNAME', 'akin_device_status' LANGUAGE c PARALLEL RESTRICTED COST 1000 ROWS 4;
+
+CREATE VIEW akin_devices AS SELECT * FROM akin_device_status();
+COMMENT ON VIEW akin_devices IS 'the devices that Akin can score on';
+GRANT SELECT ON akin_devices TO PUBLIC;

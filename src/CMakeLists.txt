@@ -1,0 +1,29 @@
+# Builds a layer from all the sources in its folder.
+function(akin_sources target folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  target_sources(${target} PRIVATE ${sources})
+  akin_layer(${target} ${folder})
+endfunction()
+
+add_library(akin_core STATIC)
+akin_sources(akin_core src/core)
+target_link_libraries(akin_core PUBLIC akin_kernels)
+
+add_library(akin_protocol STATIC)
+akin_sources(akin_protocol src/protocol)
+target_link_libraries(akin_protocol PUBLIC akin_core)
+
+add_library(akin_engine STATIC)
+akin_sources(akin_engine src/engine)
+target_link_libraries(akin_engine PUBLIC akin_protocol)
+
+add_executable(akin-engine engine/main.cpp)
+target_link_libraries(akin-engine PRIVATE akin_engine)
+
+add_library(akin MODULE)
+akin_sources(akin src/pg)
+target_link_libraries(akin PRIVATE akin_protocol postgresql)
+target_link_options(akin PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/pg/exports.map)
+
+install(TARGETS akin akin-engine DESTINATION ${PG_PKGLIBDIR})

@@ -1,0 +1,13 @@
+// Choosing the point that a segment's codes are relative to. Any choice gives right answers; a
+// good one gives tight bounds, and so few rows to rerank.
+#pragma once
+
+#include "src/core/segment.h"
+
+namespace akin {
+
+/// Moves `centre` to the middle of `rows`, unless it already serves them nearly as well. An empty
+/// centre is always moved.
+void fit_centre(Floats rows, size_t dims, Centre& centre);
+
+}  // namespace akin

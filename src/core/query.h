@@ -1,0 +1,44 @@
+// A query vector, and the lower bounds that are derived from it.
+//
+// A bound is never above the value that the SQL function computes, in the terms of kernels::Metric.
+// Where that value is NaN, the bound is minus infinity if the query sorts NaN first.
+#pragma once
+
+#include "kernels/bound.h"
+#include "src/core/vector.h"
+
+namespace akin {
+
+using kernels::Metric;
+
+struct QueryOptions {
+  Metric metric = Metric::kL2;
+  bool float32_sums = false;  ///< the function is pgvector's, and rounds more
+  bool nan_first = false;
+};
+
+class Query {
+ public:
+  /// `values` must outlive the query.
+  Query(Floats values, QueryOptions options);
+
+  Floats values() const { return values_; }
+  const QueryOptions& options() const { return options_; }
+
+  /// Quantises the query for rows around `centre`. Writes as many codes as there are dimensions.
+  kernels::QueryTerms prepare(Floats centre, int8_t* codes) const;
+
+  /// The bound for a row that is at hand in full, with the query's dimensions.
+  float bound_of(Floats row) const;
+
+ private:
+  bool covered() const;
+  float nan_bound() const { return options_.nan_first ? -INFINITY : INFINITY; }
+
+  Floats values_;
+  QueryOptions options_;
+  double norm_;
+  double slack_;  ///< how far the function's result may stray, relative to its natural scale
+};
+
+}  // namespace akin

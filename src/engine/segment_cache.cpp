@@ -1,0 +1,42 @@
+#include "src/engine/segment_cache.h"
+
+namespace akin::engine {
+
+ResidentSegment::ResidentSegment(kernels::Device& device, std::span<const std::byte> bytes)
+    : ResidentSegment(device, SegmentView(bytes)) {}
+
+ResidentSegment::ResidentSegment(kernels::Device& device, const SegmentView& view)
+    : header_(view.header),
+      centre_(view.centre.begin(), view.centre.end()),
+      blocks_(device.upload(view.blocks)) {}
+
+void SegmentCache::set_limit(uint64_t limit) {
+  limit_ = limit;
+  shrink_to(limit);
+}
+
+const ResidentSegment* SegmentCache::find(const SegmentId& id) {
+  const auto found = by_id_.find(id);
+  if (found == by_id_.end()) return nullptr;
+  by_use_.splice(by_use_.begin(), by_use_, found->second);
+  return &found->second->second;
+}
+
+void SegmentCache::insert(const SegmentId& id, kernels::Device& device,
+                          std::span<const std::byte> bytes) {
+  if (bytes.size() > limit_ || find(id) != nullptr) return;
+  shrink_to(limit_ - bytes.size());
+  by_use_.emplace_front(id, ResidentSegment(device, bytes));
+  used_ += bytes.size();
+  by_id_.emplace(id, by_use_.begin());
+}
+
+void SegmentCache::shrink_to(uint64_t bytes) {
+  while (used_ > bytes) {
+    used_ -= by_use_.back().second.bytes();
+    by_id_.erase(by_use_.back().first);
+    by_use_.pop_back();
+  }
+}
+
+}  // namespace akin::engine

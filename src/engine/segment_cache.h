@@ -1,0 +1,55 @@
+// The segments that one device holds, under a limit; the least recently used goes first.
+// Segments never change, so nothing is ever invalidated.
+#pragma once
+
+#include <list>
+#include <unordered_map>
+
+#include "src/core/search.h"
+
+namespace akin::engine {
+
+/// A segment that has been uploaded to a device.
+class ResidentSegment {
+ public:
+  ResidentSegment(kernels::Device& device, std::span<const std::byte> bytes);
+
+  PlacedSegment placed() const { return {header_, centre_, blocks_.get()}; }
+  size_t bytes() const { return segment_bytes(header_.dims, header_.rows); }
+
+ private:
+  ResidentSegment(kernels::Device& device, const SegmentView& view);
+
+  SegmentHeader header_;
+  std::vector<float> centre_;
+  kernels::DeviceBytes blocks_;
+};
+
+class SegmentCache {
+ public:
+  uint64_t limit() const { return limit_; }
+  uint64_t used() const { return used_; }
+
+  void set_limit(uint64_t limit);
+
+  /// Null if it is not held. The pointer is valid until the next insert or change of limit.
+  const ResidentSegment* find(const SegmentId& id);
+
+  /// Evicts what it must, then uploads. Does nothing if the segment is held or can never fit.
+  void insert(const SegmentId& id, kernels::Device& device, std::span<const std::byte> bytes);
+
+ private:
+  struct Hash {
+    size_t operator()(const SegmentId& id) const { return size_t{id[0]} << 32 | id[1]; }
+  };
+  using Entries = std::list<std::pair<SegmentId, ResidentSegment>>;
+
+  void shrink_to(uint64_t bytes);
+
+  uint64_t limit_ = 0;
+  uint64_t used_ = 0;
+  Entries by_use_;  // the most recent first
+  std::unordered_map<SegmentId, Entries::iterator, Hash> by_id_;
+};
+
+}  // namespace akin::engine

@@ -1,0 +1,67 @@
+// Where C++ meets PostgreSQL: exceptions become errors, and memory contexts own objects.
+#pragma once
+
+#include "src/pg/server.h"
+
+namespace akin::pg {
+
+/// Call inside a catch block.
+void remember_exception() noexcept;
+/// Call after the catch block. Returns only if `context` asks for soft errors and the data was bad.
+void report_exception(Node* context);
+
+/// Every entry from the server into Akin runs through here.
+template <class Body>
+auto guarded(Body body, Node* error_context = nullptr) -> decltype(body()) {
+  try {
+    return body();
+  } catch (...) {
+    remember_exception();
+  }
+  report_exception(error_context);
+  return decltype(body())();
+}
+
+/// Turns a function into a callback for the server: `callback<function>`.
+template <auto kFunction>
+struct Callback;
+
+template <class Result, class... Arguments, Result (*kFunction)(Arguments...)>
+struct Callback<kFunction> {
+  static Result call(Arguments... arguments) {
+    return guarded([&] { return kFunction(arguments...); });
+  }
+};
+
+template <auto kFunction>
+inline constexpr auto callback = &Callback<kFunction>::call;
+
+/// Makes an object that is destroyed with the current memory context. Its constructor and its
+/// destructor must not call the server.
+template <class T, class... Arguments>
+T* make_owned(Arguments&&... arguments) {
+  static_assert(alignof(T) <= MAXIMUM_ALIGNOF);
+  auto* cleanup = static_cast<MemoryContextCallback*>(palloc(sizeof(MemoryContextCallback)));
+  T* object = new (palloc(sizeof(T))) T(std::forward<Arguments>(arguments)...);
+  cleanup->func = [](void* owned) { static_cast<T*>(owned)->~T(); };
+  cleanup->arg = object;
+  MemoryContextRegisterResetCallback(CurrentMemoryContext, cleanup);
+  return object;
+}
+
+}  // namespace akin::pg
+
+#define AKIN_DEFINE_FUNCTION(name, error_context)                                 \
+  static Datum name##_body(FunctionCallInfo fcinfo);                              \
+  extern "C" {                                                                    \
+  PG_FUNCTION_INFO_V1(akin_##name);                                               \
+  Datum akin_##name(PG_FUNCTION_ARGS) {                                           \
+    return akin::pg::guarded([=] { return name##_body(fcinfo); }, error_context); \
+  }                                                                               \
+  }                                                                               \
+  static Datum name##_body([[maybe_unused]] FunctionCallInfo fcinfo)
+
+/// Defines the SQL-callable function akin_<name>; its body follows.
+#define AKIN_FUNCTION(name) AKIN_DEFINE_FUNCTION(name, nullptr)
+/// The same for a type's input function, whose errors may be soft.
+#define AKIN_INPUT_FUNCTION(name) AKIN_DEFINE_FUNCTION(name, fcinfo->context)

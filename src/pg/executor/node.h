@@ -1,0 +1,18 @@
+// The search as a CustomScan: the executor's callbacks, parallel workers and EXPLAIN.
+#pragma once
+
+#include "src/pg/executor/search_plan.h"
+
+extern "C" {
+#include <nodes/extensible.h>
+}
+
+namespace akin::pg {
+
+inline constexpr const char* kSearchNodeName = "AkinSearch";
+
+extern const CustomScanMethods kSearchScanMethods;
+
+void register_search_node();
+
+}  // namespace akin::pg

@@ -1,0 +1,50 @@
+// What the planner tells the executor about a search.
+//
+// It travels in a CustomScan's custom_private. custom_exprs holds the distance call and then, with
+// a threshold, the value that it is compared with.
+#pragma once
+
+#include "src/pg/planner/ranking.h"
+
+extern "C" {
+#include <catalog/pg_type.h>
+#include <nodes/makefuncs.h>
+#include <utils/builtins.h>
+}
+
+namespace akin::pg {
+
+struct SearchPlan {
+  Oid index = InvalidOid;  ///< invalid to read the heap
+  DistanceFunction function = {};
+  int column_position = 0;
+
+  bool ordered = false;
+  bool nulls_first = false;
+  bool nan_first = false;
+
+  bool has_threshold = false;
+  bool threshold_keeps_nan = false;
+  Line threshold_line = {};
+
+  bool hides_rows = false;  ///< row security applies, so EXPLAIN may not count rejected rows
+  double expected_fetches = 0;
+  int quals_before = 0;    ///< how many of the quals are checked before the distance is computed
+  int distance_param = 0;  ///< holds the row's distance, for the later quals and the select list
+
+  /// As one bytea constant, which the server can copy and send to parallel workers.
+  List* to_list() const {
+    const text* bytes = cstring_to_text_with_len(reinterpret_cast<const char*>(this), sizeof *this);
+    return list_make1(
+        makeConst(BYTEAOID, -1, InvalidOid, -1, PointerGetDatum(bytes), false, false));
+  }
+
+  static SearchPlan from(const List* list) {
+    SearchPlan plan;
+    std::memcpy(&plan, VARDATA(DatumGetPointer(linitial_node(Const, list)->constvalue)),
+                sizeof plan);
+    return plan;
+  }
+};
+
+}  // namespace akin::pg

@@ -1,0 +1,145 @@
+#include "src/pg/executor/search_scan.h"
+
+#include "src/pg/executor/index_feed.h"
+
+extern "C" {
+#include <access/tableam.h>
+#include <executor/executor.h>
+#include <pgstat.h>
+}
+
+namespace akin::pg {
+namespace {
+
+enum Tier : int { kNullFirst = -2, kNanFirst, kNumber, kNanLast, kNullLast };
+
+}  // namespace
+
+void SearchScan::open(bool explain_only) {
+  EState* estate = node_->ps.state;
+  Relation table = node_->ss_currentRelation;
+  ExecInitScanTupleSlot(estate, node_, RelationGetDescr(table), table_slot_callbacks(table));
+  reranker_.compile();
+  if (explain_only) return;
+
+  if (OidIsValid(plan_.index)) {
+    const Index position = reinterpret_cast<Scan*>(node_->ps.plan)->scanrelid;
+    index_ = index_open(plan_.index, exec_rt_fetch(position, estate)->rellockmode);
+    chains_ = table_index_fetch_begin(table);
+    feed_ = std::make_unique<IndexFeed>(index_, estate->es_snapshot);
+  } else {
+    feed_ = std::make_unique<HeapFeed>(node_, reranker_.quals_before(), reranker_.column(),
+                                       plan_.function.type);
+  }
+}
+
+void SearchScan::close() {
+  reranker_.close();
+  if (feed_) feed_->close();
+  if (index_ == nullptr) return;
+  table_index_fetch_end(chains_);
+  index_close(index_, NoLock);
+}
+
+void SearchScan::start() {
+  started_ = true;
+  waiting_.clear();
+  query_.reset();
+  if (const varlena* value = reranker_.evaluate_query()) {
+    query_.emplace(decoder_.decode(value),
+                   QueryOptions{plan_.function.metric, plan_.function.type != VectorType::kVec,
+                                plan_.nan_first || plan_.threshold_keeps_nan});
+  }
+  Quest quest{.query = query_ ? &*query_ : nullptr,
+              .limit = INFINITY,
+              .null_bound = plan_.nulls_first ? -INFINITY : INFINITY,
+              .ordered = plan_.ordered,
+              .expected_fetches = plan_.expected_fetches};
+  if (plan_.has_threshold) {
+    const std::optional<double> threshold = reranker_.evaluate_threshold();
+    empty_ = !threshold || !query_;
+    if (empty_) return;
+    quest.limit = plan_.threshold_line.limit_for(*threshold);
+    quest.null_bound.reset();
+  }
+  feed_->start(quest);
+}
+
+SearchScan::Rank SearchScan::rank_of(const ParamExecData& distance) const {
+  if (distance.isnull) {
+    return plan_.nulls_first ? Rank(-INFINITY, kNullFirst) : Rank(INFINITY, kNullLast);
+  }
+  const double value = DatumGetFloat8(distance.value);
+  if (std::isnan(value)) {
+    return plan_.nan_first ? Rank(-INFINITY, kNanFirst) : Rank(INFINITY, kNanLast);
+  }
+  return {plan_.function.sign * value, kNumber};
+}
+
+/// The earliest that a row with this bound can rank.
+SearchScan::Rank SearchScan::lowest_rank(float bound) const {
+  if (bound == -INFINITY) return {bound, kNullFirst};
+  return {bound + plan_.function.sign * plan_.function.offset, kNumber};
+}
+
+bool SearchScan::fetch_version(ItemPointerData tid) {
+  return table_tuple_fetch_row_version(node_->ss_currentRelation, &tid,
+                                       node_->ps.state->es_snapshot, node_->ss_ScanTupleSlot);
+}
+
+/// Puts the feed's next row in the scan slot, and returns whether it is visible and qualifies.
+bool SearchScan::fetch_next() {
+  CHECK_FOR_INTERRUPTS();
+  ResetExprContext(node_->ps.ps_ExprContext);
+  TupleTableSlot* row = node_->ss_ScanTupleSlot;
+  ItemPointerData tid = feed_->next();
+  if (!ItemPointerIsValid(&tid)) return false;
+  if (index_ == nullptr) {
+    if (!fetch_version(tid)) return false;
+  } else {
+    bool more_versions = false;
+    if (!table_index_fetch_tuple(chains_, &tid, node_->ps.state->es_snapshot, row, &more_versions,
+                                 nullptr)) {
+      return false;
+    }
+    pgstat_count_heap_fetch(index_);
+    if (!reranker_.passes_quals_before(row)) {
+      // How many hidden rows lie near a chosen point would tell what they hold.
+      if (!plan_.hides_rows) InstrCountFiltered1(node_, 1);
+      return false;
+    }
+  }
+  ++statistics().reranked;
+  if (reranker_.passes_with_distance(row)) return true;
+  InstrCountFiltered1(node_, 1);
+  return false;
+}
+
+TupleTableSlot* SearchScan::next() {
+  if (!started_) start();
+  TupleTableSlot* row = node_->ss_ScanTupleSlot;
+  while (!empty_) {
+    const std::optional<float> watermark = feed_->watermark();
+    if (!waiting_.empty() && (!watermark || waiting_.front().rank <= lowest_rank(*watermark))) {
+      std::ranges::pop_heap(waiting_, std::greater());
+      const Reranked first = waiting_.back();
+      waiting_.pop_back();
+      if (!fetch_version(first.tid)) elog(ERROR, "a reranked row is no longer visible");
+      reranker_.distance() = first.distance;
+      return row;
+    }
+    if (!watermark) break;
+    if (!fetch_next()) continue;
+    if (!plan_.ordered) return row;
+    waiting_.push_back({rank_of(reranker_.distance()), reranker_.distance(), row->tts_tid});
+    std::ranges::push_heap(waiting_, std::greater());
+  }
+  return ExecClearTuple(row);
+}
+
+bool SearchScan::recheck(TupleTableSlot* row) {
+  reranker_.evaluate_query();
+  return reranker_.passes_quals_before(row) && reranker_.passes_with_distance(row);
+}
+
+}  // namespace akin::pg

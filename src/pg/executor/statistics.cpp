@@ -1,0 +1,29 @@
+#include "src/pg/executor/statistics.h"
+
+#include "kernels/cpu/scan.h"
+
+namespace akin::pg {
+
+void SearchStatistics::add(const SearchStatistics& other) {
+  if (*device == '\0') strlcpy(device, other.device, sizeof device);
+  if (*fallback == '\0') fall_back(other.fallback);
+  scored += other.scored;
+  reranked += other.reranked;
+  timing += other.timing;
+}
+
+void SearchStatistics::explain(ExplainState* output) const {
+  ExplainPropertyText(
+      "Device",
+      *device != '\0' ? device : psprintf("cpu (backend, %s)", kernels::cpu::instruction_set()),
+      output);
+  if (*fallback != '\0') ExplainPropertyText("Fallback", fallback, output);
+  ExplainPropertyUInteger("Rows Scored", nullptr, scored, output);
+  ExplainPropertyUInteger("Rows Reranked", nullptr, reranked, output);
+  if (output->timing) {
+    ExplainPropertyFloat("Transfer Time", "ms", timing.transfer_ms, 3, output);
+    ExplainPropertyFloat("Kernel Time", "ms", timing.kernel_ms, 3, output);
+  }
+}
+
+}  // namespace akin::pg

@@ -1,0 +1,44 @@
+// Distances and norms of vec.
+
+#include "src/pg/types/vec.h"
+
+namespace akin::pg {
+namespace {
+
+double measure(FunctionCallInfo fcinfo, double (*function)(Floats, Floats)) {
+  const VecArgument a(fcinfo, 0);
+  const VecArgument b(fcinfo, 1);
+  return function(a.values(), b.values());
+}
+
+}  // namespace
+
+AKIN_FUNCTION(vec_l2_distance) {
+  PG_RETURN_FLOAT8(measure(fcinfo, l2_distance));
+}
+
+AKIN_FUNCTION(vec_l1_distance) {
+  PG_RETURN_FLOAT8(measure(fcinfo, l1_distance));
+}
+
+AKIN_FUNCTION(vec_inner_product) {
+  PG_RETURN_FLOAT8(measure(fcinfo, inner_product));
+}
+
+AKIN_FUNCTION(vec_negative_inner_product) {
+  PG_RETURN_FLOAT8(0 - measure(fcinfo, inner_product));  // never -0
+}
+
+AKIN_FUNCTION(vec_cosine_similarity) {
+  PG_RETURN_FLOAT8(measure(fcinfo, cosine_similarity));
+}
+
+AKIN_FUNCTION(vec_cosine_distance) {
+  PG_RETURN_FLOAT8(1 - measure(fcinfo, cosine_similarity));
+}
+
+AKIN_FUNCTION(vec_l2_norm) {
+  PG_RETURN_FLOAT8(l2_norm(VecArgument(fcinfo, 0).values()));
+}
+
+}  // namespace akin::pg

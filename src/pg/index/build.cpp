@@ -1,0 +1,72 @@
+// CREATE INDEX: one pass over the table, which seals every row.
+
+#include "src/pg/boundary.h"
+#include "src/pg/index/handler.h"
+#include "src/pg/index/segments.h"
+#include "src/pg/types/detoaster.h"
+#include "src/pg/types/vector_decoder.h"
+
+extern "C" {
+#include <access/tableam.h>
+#include <commands/progress.h>
+#include <utils/backend_progress.h>
+#include <utils/memutils.h>
+}
+
+namespace akin::pg {
+namespace {
+
+struct Build {
+  explicit Build(VectorType type) : decoder(type) {}
+
+  Detoaster detoaster{Detoaster::kTableOrder};
+  VectorDecoder decoder;
+  Packer packer{static_cast<size_t>(maintenance_work_mem) << 10};
+  Meta meta = {};
+  MemoryContext row_context = nullptr;
+  int64 rows = 0;
+};
+
+void add_row(Relation index, ItemPointer tid, Datum* values, bool* nulls, bool /*alive*/,
+             void* state) {
+  Build& build = *static_cast<Build*>(state);
+  MemoryContext caller = MemoryContextSwitchTo(build.row_context);
+  const Floats row = nulls[0] ? Floats() : build.decoder.decode(build.detoaster.detoast(values[0]));
+  if (const PackedSegment* segment = build.packer.add(label_of(*tid), row)) {
+    write_segment(index, build.meta, *segment);
+  }
+  MemoryContextSwitchTo(caller);
+  MemoryContextReset(build.row_context);
+  pgstat_progress_update_param(PROGRESS_CREATEIDX_TUPLES_DONE, ++build.rows);
+}
+
+}  // namespace
+
+IndexBuildResult* build_index(Relation heap, Relation index, IndexInfo* info) {
+  auto* result = static_cast<IndexBuildResult*>(palloc(sizeof(IndexBuildResult)));
+  MemoryContext context =
+      AllocSetContextCreate(CurrentMemoryContext, "akin build", ALLOCSET_DEFAULT_SIZES);
+  MemoryContext caller = MemoryContextSwitchTo(context);
+  Build& build = *make_owned<Build>(indexed_type(index));
+  build.row_context = AllocSetContextCreate(context, "akin build row", ALLOCSET_DEFAULT_SIZES);
+  create_meta(index, MAIN_FORKNUM);
+  build.meta = read_meta(index);
+
+  pgstat_progress_update_param(PROGRESS_CREATEIDX_SUBPHASE, kPackingPhase);
+  pgstat_progress_update_param(PROGRESS_CREATEIDX_TUPLES_TOTAL,
+                               static_cast<int64>(std::max(0.0F, heap->rd_rel->reltuples)));
+  result->heap_tuples =
+      table_index_build_scan(heap, index, info, true, true, callback<add_row>, &build, nullptr);
+  result->index_tuples = static_cast<double>(build.rows);
+  build.detoaster.close();
+  while (const PackedSegment* segment = build.packer.flush()) {
+    write_segment(index, build.meta, *segment);
+  }
+  write_meta(index, build.meta);
+
+  MemoryContextSwitchTo(caller);
+  MemoryContextDelete(context);
+  return result;
+}
+
+}  // namespace akin::pg

@@ -1,0 +1,36 @@
+// The byte streams of the directory and the tail.
+#pragma once
+
+#include "src/pg/index/pages.h"
+
+namespace akin::pg {
+
+/// Appends to one of the chains of `meta`. Readers see the bytes once the metapage is written.
+void append_to_chain(Relation index, Meta& meta, PageKind kind, std::span<const std::byte> bytes);
+
+/// Reads a chain as far as it reached when the metapage was read. It holds a page's lock from one
+/// call to the next, until close().
+class ChainReader {
+ public:
+  ChainReader(Relation index, const Meta& meta, PageKind kind, int lock_mode = BUFFER_LOCK_SHARE);
+
+  bool at_end() const { return position_ == chain_.bytes; }
+
+  /// False if the chain's pages have been reused since. A null `to` skips the bytes.
+  bool read(void* to, size_t bytes);
+
+  /// Replaces the bytes that were read last, which lie on one page. Needs the exclusive lock mode.
+  void overwrite(std::span<const std::byte> bytes);
+
+  void close();
+
+ private:
+  Relation index_;
+  Chain chain_;
+  PageKind kind_;
+  int lock_mode_;
+  uint64 position_ = 0;
+  Buffer buffer_ = InvalidBuffer;
+};
+
+}  // namespace akin::pg

@@ -1,0 +1,80 @@
+// What an akin index's pages hold. README.md explains how the parts work together.
+#pragma once
+
+#include "src/core/segment.h"
+#include "src/pg/server.h"
+
+extern "C" {
+#include <storage/bufpage.h>
+}
+
+namespace akin::pg {
+
+inline constexpr uint32 kMagic = 0x6E696B41;  // "Akin"
+inline constexpr uint32 kFormatVersion = 1;
+inline constexpr BlockNumber kMetaBlock = 0;
+
+enum class PageKind : uint32 { kMeta = 1, kDirectory, kTail, kCodes, kTids };
+
+/// What a page belongs to.
+struct PageLabel {
+  PageKind kind;
+  uint32 stamp;  ///< the tail's generation, or the first word of the segment's id
+
+  bool operator==(const PageLabel&) const = default;
+};
+
+/// Every page's special space.
+struct PageTrailer {
+  PageLabel label;
+  BlockNumber next;  ///< in a chain
+  uint32 zero;
+};
+
+inline constexpr size_t kPageCapacity =
+    BLCKSZ - MAXALIGN(SizeOfPageHeaderData) - MAXALIGN(sizeof(PageTrailer));
+inline constexpr size_t kTidsPerPage = kPageCapacity / sizeof(ItemPointerData);
+
+/// A stream of bytes over linked pages. It keeps its pages when it is emptied.
+struct Chain {
+  uint64 bytes;
+  BlockNumber first;
+  BlockNumber last;  ///< the page that holds the last byte
+  uint32 pages;
+  uint32 stamp;
+};
+
+struct Meta {
+  uint32 magic;
+  uint32 version;
+  BlockNumber allocated;  ///< the pages from here on are free
+  uint32 tail_rows;
+  Chain directory;
+  Chain tail;
+};
+
+struct DirectoryEntry {
+  SegmentId id;
+  BlockNumber first;
+  uint32 dims;
+  uint32 rows;
+
+  size_t bytes() const { return dims == 0 ? 0 : segment_bytes(dims, rows); }
+  BlockNumber first_tid_block() const {
+    return first + (bytes() + kPageCapacity - 1) / kPageCapacity;
+  }
+};
+
+using Directory = std::vector<DirectoryEntry>;
+
+/// Starts a row in the tail. Its values follow, padded so that no header straddles two pages.
+struct TailHeader {
+  ItemPointerData tid;  ///< invalid once VACUUM has removed the row
+  uint16 dims;
+
+  size_t value_bytes() const { return TYPEALIGN(sizeof(TailHeader), dims * sizeof(float)); }
+};
+
+static_assert(sizeof(TailHeader) == 8 && kPageCapacity % sizeof(TailHeader) == 0);
+
+}  // namespace akin::pg

@@ -1,0 +1,126 @@
+#include "src/pg/index/pages.h"
+
+extern "C" {
+#include <access/xloginsert.h>
+#include <storage/lmgr.h>
+}
+
+namespace akin::pg {
+namespace {
+
+constexpr PageLabel kMetaLabel{PageKind::kMeta, 0};
+
+void init_page(Page page, PageLabel label) {
+  PageInit(page, BLCKSZ, sizeof(PageTrailer));
+  trailer_of(page) = {label, InvalidBlockNumber, 0};
+}
+
+/// WAL leaves out what lies past pd_lower.
+void put_last(Page page, size_t offset, std::span<const std::byte> bytes) {
+  std::ranges::copy(bytes, contents_of(page) + offset);
+  reinterpret_cast<PageHeader>(page)->pd_lower =
+      MAXALIGN(SizeOfPageHeaderData) + offset + bytes.size();
+}
+
+}  // namespace
+
+void report_damage(Relation index, BlockNumber block) {
+  ereport(ERROR, errcode(ERRCODE_INDEX_CORRUPTED),
+          errmsg("index \"%s\" is damaged at block %u", RelationGetRelationName(index), block),
+          errhint("REINDEX the index."));
+}
+
+Buffer lock_page(Relation index, BlockNumber block, PageKind kind, int mode,
+                 BufferAccessStrategy strategy) {
+  if (block == InvalidBlockNumber) report_damage(index, block);
+  const Buffer buffer = ReadBufferExtended(index, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
+  LockBuffer(buffer, mode);
+  Page page = BufferGetPage(buffer);
+  if (PageIsNew(page) || PageGetSpecialSize(page) != MAXALIGN(sizeof(PageTrailer)) ||
+      trailer_of(page).label.kind != kind) {
+    report_damage(index, block);
+  }
+  return buffer;
+}
+
+Buffer lock_page(Relation index, BlockNumber block, PageLabel label, int mode,
+                 BufferAccessStrategy strategy) {
+  const Buffer buffer = lock_page(index, block, label.kind, mode, strategy);
+  if (trailer_of(BufferGetPage(buffer)).label != label) report_damage(index, block);
+  return buffer;
+}
+
+PageEdit::PageEdit(Relation index, Buffer buffer, int flags)
+    : buffer_(buffer),
+      log_(GenericXLogStart(index)),
+      page_(GenericXLogRegisterBuffer(log_, buffer, flags)) {}
+
+PageEdit PageEdit::blank(Relation index, BlockNumber block, PageLabel label) {
+  // There is one writer, so extending needs no lock of its own.
+  const bool exists = block < RelationGetNumberOfBlocks(index);
+  const Buffer buffer =
+      ReadBufferExtended(index, MAIN_FORKNUM, exists ? block : P_NEW, RBM_ZERO_AND_LOCK, nullptr);
+  if (BufferGetBlockNumber(buffer) != block) report_damage(index, block);
+  const PageEdit edit(index, buffer, GENERIC_XLOG_FULL_IMAGE);
+  init_page(edit.page_, label);
+  return edit;
+}
+
+void PageEdit::write(size_t offset, std::span<const std::byte> bytes) {
+  put_last(page_, offset, bytes);
+}
+
+void PageEdit::finish() {
+  apply();
+  UnlockReleaseBuffer(buffer_);
+}
+
+void create_meta(Relation index, ForkNumber fork) {
+  const Chain empty{0, InvalidBlockNumber, InvalidBlockNumber, 0, 0};
+  const Meta meta{kMagic, kFormatVersion, kMetaBlock + 1, 0, empty, empty};
+  const Buffer buffer = ReadBufferExtended(index, fork, P_NEW, RBM_ZERO_AND_LOCK, nullptr);
+  START_CRIT_SECTION();
+  init_page(BufferGetPage(buffer), kMetaLabel);
+  put_last(BufferGetPage(buffer), 0, std::as_bytes(std::span(&meta, 1)));
+  MarkBufferDirty(buffer);
+  // Generic WAL would skip the init fork, since its index is unlogged.
+  if (fork == INIT_FORKNUM || RelationNeedsWAL(index)) log_newpage_buffer(buffer, true);
+  END_CRIT_SECTION();
+  UnlockReleaseBuffer(buffer);
+}
+
+Meta read_meta(Relation index) {
+  const Buffer buffer = lock_page(index, kMetaBlock, kMetaLabel, BUFFER_LOCK_SHARE);
+  Meta meta;
+  std::memcpy(&meta, contents_of(BufferGetPage(buffer)), sizeof meta);
+  UnlockReleaseBuffer(buffer);
+  if (meta.magic != kMagic) report_damage(index, kMetaBlock);
+  if (meta.version != kFormatVersion) {
+    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("index \"%s\" has format version %u, but this Akin reads version %u",
+                   RelationGetRelationName(index), meta.version, kFormatVersion),
+            errhint("REINDEX the index."));
+  }
+  for (const Chain& chain : {meta.directory, meta.tail}) {
+    if (chain.pages > meta.allocated || chain.bytes > uint64{chain.pages} * kPageCapacity) {
+      report_damage(index, kMetaBlock);
+    }
+  }
+  return meta;
+}
+
+void write_meta(Relation index, const Meta& meta) {
+  PageEdit edit(index, lock_page(index, kMetaBlock, kMetaLabel, BUFFER_LOCK_EXCLUSIVE));
+  edit.write(0, std::as_bytes(std::span(&meta, 1)));
+  edit.finish();
+}
+
+void lock_writers(Relation index) {
+  LockPage(index, kMetaBlock, ExclusiveLock);
+}
+
+void unlock_writers(Relation index) {
+  UnlockPage(index, kMetaBlock, ExclusiveLock);
+}
+
+}  // namespace akin::pg

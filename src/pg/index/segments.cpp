@@ -1,0 +1,82 @@
+#include "src/pg/index/segments.h"
+
+#include "src/pg/index/chain.h"
+
+namespace akin::pg {
+namespace {
+
+void write_page(Relation index, Meta& meta, PageLabel label, std::span<const std::byte> bytes) {
+  CHECK_FOR_INTERRUPTS();
+  PageEdit edit = PageEdit::blank(index, meta.allocated++, label);
+  edit.write(0, bytes);
+  edit.finish();
+}
+
+}  // namespace
+
+void write_segment(Relation index, Meta& meta, const PackedSegment& segment) {
+  const DirectoryEntry entry{random_id(), meta.allocated, segment.dims,
+                             static_cast<uint32>(segment.labels.size())};
+  const std::span<const std::byte> bytes = segment.bytes;
+  for (size_t at = 0; at < bytes.size(); at += kPageCapacity) {
+    write_page(index, meta, {PageKind::kCodes, entry.id[0]},
+               bytes.subspan(at, std::min(kPageCapacity, bytes.size() - at)));
+  }
+  for (size_t first = 0; first < entry.rows; first += kTidsPerPage) {
+    ItemPointerData tids[kTidsPerPage];
+    const size_t count = std::min(kTidsPerPage, entry.rows - first);
+    std::ranges::transform(std::span(segment.labels).subspan(first, count), tids, tid_of_label);
+    write_page(index, meta, {PageKind::kTids, entry.id[0]}, std::as_bytes(std::span(tids, count)));
+  }
+  append_to_chain(index, meta, PageKind::kDirectory, std::as_bytes(std::span(&entry, 1)));
+}
+
+void read_directory(Relation index, const Meta& meta, Directory& directory) {
+  directory.resize(meta.directory.bytes / sizeof(DirectoryEntry));
+  ChainReader reader(index, meta, PageKind::kDirectory);
+  const bool whole = reader.read(directory.data(), directory.size() * sizeof(DirectoryEntry));
+  reader.close();
+  const auto in_range = [&meta](const DirectoryEntry& entry) {
+    return entry.dims <= kMaxDims && entry.rows > 0 && entry.rows <= kMaxSegmentRows &&
+           entry.first < meta.allocated;
+  };
+  if (!whole || !std::ranges::all_of(directory, in_range))
+    report_damage(index, meta.directory.first);
+}
+
+void read_segment(Relation index, const DirectoryEntry& entry, std::span<std::byte> bytes) {
+  // The engine keeps these bytes, so they need not stay in the shared buffers too.
+  constexpr size_t kLargeBytes = size_t{1} << 20;
+  BufferAccessStrategy strategy =
+      bytes.size() > kLargeBytes ? GetAccessStrategy(BAS_BULKREAD) : nullptr;
+  for (BlockNumber block = entry.first; !bytes.empty(); ++block) {
+    CHECK_FOR_INTERRUPTS();
+    const Buffer buffer =
+        lock_page(index, block, {PageKind::kCodes, entry.id[0]}, BUFFER_LOCK_SHARE, strategy);
+    const std::byte* contents = contents_of(BufferGetPage(buffer));
+    const auto* header = reinterpret_cast<const SegmentHeader*>(contents);
+    if (block == entry.first && (header->dims != entry.dims || header->rows != entry.rows)) {
+      report_damage(index, block);
+    }
+    const size_t length = std::min(bytes.size(), kPageCapacity);
+    std::memcpy(bytes.data(), contents, length);
+    UnlockReleaseBuffer(buffer);
+    bytes = bytes.subspan(length);
+  }
+  FreeAccessStrategy(strategy);
+}
+
+Buffer lock_tid_page(Relation index, const DirectoryEntry& entry, uint32 slot, int mode,
+                     BufferAccessStrategy strategy) {
+  return lock_page(index, entry.first_tid_block() + slot / kTidsPerPage,
+                   {PageKind::kTids, entry.id[0]}, mode, strategy);
+}
+
+ItemPointerData read_tid(Relation index, const DirectoryEntry& entry, uint32 slot) {
+  const Buffer buffer = lock_tid_page(index, entry, slot, BUFFER_LOCK_SHARE);
+  const ItemPointerData tid = tids_of(BufferGetPage(buffer))[slot % kTidsPerPage];
+  UnlockReleaseBuffer(buffer);
+  return tid;
+}
+
+}  // namespace akin::pg

@@ -1,0 +1,39 @@
+// Sealed segments on pages, and the directory that lists them.
+#pragma once
+
+#include "src/core/packer.h"
+#include "src/pg/index/pages.h"
+
+namespace akin::pg {
+
+/// A TID as the label of a row in a Packer.
+inline uint64 label_of(const ItemPointerData& tid) {
+  return uint64{ItemPointerGetBlockNumberNoCheck(&tid)} << 16 | tid.ip_posid;
+}
+
+inline ItemPointerData tid_of_label(uint64 label) {
+  ItemPointerData tid;
+  ItemPointerSet(&tid, static_cast<BlockNumber>(label >> 16), static_cast<OffsetNumber>(label));
+  return tid;
+}
+
+/// Stores a segment whose labels are TIDs. Readers see it once the metapage is written.
+void write_segment(Relation index, Meta& meta, const PackedSegment& segment);
+
+void read_directory(Relation index, const Meta& meta, Directory& directory);
+
+/// Fills `bytes` from the start of the segment.
+void read_segment(Relation index, const DirectoryEntry& entry, std::span<std::byte> bytes);
+
+/// Pins and locks the page that holds the TID of `slot`.
+Buffer lock_tid_page(Relation index, const DirectoryEntry& entry, uint32 slot, int mode,
+                     BufferAccessStrategy strategy = nullptr);
+
+inline ItemPointerData* tids_of(Page page) {
+  return reinterpret_cast<ItemPointerData*>(contents_of(page));
+}
+
+/// Invalid if VACUUM has removed the row.
+ItemPointerData read_tid(Relation index, const DirectoryEntry& entry, uint32 slot);
+
+}  // namespace akin::pg

@@ -1,0 +1,39 @@
+// The rows that were inserted since the last segment was sealed, in full precision.
+#pragma once
+
+#include "src/pg/index/chain.h"
+
+namespace akin::pg {
+
+/// A NULL has no values.
+void append_to_tail(Relation index, Meta& meta, const ItemPointerData& tid, Floats values);
+
+/// Whether the tail is due to be sealed.
+bool tail_is_full(const Meta& meta);
+
+/// Empties the tail, and tells any reader that is still in it to start again.
+void reset_tail(Meta& meta);
+
+/// Visits the rows that VACUUM has not removed. Each row's values last until the next is read.
+class TailReader {
+ public:
+  TailReader(Relation index, const Meta& meta)
+      : index_(index), chain_(index, meta, PageKind::kTail) {}
+
+  /// False at the end, and when overtaken.
+  bool next();
+  const ItemPointerData& tid() const { return header_.tid; }
+  Floats values() const { return {values_, header_.dims}; }
+
+  /// Whether the tail was sealed meanwhile, so that the rows read so far are not all of it.
+  bool overtaken() const { return overtaken_; }
+
+ private:
+  Relation index_;
+  ChainReader chain_;
+  bool overtaken_ = false;
+  TailHeader header_ = {};
+  float values_[kMaxDims];
+};
+
+}  // namespace akin::pg

@@ -1,0 +1,16 @@
+// What happens when the library loads, which may be in the middle of planning a query.
+
+#include "src/pg/executor/node.h"
+#include "src/pg/planner/paths.h"
+#include "src/pg/settings.h"
+
+extern "C" {
+
+PG_MODULE_MAGIC;
+
+PGDLLEXPORT void _PG_init() {  // NOLINT(bugprone-reserved-identifier): the server's name
+  akin::pg::define_settings();
+  akin::pg::register_search_node();
+  akin::pg::install_planner_hook();
+}
+}

@@ -1,0 +1,162 @@
+// Work is counted in operators: one cpu_operator_cost stands for about 25 ns.
+
+#include "src/pg/planner/cost.h"
+
+#include "src/pg/boundary.h"
+
+extern "C" {
+#include <access/detoast.h>
+#include <access/heaptoast.h>
+#include <nodes/nodeFuncs.h>
+#include <nodes/supportnodes.h>
+#include <optimizer/optimizer.h>
+#include <optimizer/plancat.h>
+#include <utils/spccache.h>
+}
+
+namespace akin::pg {
+namespace {
+
+constexpr double kUnknownDims = 768;
+constexpr double kDimsPerOperator = 256;
+constexpr double kToastLookupOperators = 80;
+constexpr double kToastBytesPerOperator = 96;
+/// What fetching TOASTed values in a batch costs, as a share of fetching them one by one.
+constexpr double kBatchedToastShare = 0.4;
+constexpr double kCodeBytesPerOperator = 1000;
+constexpr double kSetupOperators = 200;
+/// Rows beyond those returned whose bounds cannot rule them out.
+constexpr double kSurplusRows = 12;
+/// The planner assumes that any inequality keeps a third of the rows. A radius is chosen to keep
+/// few, and if it keeps them all, an index is still no slower than a scan.
+constexpr double kThresholdSelectivity = 0.01;
+/// How many rows to expect a reader to take, when there is no LIMIT to say.
+constexpr double kUnknownLimit = 32;
+
+struct DistanceCost {
+  Cost arithmetic;
+  Cost toast;
+
+  Cost total() const { return arithmetic + toast; }
+};
+
+DistanceCost distance_cost(const List* arguments, VectorType type) {
+  const double element_bytes = type == VectorType::kHalfvec ? 2 : 4;
+  double dims = kUnknownDims;
+  for (int i = 0; i < list_length(arguments); ++i) {
+    const auto* argument = static_cast<const Node*>(list_nth(arguments, i));
+    const auto* constant = reinterpret_cast<const Const*>(argument);
+    if (exprTypmod(argument) > 0) {
+      dims = exprTypmod(argument);
+    } else if (IsA(argument, Const) && !constant->constisnull) {
+      dims = static_cast<double>(toast_raw_datum_size(constant->constvalue)) / element_bytes;
+    }
+  }
+  const double bytes = dims * element_bytes;
+  const double toast =
+      bytes > TOAST_TUPLE_THRESHOLD ? kToastLookupOperators + bytes / kToastBytesPerOperator : 0;
+  return {(1 + dims / kDimsPerOperator) * cpu_operator_cost, toast * cpu_operator_cost};
+}
+
+/// The table's share of the query, apart from its distances.
+struct Workload {
+  Workload(PlannerInfo* root, const RelOptInfo* table, const Goal& goal)
+      : distance(distance_cost(arguments_of(goal.distance.call), goal.distance.function.type)),
+        filtered(table->rows),
+        per_row(cpu_tuple_cost + table->baserestrictcost.per_tuple) {
+    QualCost call = {};
+    add_function_cost(root, function_of(goal.distance.call),
+                      reinterpret_cast<Node*>(goal.distance.call), &call);
+    planner_distance = call.per_tuple;
+    if (RestrictInfo* clause = goal.threshold_clause) {
+      per_row = std::max(cpu_tuple_cost, per_row - clause->eval_cost.per_tuple);
+      const Selectivity assumed =
+          clause_selectivity(root, reinterpret_cast<Node*>(clause), 0, JOIN_INNER, nullptr);
+      filtered = clamp_row_est(std::min(table->tuples, table->rows / std::max(assumed, 1e-9)));
+    }
+    get_tablespace_page_costs(table->reltablespace, &random_page, &sequential_page);
+  }
+
+  DistanceCost distance;
+  Cost planner_distance = 0;  ///< what the planner charges its own paths for one
+  double filtered;            ///< rows that pass all but the threshold
+  Cost per_row;
+  Cost random_page = 0;
+  Cost sequential_page = 0;
+};
+
+/// pgvector's functions declare no cost for detoasting, so the planner underprices its own plan by
+/// this factor. A search is scaled likewise, which keeps the comparison fair.
+double underpricing(PlannerInfo* root, const RelOptInfo* table, const Goal& goal,
+                    const Workload& work) {
+  Cost rest = table->pages * work.sequential_page + table->tuples * work.per_row;
+  if (goal.order != nullptr) {
+    rest += sort_cost(root, table->rows, table->reltarget->width, root->limit_tuples);
+  }
+  const Cost real = rest + work.filtered * work.distance.total();
+  return real > 0 ? (rest + work.filtered * work.planner_distance) / real : 1;
+}
+
+double parallel_divisor(int workers) {
+  const double leader = parallel_leader_participation ? std::max(0.0, 1 - 0.3 * workers) : 0;
+  return workers == 0 ? 1 : workers + leader;
+}
+
+}  // namespace
+
+double cost_search(PlannerInfo* root, const Goal& goal, const IndexOptInfo* index, Path* path) {
+  const RelOptInfo* table = path->parent;
+  const Workload work(root, table, goal);
+  const Cost rerank = work.distance.total();
+  Cost startup = table->baserestrictcost.startup + kSetupOperators * cpu_operator_cost +
+                 std::min(kSurplusRows, work.filtered) * rerank;
+  double fetched = 0;  // to return every row
+  Cost run = 0;
+  if (index != nullptr) {
+    // The codes are resident, so their pages cost no I/O.
+    startup +=
+        static_cast<double>(index->pages) * BLCKSZ / kCodeBytesPerOperator * cpu_operator_cost;
+    const double near = goal.threshold_clause != nullptr ? kThresholdSelectivity : 1;
+    path->rows = clamp_row_est(work.filtered * near);
+    fetched = clamp_row_est(index->tuples * near);
+    run = index_pages_fetched(fetched, table->pages, 0, root) * work.random_page +
+          fetched * (cpu_index_tuple_cost + work.per_row);
+  } else {
+    const double share = parallel_divisor(path->parallel_workers);
+    const Cost bound = work.distance.arithmetic + work.distance.toast * kBatchedToastShare;
+    startup += table->pages * work.sequential_page +
+               (table->tuples * work.per_row + work.filtered * bound) / share;
+    fetched = path->rows = clamp_row_est(table->rows / share);
+    run = index_pages_fetched(fetched, table->pages, 0, root) * work.sequential_page +
+          fetched * cpu_tuple_cost;
+  }
+  run += path->rows * rerank;
+
+  const double scale = underpricing(root, table, goal, work);
+  path->startup_cost = startup * scale + path->pathtarget->cost.startup;
+  path->total_cost =
+      path->startup_cost + run * scale + path->rows * path->pathtarget->cost.per_tuple;
+  if (goal.order == nullptr) return fetched;
+
+  // The planner will charge for the sort key in the select list, where the rerank's value serves.
+  path->total_cost =
+      std::max(path->startup_cost, path->total_cost - path->rows * work.planner_distance);
+  const double wanted = root->limit_tuples > 0 ? root->limit_tuples : kUnknownLimit;
+  return fetched * std::min(1.0, wanted / path->rows);
+}
+
+/// The planner calls this for each distance in a query before it builds any path. That loads the
+/// library, and so installs the hook in time for a connection's first statement.
+AKIN_FUNCTION(vec_distance_support) {
+  auto* request = reinterpret_cast<SupportRequestCost*>(PG_GETARG_POINTER(0));
+  if (!IsA(request, SupportRequestCost) || request->node == nullptr ||
+      !OidIsValid(function_of(reinterpret_cast<Expr*>(request->node)))) {
+    PG_RETURN_POINTER(nullptr);
+  }
+  request->startup = 0;
+  request->per_tuple =
+      distance_cost(arguments_of(reinterpret_cast<Expr*>(request->node)), VectorType::kVec).total();
+  PG_RETURN_POINTER(request);
+}
+
+}  // namespace akin::pg

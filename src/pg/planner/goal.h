@@ -1,0 +1,15 @@
+// What a query wants of one table: its rows nearest first, only its near rows, or both.
+#pragma once
+
+#include "src/pg/planner/ranking.h"
+
+namespace akin::pg {
+
+struct Goal {
+  Distance distance;
+  PathKey* order = nullptr;
+  RestrictInfo* threshold_clause = nullptr;
+  Comparison threshold = {};  ///< set together with its clause
+};
+
+}  // namespace akin::pg

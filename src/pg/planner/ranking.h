@@ -1,0 +1,56 @@
+// Recognising the expressions that Akin can order and filter by.
+#pragma once
+
+#include "src/pg/types/catalog.h"
+
+namespace akin::pg {
+
+/// The two arguments of a distance function or operator.
+const List* arguments_of(const Expr* call);
+Oid function_of(const Expr* call);
+
+/// The distance between an expression of one table's row and a value that is fixed for a scan.
+struct Distance {
+  Expr* call;
+  DistanceFunction function;
+  int column_position;  ///< 0 or 1, among the arguments
+
+  Expr* column() const { return static_cast<Expr*>(list_nth(arguments_of(call), column_position)); }
+  Expr* query() const {
+    return static_cast<Expr*>(list_nth(arguments_of(call), 1 - column_position));
+  }
+
+  /// Whether both have the same lower bounds, as cosine distance and similarity do.
+  bool shares_bounds_with(const Distance& other) const;
+};
+
+/// How an expression's value follows from the metric: slope * metric + intercept.
+struct Line {
+  double slope;
+  double intercept;
+  double magnitude;  ///< of the constants that went into the intercept, for rounding slack
+
+  /// A bound that every row meets whose value lies on the near side of `threshold`.
+  float limit_for(double threshold) const;
+};
+
+/// A distance, perhaps negated, scaled or subtracted from a constant.
+struct Ranking {
+  Distance distance;
+  Line line;
+};
+
+/// `ranking < value`, with any of the four inequalities, either way round.
+struct Comparison {
+  Ranking ranking;
+  Expr* value;  ///< a float8 or float4 that is fixed for a scan
+  bool greater;
+
+  bool keeps_near_rows() const { return greater == (ranking.line.slope < 0); }
+};
+
+std::optional<Ranking> match_ranking(PlannerInfo* root, const RelOptInfo* table, Expr* expression);
+std::optional<Comparison> match_comparison(PlannerInfo* root, const RelOptInfo* table,
+                                           Expr* clause);
+
+}  // namespace akin::pg

@@ -1,0 +1,102 @@
+// PostgreSQL's headers for C++, and the differences between its versions.
+//
+// ereport(ERROR) jumps over destructors. A function that calls into the server therefore holds only
+// trivially destructible locals; everything else belongs to an object from make_owned().
+#pragma once
+
+// These come first, because the server's headers redefine names such as snprintf.
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+extern "C" {
+// clang-format off
+#include <postgres.h>
+// clang-format on
+#include <access/genam.h>
+#include <access/toast_internals.h>
+#include <commands/explain.h>
+#include <commands/vacuum.h>
+#include <fmgr.h>
+#include <miscadmin.h>
+#include <nodes/nodeFuncs.h>
+#include <nodes/pathnodes.h>
+#include <optimizer/cost.h>
+#include <utils/rel.h>
+#include <utils/snapmgr.h>
+#if PG_VERSION_NUM >= 160000
+#include <nodes/miscnodes.h>
+#include <varatt.h>
+#endif
+#if PG_VERSION_NUM >= 180000
+#include <commands/explain_format.h>
+#include <commands/explain_state.h>
+#endif
+}
+
+#if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
+#error "Akin supports PostgreSQL 15 to 18"
+#endif
+
+#if PG_VERSION_NUM < 160000
+#define errsave(context, ...) ereport(ERROR, __VA_ARGS__)
+#endif
+
+namespace akin::pg {
+
+inline bool sorts_descending(const PathKey* key) {
+#if PG_VERSION_NUM >= 180000
+  return key->pk_cmptype == COMPARE_GT;
+#else
+  return key->pk_strategy == BTGreaterStrategyNumber;
+#endif
+}
+
+/// The cost of sorting `rows` rows, of which the first `limit` are wanted (-1 for all).
+inline Cost sort_cost(PlannerInfo* root, double rows, int width, double limit) {
+  Path sort = {};
+#if PG_VERSION_NUM >= 180000
+  cost_sort(&sort, root, NIL, 0, 0, rows, width, 0, work_mem, limit);
+#else
+  cost_sort(&sort, root, NIL, 0, rows, width, 0, work_mem, limit);
+#endif
+  return sort.total_cost;
+}
+
+inline Node* mutate_children(Node* node, Node* (*mutator)(Node*, void*), void* context) {
+#if PG_VERSION_NUM >= 160000
+  return expression_tree_mutator(node, mutator, context);
+#else
+  // The header declares the callback without its parameters, which C++ takes literally.
+  const auto untyped = reinterpret_cast<Node* (*)()>(reinterpret_cast<void (*)()>(mutator));
+  return expression_tree_mutator(node, untyped, context);
+#endif
+}
+
+inline void vacuum_pause() {
+#if PG_VERSION_NUM >= 180000
+  vacuum_delay_point(false);
+#else
+  vacuum_delay_point();
+#endif
+}
+
+/// Begins a scan with one key, under the TOAST snapshot. `storage` must last as long as the scan.
+inline IndexScanDesc begin_toast_scan(Relation table, Relation index,
+                                      [[maybe_unused]] SnapshotData* storage) {
+#if PG_VERSION_NUM >= 180000
+  return index_beginscan(table, index, get_toast_snapshot(), nullptr, 1, 0);
+#else
+  init_toast_snapshot(storage);
+  return index_beginscan(table, index, storage, 1, 0);
+#endif
+}
+
+}  // namespace akin::pg

@@ -1,0 +1,14 @@
+// The akin.* settings.
+#pragma once
+
+#include "src/protocol/messages.h"
+
+namespace akin::pg {
+
+void define_settings();
+
+protocol::DeviceChoice chosen_device();
+protocol::Limits engine_limits();
+bool search_enabled();
+
+}  // namespace akin::pg

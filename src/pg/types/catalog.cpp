@@ -1,0 +1,86 @@
+#include "src/pg/types/catalog.h"
+
+extern "C" {
+#include <access/htup_details.h>
+#include <access/transam.h>
+#include <catalog/pg_language.h>
+#include <catalog/pg_proc.h>
+#include <utils/lsyscache.h>
+#include <utils/syscache.h>
+}
+
+namespace akin::pg {
+namespace {
+
+template <class Meaning>
+struct Symbol {
+  std::string_view library;
+  std::string_view name;
+  Meaning meaning;
+};
+
+using enum VectorType;
+using enum Metric;
+
+constexpr Symbol<VectorType> kInputFunctions[] = {
+    {"akin", "akin_vec_in", kVec},
+    {"vector", "vector_in", kVector},
+    {"vector", "halfvec_in", kHalfvec},
+};
+
+constexpr Symbol<DistanceFunction> kDistanceFunctions[] = {
+    {"akin", "akin_vec_l2_distance", {kVec, kL2, 1, 0}},
+    {"akin", "akin_vec_negative_inner_product", {kVec, kDot, 1, 0}},
+    {"akin", "akin_vec_inner_product", {kVec, kDot, -1, 0}},
+    {"akin", "akin_vec_cosine_distance", {kVec, kCosine, 1, 1}},
+    {"akin", "akin_vec_cosine_similarity", {kVec, kCosine, -1, 0}},
+    {"vector", "l2_distance", {kVector, kL2, 1, 0}},
+    {"vector", "vector_negative_inner_product", {kVector, kDot, 1, 0}},
+    {"vector", "inner_product", {kVector, kDot, -1, 0}},
+    {"vector", "cosine_distance", {kVector, kCosine, 1, 1}},
+    {"vector", "halfvec_l2_distance", {kHalfvec, kL2, 1, 0}},
+    {"vector", "halfvec_negative_inner_product", {kHalfvec, kDot, 1, 0}},
+    {"vector", "halfvec_inner_product", {kHalfvec, kDot, -1, 0}},
+    {"vector", "halfvec_cosine_distance", {kHalfvec, kCosine, 1, 1}},
+};
+
+std::string_view text_column(HeapTuple function, AttrNumber column) {
+  bool null = false;
+  const Datum value = SysCacheGetAttr(PROCOID, function, column, &null);
+  if (null) return {};
+  const text* string = DatumGetTextPP(value);
+  return {VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string)};
+}
+
+template <class Meaning>
+std::optional<Meaning> look_up(Oid function, std::span<const Symbol<Meaning>> symbols) {
+  if (function < FirstNormalObjectId) return std::nullopt;
+  HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+  if (!HeapTupleIsValid(tuple)) return std::nullopt;
+  std::optional<Meaning> meaning;
+  if (reinterpret_cast<Form_pg_proc>(GETSTRUCT(tuple))->prolang == ClanguageId) {
+    const std::string_view name = text_column(tuple, Anum_pg_proc_prosrc);
+    const std::string_view path = text_column(tuple, Anum_pg_proc_probin);
+    const std::string_view library = path.substr(path.rfind('/') + 1);
+    for (const Symbol<Meaning>& symbol : symbols) {
+      if (symbol.name == name && symbol.library == library) meaning = symbol.meaning;
+    }
+  }
+  ReleaseSysCache(tuple);
+  return meaning;
+}
+
+}  // namespace
+
+std::optional<VectorType> vector_type_of(Oid type) {
+  Oid input = InvalidOid;
+  Oid parameter = InvalidOid;
+  getTypeInputInfo(getBaseType(type), &input, &parameter);
+  return look_up<VectorType>(input, kInputFunctions);
+}
+
+std::optional<DistanceFunction> distance_function_of(Oid function) {
+  return look_up<DistanceFunction>(function, kDistanceFunctions);
+}
+
+}  // namespace akin::pg

@@ -1,0 +1,113 @@
+#include "src/pg/worker/client.h"
+
+#include "kernels/stopwatch.h"
+#include "src/pg/server.h"
+#include "src/pg/worker/worker.h"
+
+extern "C" {
+#include <storage/fd.h>
+#include <storage/latch.h>
+#include <utils/wait_event.h>
+}
+
+namespace akin::pg {
+namespace {
+
+constexpr double kStartTimeoutMs = 6000;
+constexpr long kStartPollMs = 2;
+// The worker kills a frozen engine sooner than this. The timeout is for when it is frozen too.
+constexpr double kReplyTimeoutMs = 10'000;
+constexpr double kSlowestBytesPerMs = 100'000;
+
+protocol::Descriptor connection;
+char failure[256];
+
+void wait_for(pgsocket socket, long timeout_ms) {
+  PG_TRY();
+  {
+    WaitLatchOrSocket(MyLatch,
+                      WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH |
+                          (socket != PGINVALID_SOCKET ? WL_SOCKET_READABLE : 0),
+                      socket, timeout_ms, PG_WAIT_EXTENSION);
+    ResetLatch(MyLatch);
+    CHECK_FOR_INTERRUPTS();
+  }
+  PG_CATCH();
+  {
+    disconnect_engine();  // which withdraws the request, and keeps its reply from the next one
+    PG_RE_THROW();
+  }
+  PG_END_TRY();
+}
+
+bool try_connect() {
+  connection = protocol::connect_to(kSocketPath);
+  if (connection) ReserveExternalFD();
+  return static_cast<bool>(connection);
+}
+
+const char* connect(bool wait_for_restart) {
+  const kernels::Stopwatch waited;
+  bool requested = false;
+  while (!try_connect()) {
+    if (!requested && !worker_is_running()) {
+      requested = request_worker();
+      if (!requested) return "no background worker slot is free (see max_worker_processes)";
+    }
+    if ((!requested && !wait_for_restart) || waited.ms() > kStartTimeoutMs) {
+      return "the engine is not running (see the server's log)";
+    }
+    wait_for(PGINVALID_SOCKET, kStartPollMs);
+  }
+  return nullptr;
+}
+
+/// Runs one step on the socket. If it fails, the connection is dropped and `failure` says why.
+template <class Step>
+bool attempt(Step step) {
+  try {
+    step();
+    return true;
+  } catch (const std::exception& error) {
+    snprintf(failure, sizeof failure, "the engine was lost: %s", error.what());
+    disconnect_engine();
+    return false;
+  }
+}
+
+}  // namespace
+
+void disconnect_engine() {
+  if (connection) ReleaseExternalFD();
+  connection = protocol::Descriptor();
+}
+
+const char* run_exchange(const Exchange& exchange, Patience patience) {
+  const auto send = [&exchange] { exchange.send(connection.get(), exchange); };
+  // A connection from an earlier query may be to an engine that has since been replaced.
+  if (!connection || !attempt(send)) {
+    if (const char* reason = connect(patience.for_restart)) return reason;
+    if (!attempt(send)) return failure;
+  }
+
+  const double timeout_ms =
+      kReplyTimeoutMs + static_cast<double>(patience.work_bytes) / kSlowestBytesPerMs;
+  bool answered = false;
+  const auto receive = [&] {
+    const auto message = protocol::receive_message(connection.get());
+    if (message) exchange.decode(*message, exchange.reply);
+    answered = message.has_value();
+  };
+  for (const kernels::Stopwatch waited; !answered;) {
+    if (waited.ms() > timeout_ms) {
+      disconnect_engine();
+      return "the engine does not respond";
+    }
+    wait_for(connection.get(),
+             static_cast<long>(timeout_ms - std::min(timeout_ms, waited.ms())) + 1);
+    if (!attempt(receive)) return failure;
+  }
+  return nullptr;
+}
+
+}  // namespace akin::pg

@@ -1,0 +1,32 @@
+// The engine as the worker's child process. Nothing here calls the server or throws.
+#pragma once
+
+#include <sys/types.h>
+
+#include "src/protocol/messages.h"
+
+namespace akin::pg {
+
+class EngineProcess {
+ public:
+  /// Starts the akin-engine that lies beside this library. Returns null, or why it could not.
+  const char* start(const char* socket_path, const protocol::Limits& limits);
+
+  /// Ends the engine, by force if need be, and returns its wait status.
+  int stop();
+
+  int socket() const { return control_.get(); }
+  void send_limits(const protocol::Limits& limits);
+
+  /// The line of a report that has arrived, which may be empty; null if there is none.
+  const char* next_report();
+  bool hung_up() const { return !control_; }
+
+ private:
+  pid_t pid_ = 0;
+  const char* socket_path_ = nullptr;
+  protocol::Descriptor control_;
+  std::string text_;
+};
+
+}  // namespace akin::pg

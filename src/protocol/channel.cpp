@@ -1,0 +1,177 @@
+#include "src/protocol/channel.h"
+
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <string>
+
+namespace akin::protocol {
+namespace {
+
+/// Changes whenever a message does, so that processes of different builds refuse each other.
+constexpr uint32_t kVersion = 1;
+constexpr size_t kMaxInlineBytes = size_t{64} << 10;
+constexpr int kSocketType = SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC;
+
+struct Envelope {
+  uint32_t version;
+  uint32_t type;
+  uint64_t body_bytes;
+  uint64_t attachment_bytes;
+};
+
+[[noreturn]] void fail(const std::string& action) {
+  throw ChannelError("could not " + action + ": " + std::strerror(errno));
+}
+
+template <class Call>
+ssize_t uninterrupted(Call call) {
+  ssize_t result = 0;
+  do {
+    result = call();
+  } while (result < 0 && errno == EINTR);
+  return result;
+}
+
+iovec piece(const void* data, size_t bytes) {
+  return {const_cast<void*>(data), bytes};
+}
+
+Descriptor in_memfd(Bytes body, Bytes attachment) {
+  Descriptor file(memfd_create("akin", MFD_CLOEXEC));
+  if (!file) fail("create a buffer");
+  for (Bytes rest : {body, attachment}) {
+    while (!rest.empty()) {
+      const ssize_t done =
+          uninterrupted([&] { return write(file.get(), rest.data(), rest.size()); });
+      if (done < 0) fail("fill a buffer");
+      rest = rest.subspan(done);
+    }
+  }
+  return file;
+}
+
+decltype(Message::storage) map_memfd(const Descriptor& file, size_t bytes) {
+  struct stat status = {};
+  if (fstat(file.get(), &status) != 0 || static_cast<size_t>(status.st_size) != bytes) {
+    throw ChannelError("a message has the wrong length");
+  }
+  void* pages = mmap(nullptr, bytes, PROT_READ, MAP_SHARED | MAP_POPULATE, file.get(), 0);
+  if (pages == MAP_FAILED) fail("map a buffer");
+  return {static_cast<std::byte*>(pages), [bytes](std::byte* p) { munmap(p, bytes); }};
+}
+
+sockaddr_un address_of(const char* path) {
+  sockaddr_un address = {};
+  address.sun_family = AF_UNIX;
+  std::strncpy(address.sun_path, path, sizeof address.sun_path - 1);
+  return address;
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (fd_ < 0) return;
+  const int saved = errno;
+  close(fd_);
+  errno = saved;
+}
+
+void send_message(int socket, uint32_t type, Bytes body, Bytes attachment) {
+  const Envelope envelope{kVersion, type, body.size(), attachment.size()};
+  iovec pieces[] = {piece(&envelope, sizeof envelope), piece(body.data(), body.size()),
+                    piece(attachment.data(), attachment.size())};
+  msghdr packet = {};
+  packet.msg_iov = pieces;
+  packet.msg_iovlen = std::size(pieces);
+
+  Descriptor file;
+  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
+  if (body.size() + attachment.size() > kMaxInlineBytes) {
+    file = in_memfd(body, attachment);
+    packet.msg_iovlen = 1;
+    packet.msg_control = control;
+    packet.msg_controllen = sizeof control;
+    cmsghdr* rights = CMSG_FIRSTHDR(&packet);
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    rights->cmsg_len = CMSG_LEN(sizeof(int));
+    const int fd = file.get();
+    std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
+  }
+  if (uninterrupted([&] { return sendmsg(socket, &packet, MSG_NOSIGNAL); }) < 0) {
+    fail("send a message");
+  }
+}
+
+std::optional<Message> receive_message(int socket) {
+  Envelope envelope = {};
+  Message message;
+  message.storage = {new std::byte[kMaxInlineBytes], std::default_delete<std::byte[]>()};
+  iovec pieces[] = {piece(&envelope, sizeof envelope),
+                    piece(message.storage.get(), kMaxInlineBytes)};
+  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
+  msghdr packet = {};
+  packet.msg_iov = pieces;
+  packet.msg_iovlen = std::size(pieces);
+  packet.msg_control = control;
+  packet.msg_controllen = sizeof control;
+
+  const ssize_t received =
+      uninterrupted([&] { return recvmsg(socket, &packet, MSG_CMSG_CLOEXEC); });
+  if (received < 0 && errno == EAGAIN) return std::nullopt;
+  if (received < 0) fail("receive a message");
+  if (received == 0) throw ChannelError("the connection was closed");
+
+  int fd = -1;
+  if (const cmsghdr* rights = CMSG_FIRSTHDR(&packet))
+    std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
+  const Descriptor file(fd);
+  if (envelope.version != kVersion) throw ChannelError("the peer is another version of Akin");
+  const size_t bytes = envelope.body_bytes + envelope.attachment_bytes;
+  if (bytes < envelope.body_bytes ||
+      static_cast<size_t>(received) != sizeof envelope + (file ? 0 : bytes)) {
+    throw ChannelError("a message has the wrong length");
+  }
+  if (file) message.storage = map_memfd(file, bytes);
+  message.type = envelope.type;
+  message.body = {message.storage.get(), envelope.body_bytes};
+  message.attachment = {message.storage.get() + envelope.body_bytes, envelope.attachment_bytes};
+  return message;
+}
+
+Descriptor listen_at(const char* path) {
+  Descriptor listener(socket(AF_UNIX, kSocketType, 0));
+  const sockaddr_un address = address_of(path);
+  unlink(path);
+  if (!listener ||
+      bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+      chmod(path, S_IRUSR | S_IWUSR) != 0 || listen(listener.get(), SOMAXCONN) != 0) {
+    fail(std::string("listen at \"") + path + "\"");
+  }
+  return listener;
+}
+
+Descriptor connect_to(const char* path) {
+  Descriptor peer(socket(AF_UNIX, kSocketType, 0));
+  const sockaddr_un address = address_of(path);
+  if (peer &&
+      connect(peer.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) {
+    return peer;
+  }
+  return Descriptor();
+}
+
+std::pair<Descriptor, Descriptor> socket_pair() {
+  int ends[2];
+  if (socketpair(AF_UNIX, kSocketType, 0, ends) != 0) fail("create a socket pair");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+}  // namespace akin::protocol

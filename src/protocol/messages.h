@@ -1,0 +1,110 @@
+// What backends, the worker and the engine say to each other. See kVersion in channel.cpp.
+#pragma once
+
+#include "src/core/search.h"
+#include "src/protocol/codec.h"
+#include "src/protocol/device_choice.h"
+
+namespace akin::protocol {
+
+/// The descriptors that the engine finds open when it starts.
+inline constexpr int kControlFd = 3;
+inline constexpr int kListenerFd = 4;
+
+enum MessageType : uint32_t {
+  kSearchRequest,
+  kSearchReply,
+  kStatusRequest,
+  kStatusReply,
+  kLimits,
+  kReport,
+};
+
+/// Searches those of the segments that the device holds. An attachment is the bytes of the first.
+struct SearchRequest {
+  static constexpr uint32_t kType = kSearchRequest;
+
+  DeviceChoice device;
+  uint64_t index_bytes = 0;  ///< of all that the query will search, for the choice of a device
+  std::vector<SegmentId> segments;
+  bool keep_attachment = false;
+  std::vector<float> query;  ///< empty to search nothing, and only to load or look for segments
+  QueryOptions options;
+  Selection selection;
+
+  static void fields(auto& self, auto& visit) {
+    visit(self.device, self.index_bytes, self.segments, self.keep_attachment, self.query,
+          self.options, self.selection);
+  }
+};
+
+/// Segments are numbered by their position in the request.
+struct SearchReply {
+  static constexpr uint32_t kType = kSearchReply;
+
+  std::string failure;  ///< if not empty, why there is no result
+  std::string device;
+  uint64_t capacity = 0;  ///< how many bytes of segments the device may hold
+  std::vector<uint32_t> missing;
+  std::vector<Candidate> candidates;
+  Timing timing;
+
+  static void fields(auto& self, auto& visit) {
+    visit(self.failure, self.device, self.capacity, self.missing, self.candidates, self.timing);
+  }
+};
+
+struct StatusRequest {
+  static constexpr uint32_t kType = kStatusRequest;
+
+  static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+struct DeviceStatus {
+  DeviceChoice device;
+  kernels::DeviceInfo info;
+  std::string problem;  ///< if not empty, why the device is unusable
+  uint64_t memory_limit = 0;
+  uint64_t memory_used = 0;
+  uint64_t jobs = 0;
+  uint64_t batches = 0;
+
+  static void fields(auto& self, auto& visit) {
+    visit(self.device, self.info.name, self.info.capability, self.info.memory_total, self.problem,
+          self.memory_limit, self.memory_used, self.jobs, self.batches);
+  }
+};
+
+struct StatusReply {
+  static constexpr uint32_t kType = kStatusReply;
+
+  int32_t engine_pid = 0;
+  std::vector<DeviceStatus> devices;
+
+  static void fields(auto& self, auto& visit) { visit(self.engine_pid, self.devices); }
+};
+
+/// From the worker: before anything else, and again on each reload.
+struct Limits {
+  static constexpr uint32_t kType = kLimits;
+  static constexpr int64_t kAutomatic = -1;
+
+  int64_t threads = kAutomatic;
+  int64_t memory = kAutomatic;
+  int64_t gpu_memory = kAutomatic;
+
+  static void fields(auto& self, auto& visit) { visit(self.threads, self.memory, self.gpu_memory); }
+};
+
+/// To the worker: a sign of life at least once in kReportIntervalMs, with any line for the log.
+struct Report {
+  static constexpr uint32_t kType = kReport;
+
+  std::string line;
+
+  static void fields(auto& self, auto& visit) { visit(self.line); }
+};
+
+inline constexpr int kReportIntervalMs = 1000;
+
+}  // namespace akin::protocol
