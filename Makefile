@@ -1,0 +1,89 @@
+# The front door. CMake does the compiling; `make help` lists the targets.
+
+PG_CONFIG ?= pg_config
+export PG_CONFIG
+CMAKE_FLAGS ?=
+JOBS ?= $(shell nproc)
+
+# One build folder for each PostgreSQL. It is looked up late, since `make deps` may install it.
+BUILD = build/pg-$$($(PG_CONFIG) --pkglibdir | cksum | cut -d' ' -f1)
+STAGE = scripts/stage.sh $(BUILD)
+CLUSTER = scripts/cluster.sh run
+VENV = build/venv
+
+# $(call compile,FLAGS)
+define compile
+	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
+	  -DPG_CONFIG="$$(command -v $(PG_CONFIG))" $(1) $(CMAKE_FLAGS)
+	@cmake --build $(BUILD) -j $(JOBS)
+endef
+
+.PHONY: all install installcheck deps build-tests test demo bench gpu-bundle lint format clean help
+.NOTPARALLEL:
+
+all: ## Build the extension, the engine and, if nvcc is found, the CUDA module
+	$(call compile)
+
+install: all ## Install into the PostgreSQL that PG_CONFIG names
+	@cmake --install $(BUILD)
+
+installcheck: ## Run pg_regress against a running server that has Akin installed
+	@test/regress/run.sh
+
+deps: ## Install the packages for building, testing and the demo
+	@scripts/deps.sh build test demo
+
+build-tests:
+	@scripts/deps.sh build test
+	$(call compile,-DAKIN_TESTS=ON)
+
+test: build-tests ## Run every test, on throwaway clusters
+	$(BUILD)/akin-tests --gtest_brief=1
+	$(STAGE) $(CLUSTER) fsync=off test/regress/run.sh
+	$(STAGE) $(CLUSTER) fsync=off test/sql/run.sh auto cpu
+	$(STAGE) --emulator $(CLUSTER) fsync=off test/sql/run.sh cuda
+	$(STAGE) --emulator /usr/bin/python3 -B -m pytest -q -p no:cacheprovider test/server
+
+demo: ## Search Fashion-MNIST, with and without an index
+	@scripts/deps.sh build demo
+	$(call compile)
+	@$(STAGE) $(CLUSTER) fsync=off shared_buffers=512MB max_wal_size=4GB demo/run.sh
+
+$(VENV)/installed: bench/requirements.txt scripts/lint-requirements.txt
+	/usr/bin/python3 -m venv $(VENV)
+	$(VENV)/bin/pip install -q $(addprefix -r ,$^)
+	touch $@
+
+bench: ## Measure beside pgvector and FAISS, on conda-forge's PostgreSQL 18
+	@scripts/deps.sh bench
+	@$(MAKE) --no-print-directory $(VENV)/installed
+	@config=$$(scripts/conda-postgres.sh 18 pgvector) && \
+	  $(MAKE) --no-print-directory run-bench PG_CONFIG=$$config
+
+.PHONY: run-bench
+run-bench:
+	@scripts/deps.sh build
+	$(call compile)
+	@$(STAGE) $(CLUSTER) shared_buffers=2GB maintenance_work_mem=2GB max_wal_size=16GB \
+	  autovacuum=off $(VENV)/bin/python -B bench/vectors.py $(BENCH)
+
+gpu-bundle: build-tests ## Pack build/akin-gpu-bundle.tar.xz, which checks a GPU host
+	@scripts/deps.sh bundle
+	@$(STAGE) scripts/bundle/pack.sh $(BUILD) build/akin-gpu-bundle.tar.xz
+
+lint: build-tests ## Check the format and run the linters
+	@scripts/deps.sh lint
+	@$(MAKE) --no-print-directory $(VENV)/installed
+	scripts/lint.sh $(BUILD) $(VENV)
+
+format: ## Format the C++ and the Python
+	@scripts/deps.sh lint
+	@$(MAKE) --no-print-directory $(VENV)/installed
+	git ls-files -co --exclude-standard '*.cpp' '*.h' '*.cu' '*.cuh' | xargs clang-format -i
+	$(VENV)/bin/ruff format -q
+
+clean: ## Remove the builds, but keep what was downloaded
+	rm -rf build/pg-*
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.* ## \(.*\)/\1\t\2/p' Makefile | expand -t 14

@@ -1,0 +1,85 @@
+#!/usr/bin/env bash
+# Usage: deps.sh GROUP...
+# Installs the Debian or Ubuntu packages of these groups that are missing.
+set -euo pipefail
+
+if ! command -v dpkg-query >/dev/null; then
+  echo "This is not Debian or Ubuntu: install what docs/development.md lists yourself." >&2
+  exit 0
+fi
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+updated=
+install() {
+  local package missing=()
+  for package; do
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+      missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  echo "Installing ${missing[*]}"
+  [ -n "$updated" ] || as_root apt-get update -qq
+  updated=yes
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends --no-upgrade "${missing[@]}" >/dev/null
+}
+
+# The major version of the distribution's PostgreSQL: the newest installed, or else its default.
+packaged_major() {
+  local newest
+  newest=$(printf '%s\n' /usr/lib/postgresql/*/bin/postgres | sort -V | tail -n 1)
+  if [ -x "$newest" ]; then
+    basename "${newest%/bin/postgres}"
+  else
+    /usr/share/postgresql-common/supported-versions 2>/dev/null | tail -n 1
+  fi
+}
+
+# Installing a server would also create and start a cluster, which nobody asked for.
+install_server() {
+  [ ! -x "/usr/lib/postgresql/$1/bin/postgres" ] || return 0
+  local setting=/etc/postgresql-common/createcluster.d/akin.conf status=0
+  as_root mkdir -p "${setting%/*}"
+  echo 'create_main_cluster = false' | as_root tee "$setting" >/dev/null
+  install "postgresql-$1" || status=$?
+  as_root rm "$setting"
+  return $status
+}
+
+# Nothing is installed for a PostgreSQL that is not the distribution's.
+install_postgres() {
+  local major bindir
+  bindir=$("${PG_CONFIG:-pg_config}" --bindir 2>/dev/null || true)
+  case $bindir in
+    /usr/lib/postgresql/*) major=$(basename "${bindir%/bin}") ;;
+    "") install postgresql-common && major=$(packaged_major) ;;
+    *) return 0 ;;
+  esac
+  install_server "$major"
+  install "postgresql-server-dev-$major"
+}
+
+for group; do
+  case $group in
+    build)
+      install g++ make cmake ninja-build pkg-config libhwy-dev
+      install_postgres
+      ;;
+    test)
+      install postgresql-common libgtest-dev libboost-context-dev python3-pytest python3-psycopg
+      # pgTAP is plain SQL, so one copy serves every version.
+      compgen -G '/usr/share/postgresql/*/extension/pgtap.control' >/dev/null || {
+        install_server "$(packaged_major)"
+        install "postgresql-$(packaged_major)-pgtap"
+      }
+      ;;
+    demo) install dataset-fashion-mnist ;;
+    bench) install dataset-fashion-mnist wordnet-base python3-venv libpq5 ;;
+    lint) install clang-format clang-tidy shellcheck python3-venv ;;
+    bundle) install xz-utils ;;
+    *) echo "deps.sh: unknown group $group" >&2 && exit 2 ;;
+  esac
+done

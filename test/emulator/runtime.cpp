@@ -1,0 +1,216 @@
+// The emulator's host API: devices, memory, streams and events.
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cuda_runtime.h"
+#include "kernels/stopwatch.h"
+
+struct EmulatedStream {
+  int device;
+  std::vector<std::function<void()>> queue;
+};
+
+struct EmulatedEvent {
+  std::optional<akin::kernels::Stopwatch> reached;
+};
+
+namespace {
+
+constexpr unsigned kMaxThreads = 1024;
+constexpr unsigned kMaxGridHeight = 65535;
+constexpr size_t kAlignment = 16;
+
+struct Allocation {
+  int device;
+  size_t bytes;
+  std::byte* pages;
+  size_t page_bytes;  ///< without the guard page
+};
+
+int current_device = 0;
+std::map<const std::byte*, Allocation> allocations;
+
+size_t setting(const char* name, size_t otherwise) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? std::stoull(value) : otherwise;
+}
+
+size_t device_memory() {
+  return setting("AKIN_EMULATOR_MEMORY", size_t{1} << 30);
+}
+
+int device_count() {
+  return static_cast<int>(setting("AKIN_EMULATOR_DEVICES", 1));
+}
+
+std::string fault() {
+  std::string kind;
+  if (const char* path = std::getenv("AKIN_EMULATOR_FAULT")) std::ifstream(path) >> kind;
+  return kind;
+}
+
+size_t round_up(size_t bytes, size_t unit) {
+  return (bytes + unit - 1) / unit * unit;
+}
+
+bool on_device(const void* address, size_t bytes) {
+  const auto* start = static_cast<const std::byte*>(address);
+  auto after = allocations.upper_bound(start);
+  if (after == allocations.begin()) return false;
+  const auto& [base, allocation] = *--after;
+  return start + bytes <= base + allocation.bytes;
+}
+
+void protect(int device, int access) {
+  for (const auto& [base, allocation] : allocations) {
+    if (allocation.device == device) mprotect(allocation.pages, allocation.page_bytes, access);
+  }
+}
+
+}  // namespace
+
+cudaError_t cudaGetLastError() {
+  return cudaSuccess;
+}
+
+const char* cudaGetErrorString(cudaError_t error) {
+  constexpr const char* kNames[] = {"no error",      "invalid argument",
+                                    "out of memory", "invalid configuration argument",
+                                    "not ready",     "unspecified launch failure"};
+  return kNames[error];
+}
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  *count = device_count();
+  return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int ordinal) {
+  if (ordinal < 0 || ordinal >= device_count()) return cudaErrorInvalidValue;
+  current_device = ordinal;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*ordinal*/) {
+  *properties = {"CUDA emulator", 9, 0, 1, device_memory()};
+  return cudaSuccess;
+}
+
+cudaError_t cudaMalloc(void** memory, size_t bytes) {
+  size_t used = bytes;
+  for (const auto& [base, allocation] : allocations) {
+    if (allocation.device == current_device) used += allocation.bytes;
+  }
+  if (used > device_memory()) return cudaErrorMemoryAllocation;
+
+  const size_t page = sysconf(_SC_PAGESIZE);
+  const size_t page_bytes = round_up(bytes, page);
+  void* mapped =
+      mmap(nullptr, page_bytes + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) return cudaErrorMemoryAllocation;
+  std::memset(mapped, 0xA5, page_bytes);
+  mprotect(mapped, page_bytes + page, PROT_NONE);
+  auto* pages = static_cast<std::byte*>(mapped);
+  std::byte* base = pages + page_bytes - round_up(bytes, kAlignment);
+  allocations[base] = {current_device, bytes, pages, page_bytes};
+  *memory = base;
+  return cudaSuccess;
+}
+
+cudaError_t cudaFree(void* memory) {
+  const auto freed = allocations.extract(static_cast<std::byte*>(memory));
+  if (freed.empty()) return cudaErrorInvalidValue;
+  munmap(freed.mapped().pages, freed.mapped().page_bytes + sysconf(_SC_PAGESIZE));
+  return cudaSuccess;
+}
+
+cudaError_t cudaMallocHost(void** memory, size_t bytes) {
+  *memory = std::malloc(bytes);
+  return *memory != nullptr ? cudaSuccess : cudaErrorMemoryAllocation;
+}
+
+cudaError_t cudaFreeHost(void* memory) {
+  std::free(memory);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t stream) {
+  const bool upload = kind == cudaMemcpyHostToDevice;
+  if (on_device(to, bytes) != upload || on_device(from, bytes) == upload) {
+    return cudaErrorInvalidValue;
+  }
+  stream->queue.emplace_back([=] { std::memcpy(to, from, bytes); });
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t stream) {
+  if (!on_device(to, bytes)) return cudaErrorInvalidValue;
+  stream->queue.emplace_back([=] { std::memset(to, value, bytes); });
+  return cudaSuccess;
+}
+
+cudaError_t emulator::queue_kernel(const cudaLaunchConfig_t& config, std::function<void()> thread) {
+  if (config.stream->device != current_device) return cudaErrorInvalidValue;
+  if (config.gridDim.x == 0 || config.gridDim.y == 0 || config.gridDim.y > kMaxGridHeight ||
+      config.blockDim.x == 0 || config.blockDim.x > kMaxThreads || config.blockDim.y != 1) {
+    return cudaErrorInvalidConfiguration;
+  }
+  config.stream->queue.emplace_back(
+      [config, body = std::move(thread)] { run_grid(config.gridDim, config.blockDim, body); });
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
+  *stream = new EmulatedStream{current_device, {}};
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  const auto queue = std::move(stream->queue);
+  stream->queue.clear();
+  const std::string kind = fault();
+  if (kind == "lost") return cudaErrorLaunchFailure;
+  emulator::miscomputing = kind == "wrong";
+  protect(stream->device, PROT_READ | PROT_WRITE);
+  for (const auto& operation : queue) operation();
+  protect(stream->device, PROT_NONE);
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  delete stream;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventCreate(cudaEvent_t* event) {
+  *event = new EmulatedEvent;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  event->reached.reset();
+  stream->queue.emplace_back([event] { event->reached.emplace(); });
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t from, cudaEvent_t to) {
+  if (!from->reached || !to->reached) return cudaErrorNotReady;
+  const double since_to = to->reached->ms();
+  *ms = static_cast<float>(from->reached->ms() - since_to);
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  delete event;
+  return cudaSuccess;
+}

@@ -1,0 +1,73 @@
+-- The index as a database object, and the settings.
+
+CREATE TABLE pool AS SELECT n, random_vec(768) AS v FROM generate_series(0, 99) n;
+CREATE TABLE t AS
+SELECT a.n * 100 + b.n AS id, (a.v + b.v * 0.7)::vec(768) AS v FROM pool a, pool b WHERE a.n < 60;
+SELECT quote_literal(random_vec(768)) AS q \gset
+\set ordered 'SELECT id, v <-> ' :q ' AS d FROM t ORDER BY d'
+
+-- TOASTed rows, in storage order and then out of it
+SELECT same_rows(:'ordered', 50);
+SELECT matches(plan_of(format('SELECT id FROM t WHERE v <-> %L < 40', :q)), 'AkinSearch',
+  'a threshold on TOASTed rows reads them in batches');
+UPDATE t SET id = -id WHERE id % 3 = 0;
+UPDATE t SET v = v * 1.01 WHERE id % 5 = 0;
+DELETE FROM t WHERE id BETWEEN 1000 AND 1100;
+SELECT same_rows(:'ordered');
+
+SET maintenance_work_mem = '1MB';
+CREATE INDEX CONCURRENTLY t_v ON t USING akin (v);
+SELECT same_rows(:'ordered', 50);
+RESET maintenance_work_mem;
+REINDEX INDEX CONCURRENTLY t_v;
+SELECT same_rows(:'ordered', 50);
+SELECT cmp_ok(pg_relation_size('t_v'), '<', (count(*) * 768 * 4 * 0.3)::bigint,
+  'at most 30% of the raw vectors') FROM t;
+VACUUM FULL t;
+SELECT same_rows(:'ordered', 50);
+
+CREATE TABLE filled (LIKE t INCLUDING INDEXES);
+INSERT INTO filled TABLE t;
+SELECT cmp_ok(pg_indexes_size('filled') - 2300000, '<', (count(*) * 768 * 4 * 0.3)::bigint,
+  'filled by inserts, it is larger only by its tail') FROM t;
+DELETE FROM filled WHERE id % 2 = 0;
+VACUUM filled;
+SELECT is(reltuples::bigint, (SELECT count(*) FROM filled), 'VACUUM counts its rows')
+FROM pg_class WHERE relname = 'filled_v_idx';
+
+-- Other ways to store the column
+CREATE DOMAIN embedding AS vec(600);
+CREATE UNLOGGED TABLE unlogged (id int, v embedding);
+CREATE TEMPORARY TABLE temporary (id int, v vec);
+ALTER TABLE temporary ALTER v SET STORAGE extended;
+SELECT format($$INSERT INTO %s SELECT id, random_vec(3) || array_fill(id %% 4, '{597}')::vec
+                FROM generate_series(1, 600) id$$, tab),
+       format('CREATE INDEX ON %s USING akin (v)', tab),
+       format($$SELECT matches(plan_of(query || ' LIMIT 9'), 'Index', %L), same_rows(query, 9)
+                FROM format('SELECT id, v <=> %%L::vec AS d FROM %1$s ORDER BY d', random_vec(600)) query$$, tab)
+FROM unnest('{unlogged,temporary}'::text[]) tab \gexec
+
+-- What it refuses
+SELECT throws_ok('CREATE INDEX ON t USING akin (id)', '42804', 'an akin index cannot hold type integer');
+SELECT throws_ok('CREATE INDEX ON t USING akin (v) WITH (lists = 10)', '22023', 'unrecognized parameter "lists"');
+SELECT throws_ok('CREATE UNIQUE INDEX ON t USING akin (v)', '0A000');
+SELECT throws_ok('CREATE INDEX ON t USING akin (v, v)', '0A000');
+SELECT throws_ok($$SELECT akin_prewarm('t')$$, '42809');
+SELECT throws_ok($$SELECT akin_prewarm('pg_class_oid_index')$$, '42809', '"pg_class_oid_index" is not an akin index');
+
+-- Settings
+SELECT throws_ok('SET akin.device = tpu', '22023');
+SELECT throws_ok('SET akin.recall = 1.5', '22023');
+SELECT throws_ok('SET akin.threads = 1', '55P02');
+SET akin.recall = 0.9;
+SELECT same_rows(:'ordered', 10);
+CREATE TABLE empty (v vec);
+SET akin.device = 'cuda:99';
+SELECT throws_like(:'ordered' || ' LIMIT 1', 'device "cuda:99" is not available: %');
+SELECT throws_ok($$SELECT * FROM empty ORDER BY v <-> '[1]'$$, '55000', NULL, 'even with nothing to score');
+SET akin.device = auto;
+CREATE INDEX ON empty USING akin (v);
+INSERT INTO empty VALUES ('[2]');
+SET enable_sort = off;
+SELECT matches(plan_of($$SELECT * FROM empty ORDER BY v <-> '[1]'$$, 'ANALYZE'),
+  'Device: cpu \(backend.*Fallback: the index is too small', 'a small job stays in the backend');

@@ -1,0 +1,119 @@
+// Every back end against the scalar reference: the CPU on each instruction set, the CUDA source
+// under the emulator, and any real GPU. AKIN_REQUIRE_DEVICE=cuda makes the lack of one a failure.
+
+#include "kernels/cpu/device.h"
+#include "kernels/module.h"
+#include "kernels/self_test.h"
+#include "test/unit/support.h"
+
+namespace akin::test {
+namespace {
+
+using kernels::ScanTrial;
+using kernels::Selection;
+
+struct BackEnd {
+  std::string name;
+  int64_t cpu_target = 0;  ///< zero for a module
+};
+
+void PrintTo(const BackEnd& back_end, std::ostream* out) {
+  *out << back_end.name;
+}
+
+std::vector<BackEnd> back_ends() {
+  std::vector<BackEnd> all{{"emulator"}, {"cuda"}};
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    all.push_back({hwy::TargetName(target), target});
+  }
+  return all;
+}
+
+class Conformance : public testing::TestWithParam<BackEnd> {
+ protected:
+  void SetUp() override {
+    const auto& [name, cpu_target] = GetParam();
+    EachTarget::use_target(cpu_target);
+    if (cpu_target != 0) {
+      device_ = std::make_unique<kernels::cpu::CpuDevice>(3);
+      return;
+    }
+    try {
+      const kernels::Backend& backend = kernels::load_module(beside_tests("akin-" + name + ".so"));
+      backend.count_devices();
+      device_ = backend.open(0);
+    } catch (const std::exception& error) {
+      const char* required = std::getenv("AKIN_REQUIRE_DEVICE");
+      ASSERT_FALSE(name == "emulator" || (required != nullptr && name == required)) << error.what();
+      GTEST_SKIP() << error.what();
+    }
+  }
+
+  void TearDown() override { EachTarget::use_target(0); }
+
+  bool agrees(const ScanTrial& trial) { return kernels::agrees(*device_, trial); }
+
+  std::unique_ptr<kernels::Device> device_;
+};
+
+TEST_P(Conformance, PassesTheSelfTest) {
+  EXPECT_NO_THROW(kernels::self_test(*device_));
+}
+
+TEST_P(Conformance, ScansEveryDimension) {
+  for (const uint32_t dims : {1, 2, 3, 4, 5, 15, 16, 17, 31, 32, 33, 100, 384, 769, 16000}) {
+    EXPECT_TRUE(agrees({dims, {70, 3}, {{5}, {73}, {1}}, dims})) << dims;
+  }
+}
+
+TEST_P(Conformance, ScansEveryRowCount) {
+  for (const uint32_t rows : {1, 63, 64, 65, 511, 512, 513, 4095, 4096, 4097, 16384}) {
+    EXPECT_TRUE(agrees({9, {rows}, {{10}, {rows}, {rows + 1}}, rows})) << rows;
+  }
+}
+
+TEST_P(Conformance, ScansEveryBatchSize) {
+  for (const uint32_t queries : {1, 2, 3, 4, 5, 6, 7, 8, 9, 17, 64}) {
+    EXPECT_TRUE(agrees({24, {200, 64, 1}, std::vector(queries, Selection{7}), queries})) << queries;
+  }
+}
+
+TEST_P(Conformance, SelectsAnyCount) {
+  EXPECT_TRUE(agrees({8, {16384, 16384, 5000}, {{1}, {2049}, {20000}, {UINT32_MAX / 2}}, 1}));
+}
+
+TEST_P(Conformance, BreaksTiesByRow) {
+  for (const uint32_t distinct : {1, 2, 7}) {
+    EXPECT_TRUE(agrees({6, {16384, 9000}, {{1}, {100}, {513}, {10000}}, distinct, distinct}));
+  }
+}
+
+TEST_P(Conformance, KeepsToTheLimit) {
+  EXPECT_TRUE(
+      agrees({16, {3000}, {{3000, 6}, {3000, -1}, {3000, -0.1F}, {5, -INFINITY}, {2, 0}}, 0}));
+}
+
+TEST_P(Conformance, DoesNotSaturate) {
+  EXPECT_TRUE(agrees(
+      {.dims = 16000, .part_rows = {64}, .selections = {{64}, {64}, {64}}, .extreme_codes = true}));
+}
+
+TEST_P(Conformance, ScansRandomJobs) {
+  std::mt19937 random(7);
+  const auto up_to = [&random](uint32_t most) {
+    return static_cast<uint32_t>(1 + random() % most);
+  };
+  for (uint32_t seed = 0; seed < 25; ++seed) {
+    ScanTrial trial{up_to(80), std::vector<uint32_t>(up_to(9)), std::vector<Selection>(up_to(12)),
+                    seed};
+    for (uint32_t& rows : trial.part_rows) rows = up_to(900);
+    for (Selection& selection : trial.selections) selection.count = up_to(up_to(3000));
+    EXPECT_TRUE(agrees(trial)) << seed;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Conformance, testing::ValuesIn(back_ends()),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace akin::test

@@ -1,0 +1,98 @@
+// The engine's cache, batching and routing, on the CPU.
+
+#include "src/engine/engine.h"
+
+#include "src/core/packer.h"
+#include "test/unit/support.h"
+
+namespace akin::test {
+namespace {
+
+using protocol::SearchReply;
+using protocol::SearchRequest;
+
+class EngineTest : public testing::Test {
+ protected:
+  static constexpr size_t kDims = 2;
+
+  static std::vector<std::byte> segment_of(const std::vector<float>& rows) {
+    Packer packer(SIZE_MAX);
+    for (size_t i = 0; i < rows.size(); i += kDims)
+      packer.add(i, std::span(rows).subspan(i, kDims));
+    return packer.flush()->bytes;
+  }
+
+  static SearchRequest request_for(std::vector<SegmentId> segments, std::vector<float> query = {}) {
+    SearchRequest request;
+    request.segments = std::move(segments);
+    request.keep_attachment = true;
+    request.query = std::move(query);
+    request.selection.count = 3;
+    return request;
+  }
+
+  SegmentId load() {
+    const SegmentId id = random_id();
+    EXPECT_EQ(engine_.search(request_for({id}), segment_).failure, "");
+    return id;
+  }
+
+  protocol::DeviceStatus cpu() const { return engine_.status().devices.back(); }
+
+  const std::vector<std::byte> segment_ = segment_of({30003, 0, 30001, 0, 30000, 0});
+  engine::Engine engine_{"/nonexistent", {.threads = 2}, [](const std::string& /*line*/) {}};
+};
+
+TEST_F(EngineTest, EvictsTheLeastRecentlyUsed) {
+  engine_.set_limits({.memory = static_cast<int64_t>(2 * segment_.size())});
+  const SegmentId first = load();
+  const SegmentId second = load();
+  engine_.search(request_for({first}), {});
+  const SegmentId third = load();
+  EXPECT_EQ(engine_.search(request_for({first, second, third}), {}).missing, std::vector{1U});
+  EXPECT_EQ(cpu().memory_used, 2 * segment_.size());
+  engine_.set_limits({.memory = 0});
+  EXPECT_EQ(cpu().memory_used, 0);
+}
+
+TEST_F(EngineTest, ScoresAnAttachmentThatItCannotKeep) {
+  engine_.set_limits({.memory = 0});
+  const SearchReply reply = engine_.search(request_for({random_id()}, {30000, 0}), segment_);
+  EXPECT_EQ(reply.candidates.size(), 3);
+  EXPECT_TRUE(reply.missing.empty());
+  EXPECT_EQ(cpu().memory_used, 0);
+}
+
+TEST_F(EngineTest, MergesQueriesOfOneIndexIntoOneProduct) {
+  const SegmentId shared = load();
+  std::vector requests(20, request_for({shared}, {30000, 0}));
+  requests.insert(requests.begin() + 7, request_for({load()}, {30000, 0}));
+  size_t replies = 0;
+  engine_.search_all(requests, [&](size_t /*request*/, const SearchReply& reply) {
+    ++replies;
+    ASSERT_EQ(reply.candidates.size(), 3);
+    const float distances[] = {0, 1, 3};
+    for (uint32_t i = 0; i < 3; ++i) {
+      EXPECT_EQ(reply.candidates[i].slot, 2 - i);
+      EXPECT_NEAR(reply.candidates[i].bound, distances[i], 0.01);
+    }
+  });
+  EXPECT_EQ(replies, 21);
+  EXPECT_EQ(cpu().jobs, 21);
+  EXPECT_EQ(cpu().batches, 2);
+}
+
+TEST_F(EngineTest, SurvivesBadRequests) {
+  EXPECT_NE(engine_.search(request_for({load()}, {1, 2, 3}), {}).failure, "");
+  EXPECT_NE(engine_.search(request_for({random_id()}), std::span(segment_).first(100)).failure, "");
+  EXPECT_EQ(cpu().problem, "");
+}
+
+TEST_F(EngineTest, RefusesADeviceThatItLacks) {
+  SearchRequest request = request_for({});
+  request.device.api = protocol::Api::kCuda;
+  EXPECT_EQ(engine_.search(request, {}).failure, "Akin was installed without a cuda module");
+}
+
+}  // namespace
+}  // namespace akin::test

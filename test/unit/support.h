@@ -1,0 +1,77 @@
+// What several suites share: the devices under test, and vectors that are hard to bound.
+#pragma once
+
+#include <gtest/gtest.h>
+#include <hwy/targets.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <random>
+
+#include "kernels/device.h"
+
+namespace akin::test {
+
+/// A file beside the test program.
+inline std::filesystem::path beside_tests(const std::string& name) {
+  return std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
+}
+
+/// Runs a test once for each instruction set that this processor has.
+class EachTarget : public testing::TestWithParam<int64_t> {
+ public:
+  static auto all() { return testing::ValuesIn(hwy::SupportedAndGeneratedTargets()); }
+  static std::string name(const testing::TestParamInfo<int64_t>& info) {
+    return hwy::TargetName(info.param);
+  }
+
+ protected:
+  void SetUp() override { use_target(GetParam()); }
+  void TearDown() override { use_target(0); }
+
+ public:
+  /// Zero restores the choice by processor.
+  static void use_target(int64_t target) {
+    hwy::SetSupportedTargetsForTest(target);
+    hwy::GetChosenTarget().Update(hwy::SupportedTargets());
+  }
+};
+
+enum class Shape { kNormal, kOffset, kMixedScales, kExtreme, kTiny, kSparse, kIntegers, kCount };
+
+inline std::vector<float> make_rows(Shape shape, size_t rows, size_t dims, std::mt19937& random) {
+  std::normal_distribution<float> normal;
+  const auto power_of_ten = [&random](float low, float high) {
+    return std::pow(10.0F, std::uniform_real_distribution(low, high)(random));
+  };
+  std::vector<float> values(rows * dims);
+  float row_scale = 1;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (i % dims == 0)
+      row_scale = shape == Shape::kExtreme ? power_of_ten(-44, 37) : power_of_ten(-6, 6);
+    const float noise = normal(random);
+    switch (shape) {
+      case Shape::kOffset:
+        values[i] = 30000 * static_cast<float>(i % dims % 3) - 10000 + noise;
+        break;
+      case Shape::kMixedScales:
+      case Shape::kExtreme:
+        values[i] = noise * row_scale;
+        break;
+      case Shape::kTiny:
+        values[i] = noise * row_scale * 1e-17F;
+        break;
+      case Shape::kSparse:
+        values[i] = std::abs(noise) > 2 ? noise : 0;
+        break;
+      case Shape::kIntegers:
+        values[i] = std::round(noise);
+        break;
+      default:
+        values[i] = noise;
+    }
+  }
+  return values;
+}
+
+}  // namespace akin::test
