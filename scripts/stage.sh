@@ -23,6 +23,13 @@ for folder in "$bindir" "$libdir" "$sharedir"; do
   cp -al "$folder/." "$AKIN_STAGE$folder" 2>/dev/null ||
     cp -a --remove-destination "$folder/." "$AKIN_STAGE$folder"
 done
+# conda's programs do not: it writes absolute paths into them, with zeros to spare after each.
+if [ "$("$AKIN_STAGE$bindir/pg_config" --sharedir)" = "$sharedir" ]; then
+  prefix=${bindir%/*} stage=$AKIN_STAGE perl -0777 -pi -e '
+    $room = "\0" x length $ENV{stage};
+    s/(\Q$ENV{prefix}\E\/(?:bin|lib|share)[\w\/]*)$room\0/$ENV{stage}$1\0/g' \
+    "$AKIN_STAGE$bindir"/{postgres,initdb,pg_config}
+fi
 rm -f "$AKIN_STAGE$libdir"/akin* "$AKIN_STAGE$sharedir"/extension/akin*
 DESTDIR=$AKIN_STAGE cmake --install "$build" >/dev/null
 

@@ -1,0 +1,64 @@
+"""A libpq connection that loads vectors and times queries. Vectors travel in binary."""
+
+import struct
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import psycopg
+from numpy.typing import NDArray
+from psycopg.pq import ExecStatus
+
+from datasets import Matrix
+
+BINARY = 1
+
+
+def encode(vector: NDArray[np.float32]) -> bytes:
+    """The binary form of both vec and vector."""
+    return struct.pack(">HH", len(vector), 0) + vector.astype(">f4").tobytes()
+
+
+class Database:
+    def __init__(self) -> None:
+        self.connection = psycopg.connect(autocommit=True)
+
+    def run(self, statement: str) -> float:
+        """Returns the seconds that it took."""
+        started = time.perf_counter()
+        self.connection.execute(statement.encode())
+        return time.perf_counter() - started
+
+    def number(self, query: str) -> float:
+        return float(self.connection.execute(query.encode()).fetchall()[0][0])
+
+    def create(self, table: str, column_type: str, rows: Matrix) -> None:
+        self.run(f"DROP TABLE IF EXISTS {table}")
+        self.run(f"CREATE TABLE {table} (id int, v {column_type}({rows.shape[1]}))")
+        self.append(table, rows, 0)
+
+    def append(self, table: str, rows: Matrix, first_id: int) -> None:
+        with self.connection.cursor().copy(f"COPY {table} FROM STDIN BINARY".encode()) as copy:
+            copy.write(b"PGCOPY\n\xff\r\n\0" + bytes(8))
+            for number, row in enumerate(rows, first_id):
+                vector = encode(row)
+                copy.write(struct.pack(">hiii", 2, 4, number, len(vector)) + vector)
+            copy.write(b"\xff\xff")
+        self.run(f"VACUUM (FREEZE, ANALYZE) {table}")
+        self.run("CHECKPOINT")
+
+    def searcher(self, table: str, operator: str) -> Callable[[bytes], list[int]]:
+        """Top-10 by one blocking libpq call, which parses and plans the query each time."""
+        query = f"SELECT id FROM {table} ORDER BY v {operator} $1 LIMIT 10".encode()
+
+        def search(vector: bytes) -> list[int]:
+            result = self.connection.pgconn.exec_params(query, [vector], None, [BINARY])
+            if result.status != ExecStatus.TUPLES_OK:
+                raise RuntimeError(result.error_message.decode())
+            return [int(result.get_value(row, 0) or 0) for row in range(result.ntuples)]
+
+        return search
+
+
+def encode_all(queries: Matrix) -> Sequence[bytes]:
+    return [encode(query) for query in queries]

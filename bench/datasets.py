@@ -1,0 +1,82 @@
+"""The benchmark's vectors: Fashion-MNIST, sentence embeddings and synthetic rows."""
+
+import gzip
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from huggingface_hub import hf_hub_download
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+Matrix = NDArray[np.float32]
+
+QUERIES = 500
+FASHION = Path("/usr/share/datasets/fashion-mnist")
+WORDNET = Path("/usr/share/wordnet")
+MODEL = "Xenova/all-MiniLM-L6-v2"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Rows to search, queries that are not among them, and the operator to search by."""
+
+    name: str
+    rows: Matrix
+    queries: Matrix
+    operator: str
+
+
+def fashion_mnist() -> Dataset:
+    def images(name: str) -> Matrix:
+        pixels = np.frombuffer(gzip.decompress((FASHION / name).read_bytes()), np.uint8, offset=16)
+        return pixels.reshape(-1, 784).astype(np.float32)
+
+    queries = images("t10k-images-idx3-ubyte.gz")[:QUERIES]
+    return Dataset("Fashion-MNIST", images("train-images-idx3-ubyte.gz"), queries, "<->")
+
+
+def _glosses() -> Iterator[str]:
+    for path in sorted(WORDNET.glob("data.*")):
+        for line in path.read_text(encoding="ascii").splitlines():
+            if gloss := line.partition(" | ")[2].strip():
+                yield gloss
+
+
+def _embed(texts: list[str]) -> Matrix:
+    """Mean-pooled unit vectors. Texts go by length, so that batches need little padding."""
+    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+    tokenizer.padding = None
+    encoder = tokenizer.compile()
+    model = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
+    vectors = np.empty((len(texts), 384), np.float32)
+    by_length = np.argsort([len(text) for text in texts])
+    for batch in np.array_split(by_length, len(texts) // 64):
+        tokens = [encoder.encode(texts[i]).ids for i in batch]
+        width = max(map(len, tokens))
+        ids = np.array([np.pad(row, (0, width - len(row))) for row in tokens], np.int64)
+        mask = (ids != 0).astype(np.int64)
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        sums = (model.run(None, inputs)[0] * mask[:, :, None]).sum(axis=1)
+        vectors[batch] = sums / np.linalg.norm(sums, axis=1, keepdims=True)
+    return vectors
+
+
+def wordnet(cache: Path) -> Dataset:
+    """WordNet's definitions under all-MiniLM-L6-v2; embedded once and kept in `cache`."""
+    path = cache / "wordnet-minilm.npy"
+    if not path.exists():
+        cache.mkdir(parents=True, exist_ok=True)
+        np.save(path, _embed(list(_glosses())))
+    vectors = np.load(path)
+    held_out = np.random.default_rng(0).choice(len(vectors), QUERIES, replace=False)
+    return Dataset("WordNet MiniLM", np.delete(vectors, held_out, axis=0), vectors[held_out], "<=>")
+
+
+def gaussian(rows: int, dims: int) -> Dataset:
+    """Isotropic noise, which has no structure for a bound to exploit."""
+    rng = np.random.default_rng(0)
+    queries = rng.standard_normal((QUERIES, dims), np.float32)
+    return Dataset("Gaussian", rng.standard_normal((rows, dims), np.float32), queries, "<->")

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Loads Fashion-MNIST into the server that the PG* variables name, and searches it.
+set -euo pipefail
+cd "$(dirname "$0")"
+
+data=/usr/share/datasets/fashion-mnist
+
+# Prints "id, label, [pixels]" for each image of a set. The files have headers of 8 and 16 bytes.
+rows() {
+  paste <(gzip -dc "$data/$1-labels-idx1-ubyte.gz" | od -An -v -tu1 -j8 -w1 | tr -d ' ') \
+    <(gzip -dc "$data/$1-images-idx3-ubyte.gz" | od -An -v -tu1 -j16 -w784 | tr -s ' ' , |
+      sed 's/^,/[/; s/$/]/') | nl -w1
+}
+
+sql() { psql -X -q -v ON_ERROR_STOP=1 -P pager=off -P footer=off "$@"; }
+
+echo "Loading Fashion-MNIST: 60,000 images of 784 pixels"
+sql -f tables.sql
+rows train | sql -c 'COPY images FROM STDIN'
+rows t10k | sql -c 'COPY queries FROM STDIN'
+sql -f search.sql
