@@ -1,17 +1,17 @@
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET GLOBAL libhwy>=1.0)
+find_path(HIGHWAY_HEADERS hwy/highway.h REQUIRED)
 
 add_library(akin_kernels STATIC
-  cpu/device.cpp cpu/host.cpp cpu/quantise.cpp cpu/scan.cpp cpu/sums.cpp cpu/thread_pool.cpp
-  module.cpp reference/reference.cpp self_test.cpp)
+  cpu/device.cpp cpu/dispatch.cpp cpu/host.cpp cpu/quantise.cpp cpu/scan.cpp cpu/sums.cpp
+  cpu/thread_pool.cpp module.cpp reference/reference.cpp self_test.cpp)
 akin_layer(akin_kernels kernels)
-target_link_libraries(akin_kernels PUBLIC PkgConfig::HIGHWAY Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(akin_kernels SYSTEM PRIVATE ${HIGHWAY_HEADERS})
+target_link_libraries(akin_kernels PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 # The instruction sets that are compiled, and chosen among at run time.
 set(targets "HWY_AVX3_DL|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_EMU128|HWY_SCALAR")
-target_compile_definitions(akin_kernels PUBLIC
-  HWY_WANT_AVX3_DL "HWY_DISABLED_TARGETS=(~(${targets}))")
+target_compile_definitions(akin_kernels PRIVATE
+  HWY_WANT_AVX3_DL HWY_COMPILE_ALL_ATTAINABLE "HWY_DISABLED_TARGETS=(~(${targets}))")
 
 include(CheckLanguage)
 if(AKIN_CUDA)

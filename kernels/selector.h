@@ -10,7 +10,9 @@ namespace akin::kernels {
 template <class T>
 class Selector {
  public:
-  explicit Selector(size_t count) : count_(count) {}
+  explicit Selector(size_t count) : count_(count) {
+    kept_.reserve(std::min<size_t>(2 * count + 1, 1024));
+  }
 
   /// Once set, no value from here up can be among the smallest, so callers may skip making it.
   const std::optional<T>& cutoff() const { return cutoff_; }

@@ -65,7 +65,7 @@ install_postgres() {
 for group; do
   case $group in
     build)
-      install g++ make cmake ninja-build pkg-config libhwy-dev
+      install g++ make cmake ninja-build libhwy-dev
       install_postgres
       ;;
     test)

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "kernels/cpu/dispatch.h"
 #include "kernels/cpu/host.h"
 #include "kernels/cpu/scan.h"
 #include "kernels/stopwatch.h"
@@ -34,7 +35,7 @@ void CpuDevice::set_threads(size_t threads) {
 
 DeviceInfo CpuDevice::info() const {
   return {processor_name(),
-          std::string(instruction_set()) + ", " + std::to_string(pool_->size()) +
+          std::string(name_of(instruction_set)) + ", " + std::to_string(pool_->size()) +
               (pool_->size() == 1 ? " thread" : " threads"),
           usable_memory()};
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kernels/bound.h"
+#include "kernels/cpu/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/quantise.cpp"
@@ -88,10 +89,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace akin::kernels::cpu {
 
-HWY_EXPORT(Quantise);
-
 Quantised quantise(const float* x, const float* centre, size_t dims, int8_t* codes) {
-  return HWY_DYNAMIC_DISPATCH(Quantise)(x, centre, dims, codes);
+  return AKIN_DISPATCH(Quantise)(x, centre, dims, codes);
 }
 
 }  // namespace akin::kernels::cpu

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "kernels/cpu/dispatch.h"
 #include "kernels/reference/reference.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -19,8 +20,6 @@ constexpr size_t kQueryTile = 4;
 using BlockProducts = int32_t[kBlockRows];
 
 #if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
-
-constexpr const char* kName = "scalar";
 
 template <size_t kQueries>
 void multiply(const std::byte* block, uint32_t dims, const QueryTerms* /*terms*/,
@@ -41,7 +40,6 @@ using Vector = hn::Vec<Ints>;
 // Highway 1.0 has no int8 dot product. Each lane of dot4 adds the products of its four bytes, after
 // kRowBias is added to those of `rows`. No code is -128, so pairs of products fit 16 bits.
 #if HWY_TARGET <= HWY_AVX3_DL
-constexpr const char* kName = "AVX-512 VNNI";
 constexpr size_t kAccumulators = 16;
 constexpr int32_t kRowBias = 128;
 HWY_INLINE Vector dot4(Vector sum, Vector rows, Vector query) {
@@ -51,7 +49,6 @@ HWY_INLINE Vector dot4(Vector sum, Vector rows, Vector query) {
   return sum;
 }
 #elif HWY_TARGET == HWY_AVX2
-constexpr const char* kName = "AVX2";
 constexpr size_t kAccumulators = 8;
 constexpr int32_t kRowBias = 0;
 HWY_INLINE Vector dot4(Vector sum, Vector rows, Vector query) {
@@ -60,7 +57,6 @@ HWY_INLINE Vector dot4(Vector sum, Vector rows, Vector query) {
   return hn::Add(sum, Vector{_mm256_madd_epi16(pairs, _mm256_set1_epi16(1))});
 }
 #elif HWY_ARCH_X86
-constexpr const char* kName = "SSE4";
 constexpr size_t kAccumulators = 8;
 constexpr int32_t kRowBias = 0;
 HWY_INLINE Vector dot4(Vector sum, Vector rows, Vector query) {
@@ -69,7 +65,6 @@ HWY_INLINE Vector dot4(Vector sum, Vector rows, Vector query) {
   return hn::Add(sum, Vector{_mm_madd_epi16(pairs, _mm_set1_epi16(1))});
 }
 #else
-constexpr const char* kName = "NEON";
 constexpr size_t kAccumulators = 16;
 constexpr int32_t kRowBias = 0;
 HWY_INLINE Vector dot4(Vector sum, Vector rows, Vector query) {
@@ -189,25 +184,14 @@ void ScanBlocks(const ScanJob& job, const ScanPart& part, std::span<Selector<Key
   }
 }
 
-const char* Name() {
-  return kName;
-}
-
 }  // namespace akin::kernels::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace akin::kernels::cpu {
 
-HWY_EXPORT(ScanBlocks);
-HWY_EXPORT(Name);
-
 void scan_part(const ScanJob& job, const ScanPart& part, std::span<Selector<Key>> selectors) {
-  HWY_DYNAMIC_DISPATCH(ScanBlocks)(job, part, selectors);
-}
-
-const char* instruction_set() {
-  return HWY_DYNAMIC_DISPATCH(Name)();
+  AKIN_DISPATCH(ScanBlocks)(job, part, selectors);
 }
 
 }  // namespace akin::kernels::cpu

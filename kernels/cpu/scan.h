@@ -10,7 +10,4 @@ namespace akin::kernels::cpu {
 /// `part` may be a slice of one of the job's parts.
 void scan_part(const ScanJob& job, const ScanPart& part, std::span<Selector<Key>> selectors);
 
-/// The instruction set that dispatch has chosen.
-const char* instruction_set();
-
 }  // namespace akin::kernels::cpu

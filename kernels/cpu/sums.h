@@ -1,4 +1,4 @@
-// Sums over pairs of float32 vectors, in float64.
+// Sums over pairs of float32 vectors.
 //
 // Element i goes to partial sum i % 16, and the partial sums are folded in halves. No operation is
 // fused, so the result is the same, bit for bit, on every CPU.
@@ -16,9 +16,16 @@ struct Products {
   double bb;
 };
 
-double dot(const float* a, const float* b, size_t dims);
-double squared_difference(const float* a, const float* b, size_t dims);
-double absolute_difference(const float* a, const float* b, size_t dims);
-Products products(const float* a, const float* b, size_t dims);
+struct Sums {
+  double (*dot)(const float* a, const float* b, size_t dims);
+  double (*squared_difference)(const float* a, const float* b, size_t dims);
+  double (*absolute_difference)(const float* a, const float* b, size_t dims);
+  Products (*products)(const float* a, const float* b, size_t dims);
+};
+
+/// For results.
+const Sums& float64_sums();
+/// For bounds: faster, but they round more, and can overflow and underflow.
+const Sums& float32_sums();
 
 }  // namespace akin::kernels::cpu

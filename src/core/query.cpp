@@ -20,12 +20,11 @@ constexpr double kRootUnderflow = 1e-16;
 /// Relative error of a float64 sum of kMaxDims terms, generously.
 constexpr double kFloat64Sum = 1e-11;
 
-double function_slack(size_t dims, const QueryOptions& options) {
-  if (!options.float32_sums) return kRoundingSlack;
-  // In any order, a float32 sum of n products is off by at most about n roundings. A cosine has
-  // that error in its numerator and again in its denominator.
-  const double sum = 1.01 * 0x1p-24 * static_cast<double>(dims + 8);
-  return kRoundingSlack + (options.metric == Metric::kCosine ? 2 * sum : sum);
+/// A float32 sum is off by about one rounding for each addition in its longest chain. A cosine has
+/// that error in its numerator and again in its denominator.
+double float32_slack(size_t additions, Metric metric) {
+  const double sum = 1.01 * 0x1p-24 * static_cast<double>(additions + 10);
+  return metric == Metric::kCosine ? 2 * sum : sum;
 }
 
 }  // namespace
@@ -34,7 +33,8 @@ Query::Query(Floats values, QueryOptions options)
     : values_(values),
       options_(options),
       norm_(l2_norm(values)),
-      slack_(function_slack(values.size(), options)) {}
+      slack_(kRoundingSlack +
+             (options.float32_sums ? float32_slack(values.size(), options.metric) : 0)) {}
 
 bool Query::covered() const {
   return norm_ <= kMaxCoveredNorm &&
@@ -53,7 +53,7 @@ kernels::QueryTerms Query::prepare(Floats centre, int8_t* codes) const {
 
   // With x = c + r, the distance is |u - r| for u = q - c. A product is split instead as
   // q.x = q.c + a (c.r) + u.r for u = q - a c, where a makes u as short as it can be.
-  const auto [qc, qq, cc] = cpu::products(values_.data(), centre.data(), dims);
+  const auto [qc, qq, cc] = cpu::float64_sums().products(values_.data(), centre.data(), dims);
   std::vector<float> origin(centre.begin(), centre.end());
   if (options_.metric != Metric::kL2) {
     const double a = cc > 0 && norm_ >= kMinCoveredNorm ? qc / cc : 0;
@@ -79,18 +79,21 @@ kernels::QueryTerms Query::prepare(Floats centre, int8_t* codes) const {
 }
 
 float Query::bound_of(Floats row) const {
+  const cpu::Sums& sums = cpu::float32_sums();
+  const double slack = slack_ + float32_slack(row.size() / cpu::kPartialSums, options_.metric);
   if (options_.metric == Metric::kL2) {
-    const double distance = std::min<double>(l2_distance(values_, row), kMaxCoveredNorm);
-    return static_cast<float>(std::max(0.0, distance * (1 - slack_) - kRootUnderflow));
+    const double squared = sums.squared_difference(values_.data(), row.data(), row.size());
+    const float distance = std::min(std::sqrt(static_cast<float>(squared)), kMaxCoveredNorm);
+    return static_cast<float>(std::max(0.0, distance * (1 - slack) - kRootUnderflow));
   }
-  const auto [qx, qq, xx] = cpu::products(values_.data(), row.data(), row.size());
+  const auto [qx, qq, xx] = sums.products(values_.data(), row.data(), row.size());
   const double row_norm = std::sqrt(xx);
   if (!covered() || row_norm > kMaxCoveredNorm) return -INFINITY;
   if (options_.metric == Metric::kDot) {
-    return static_cast<float>(-qx - slack_ * norm_ * row_norm - kUnderflow);
+    return static_cast<float>(-qx - slack * norm_ * (row_norm + kRootUnderflow) - kUnderflow);
   }
-  if (row_norm < kMinCoveredNorm) return row_norm == 0 ? nan_bound() : -INFINITY;
-  return static_cast<float>(-qx / (norm_ * row_norm) - slack_);
+  if (row_norm < kMinCoveredNorm) return l2_norm(row) == 0 ? nan_bound() : -INFINITY;
+  return static_cast<float>(-qx / (norm_ * row_norm) - slack);
 }
 
 }  // namespace akin

@@ -24,7 +24,8 @@ Floats centre_in(std::span<const std::byte> bytes, uint32_t dims) {
 
 kernels::RowTerms encode_row(const float* row, Floats centre, int8_t* codes) {
   const auto quantised = kernels::cpu::quantise(row, centre.data(), centre.size(), codes);
-  const auto [xc, xx, cc] = kernels::cpu::products(row, centre.data(), centre.size());
+  const auto [xc, xx, cc] =
+      kernels::cpu::float64_sums().products(row, centre.data(), centre.size());
   const double norm = std::sqrt(xx);
   if (norm > kMaxCoveredNorm) return {.error = INFINITY, .norm = kMaxCoveredNorm};
   return {

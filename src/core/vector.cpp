@@ -120,22 +120,22 @@ size_t parse_vector(std::string_view text, float* values) {
 
 double l2_distance(Floats a, Floats b) {
   check_same_dims(a.size(), b.size());
-  return std::sqrt(cpu::squared_difference(a.data(), b.data(), a.size()));
+  return std::sqrt(cpu::float64_sums().squared_difference(a.data(), b.data(), a.size()));
 }
 
 double l1_distance(Floats a, Floats b) {
   check_same_dims(a.size(), b.size());
-  return cpu::absolute_difference(a.data(), b.data(), a.size());
+  return cpu::float64_sums().absolute_difference(a.data(), b.data(), a.size());
 }
 
 double inner_product(Floats a, Floats b) {
   check_same_dims(a.size(), b.size());
-  return cpu::dot(a.data(), b.data(), a.size());
+  return cpu::float64_sums().dot(a.data(), b.data(), a.size());
 }
 
 double cosine_similarity(Floats a, Floats b) {
   check_same_dims(a.size(), b.size());
-  const auto [ab, aa, bb] = cpu::products(a.data(), b.data(), a.size());
+  const auto [ab, aa, bb] = cpu::float64_sums().products(a.data(), b.data(), a.size());
   if (aa == 0 || bb == 0) return NAN;
   return std::clamp(ab / std::sqrt(aa * bb), -1.0, 1.0);
 }

@@ -83,7 +83,7 @@ void check_bounds(Table& table, Floats values) {
 using Bounds = EachTarget;
 
 TEST_P(Bounds, HoldForEveryPairOfShapes) {
-  std::mt19937 random(static_cast<uint32_t>(GetParam() % 1009));
+  std::mt19937 random(static_cast<uint32_t>(GetParam()));
   constexpr int kShapes = static_cast<int>(Shape::kCount);
   for (const size_t dims : {1, 2, 3, 17, 128, 16000}) {
     for (int shape = 0; shape < kShapes; ++shape) {

@@ -14,7 +14,7 @@ using kernels::Selection;
 
 struct BackEnd {
   std::string name;
-  int64_t cpu_target = 0;  ///< zero for a module
+  std::optional<InstructionSet> cpu = {};  ///< nothing for a module
 };
 
 void PrintTo(const BackEnd& back_end, std::ostream* out) {
@@ -23,18 +23,16 @@ void PrintTo(const BackEnd& back_end, std::ostream* out) {
 
 std::vector<BackEnd> back_ends() {
   std::vector<BackEnd> all{{"emulator"}, {"cuda"}};
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    all.push_back({hwy::TargetName(target), target});
-  }
+  for (const InstructionSet set : supported_sets()) all.push_back({test_name(set), set});
   return all;
 }
 
 class Conformance : public testing::TestWithParam<BackEnd> {
  protected:
   void SetUp() override {
-    const auto& [name, cpu_target] = GetParam();
-    EachTarget::use_target(cpu_target);
-    if (cpu_target != 0) {
+    const auto& [name, cpu] = GetParam();
+    if (cpu) {
+      kernels::cpu::instruction_set = *cpu;
       device_ = std::make_unique<kernels::cpu::CpuDevice>(3);
       return;
     }
@@ -49,7 +47,7 @@ class Conformance : public testing::TestWithParam<BackEnd> {
     }
   }
 
-  void TearDown() override { EachTarget::use_target(0); }
+  void TearDown() override { kernels::cpu::instruction_set = supported_sets().back(); }
 
   bool agrees(const ScanTrial& trial) { return kernels::agrees(*device_, trial); }
 

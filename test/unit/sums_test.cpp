@@ -28,14 +28,14 @@ TEST_P(Sums, HaveTheSameBitsEverywhere) {
       const std::vector<float> rows = make_rows(shape, 2, dims, random);
       const float* a = rows.data();
       const float* b = a + dims;
-      const cpu::Products products = cpu::products(a, b, dims);
+      const cpu::Products products = cpu::float64_sums().products(a, b, dims);
       EXPECT_EQ(products.ab, plain_sum(a, b, dims, std::multiplies()));
       EXPECT_EQ(products.aa, plain_sum(a, a, dims, std::multiplies()));
       EXPECT_EQ(products.bb, plain_sum(b, b, dims, std::multiplies()));
-      EXPECT_EQ(cpu::dot(a, b, dims), products.ab);
-      EXPECT_EQ(cpu::squared_difference(a, b, dims),
+      EXPECT_EQ(cpu::float64_sums().dot(a, b, dims), products.ab);
+      EXPECT_EQ(cpu::float64_sums().squared_difference(a, b, dims),
                 plain_sum(a, b, dims, [](double x, double y) { return (x - y) * (x - y); }));
-      EXPECT_EQ(cpu::absolute_difference(a, b, dims),
+      EXPECT_EQ(cpu::float64_sums().absolute_difference(a, b, dims),
                 plain_sum(a, b, dims, [](double x, double y) { return std::abs(x - y); }));
     }
   }

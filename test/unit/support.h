@@ -2,12 +2,12 @@
 #pragma once
 
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <random>
 
+#include "kernels/cpu/dispatch.h"
 #include "kernels/device.h"
 
 namespace akin::test {
@@ -17,24 +17,33 @@ inline std::filesystem::path beside_tests(const std::string& name) {
   return std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
 }
 
+using kernels::cpu::InstructionSet;
+
+inline std::vector<InstructionSet> supported_sets() {
+  std::vector<InstructionSet> sets;
+  for (size_t i = 0; InstructionSet{i} < InstructionSet::kCount; ++i) {
+    if (is_supported(InstructionSet{i})) sets.push_back(InstructionSet{i});
+  }
+  return sets;
+}
+
+inline std::string test_name(InstructionSet set) {
+  std::string name = name_of(set);
+  std::erase_if(name, [](char letter) { return std::isalnum(letter) == 0; });
+  return name;
+}
+
 /// Runs a test once for each instruction set that this processor has.
-class EachTarget : public testing::TestWithParam<int64_t> {
+class EachTarget : public testing::TestWithParam<InstructionSet> {
  public:
-  static auto all() { return testing::ValuesIn(hwy::SupportedAndGeneratedTargets()); }
-  static std::string name(const testing::TestParamInfo<int64_t>& info) {
-    return hwy::TargetName(info.param);
+  static auto all() { return testing::ValuesIn(supported_sets()); }
+  static std::string name(const testing::TestParamInfo<InstructionSet>& info) {
+    return test_name(info.param);
   }
 
  protected:
-  void SetUp() override { use_target(GetParam()); }
-  void TearDown() override { use_target(0); }
-
- public:
-  /// Zero restores the choice by processor.
-  static void use_target(int64_t target) {
-    hwy::SetSupportedTargetsForTest(target);
-    hwy::GetChosenTarget().Update(hwy::SupportedTargets());
-  }
+  void SetUp() override { kernels::cpu::instruction_set = GetParam(); }
+  void TearDown() override { kernels::cpu::instruction_set = supported_sets().back(); }
 };
 
 enum class Shape { kNormal, kOffset, kMixedScales, kExtreme, kTiny, kSparse, kIntegers, kCount };

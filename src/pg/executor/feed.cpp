@@ -3,12 +3,17 @@
 namespace akin::pg {
 namespace {
 
-// Another round costs a whole scan, and a larger one costs little, so rounds are generous.
-constexpr double kSpareRows = 96;
-constexpr double kHeadroom = 3;
 constexpr uint32 kGrowth = 8;
 constexpr uint32 kLargestFirstRound = 1 << 16;
 constexpr uint32 kLargestRound = UINT32_MAX / 2;
+
+/// Another round costs a whole scan, so the first is generous, unless the table is so small that
+/// sorting spare rows would cost more than scanning again.
+uint32 first_round(double expected_fetches, uint64 rows) {
+  const double generous = 3 * expected_fetches + 96;
+  const double frugal = 1.25 * expected_fetches + 4 + static_cast<double>(rows) / 32;
+  return static_cast<uint32>(std::min({generous, frugal, double{kLargestFirstRound}}));
+}
 
 uint64 identity(const Candidate& candidate) {
   return uint64{candidate.segment} << 32 | candidate.slot;
@@ -20,10 +25,9 @@ void Feed::start(const Quest& quest) {
   quest_ = quest;
   given_.clear();
   round_.clear();
+  const uint64 rows = survey();
   // A threshold bounds a round by itself, and without an order all its rows are likely to be read.
-  const double first = quest.ordered ? kSpareRows + kHeadroom * quest.expected_fetches : INFINITY;
-  count_ = static_cast<uint32>(std::min<double>(first, kLargestFirstRound));
-  survey();
+  count_ = quest.ordered ? first_round(quest.expected_fetches, rows) : kLargestFirstRound;
   next_round();
 }
 

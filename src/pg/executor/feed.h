@@ -11,24 +11,24 @@ namespace akin::pg {
 
 /// What one scan is looking for.
 struct Quest {
-  const Query* query;               ///< null if the query is NULL
-  float limit;                      ///< rows with a greater bound are not wanted
-  std::optional<float> null_bound;  ///< for rows whose distance is NULL, if they are wanted
-  bool ordered;                     ///< if not, rows may come in any order
+  const Query* query;  ///< null if the query is NULL
+  float limit;         ///< rows with a greater bound are not wanted
+  float null_bound;    ///< for rows whose distance is NULL; NaN if they are not wanted
+  bool ordered;        ///< if not, rows may come in any order
   double expected_fetches;
 
   /// For rows that cannot be scored: NULLs, and rows of other dimensions. Those come first, so
   /// that one which passes the filter raises its error, as it would in a sequential scan.
-  std::optional<float> fixed_bound(size_t dims) const {
+  float fixed_bound(size_t dims) const {
     return query == nullptr || dims == 0 ? null_bound : -INFINITY;
   }
   bool scores(size_t dims) const { return query != nullptr && dims == query->values().size(); }
 
-  /// Nothing if the row is not wanted. A NULL has no values.
-  std::optional<float> bound_of(Floats row) const {
-    const auto bound = scores(row.size()) ? query->bound_of(row) : fixed_bound(row.size());
-    return bound && *bound <= limit ? bound : std::nullopt;
+  /// A NULL has no values.
+  float bound_of(Floats row) const {
+    return scores(row.size()) ? query->bound_of(row) : fixed_bound(row.size());
   }
+  bool wants(float bound) const { return bound <= limit; }
 };
 
 class Feed {
@@ -53,8 +53,8 @@ class Feed {
   SearchStatistics& statistics() { return dispatcher_.statistics; }
 
  protected:
-  /// Takes stock of the rows, under the scan's snapshot.
-  virtual void survey() = 0;
+  /// Takes stock of the rows, under the scan's snapshot, and returns how many there are.
+  virtual uint64 survey() = 0;
   /// Offers `best` every wanted row that could be among the best `count`.
   virtual void collect(uint32 count, Best& best) = 0;
   virtual ItemPointerData tid_of(const Candidate& candidate) = 0;

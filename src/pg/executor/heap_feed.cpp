@@ -1,6 +1,7 @@
 #include "src/pg/executor/heap_feed.h"
 
 #include "kernels/stopwatch.h"
+#include "src/pg/prefetch.h"
 #include "src/pg/settings.h"
 
 extern "C" {
@@ -11,13 +12,15 @@ extern "C" {
 namespace akin::pg {
 namespace {
 
+constexpr BlockNumber kCachedPages = 128;
+
 size_t work_bytes() {
   return static_cast<size_t>(work_mem) << 10;
 }
 
 }  // namespace
 
-void HeapFeed::survey() {
+uint64 HeapFeed::survey() {
   close();
   if (chosen_device().api == protocol::Api::kAuto) {
     statistics().fall_back("rows that are read once score faster in place than they travel");
@@ -26,6 +29,7 @@ void HeapFeed::survey() {
     packer_.emplace(work_bytes());
   }
 
+  rows_.reserve(256);
   const kernels::Stopwatch pass;
   Relation table = node_->ss_currentRelation;
   TupleTableSlot* slot = node_->ss_ScanTupleSlot;
@@ -34,9 +38,18 @@ void HeapFeed::survey() {
                            ? table_beginscan_parallel(table, shared_pass_)
                            : table_beginscan(table, node_->ps.state->es_snapshot, 0, nullptr);
   context->ecxt_scantuple = slot;
+  uint64 rows = 0;
+  // A small table is in the cache already, and a filter may want few of the values.
+  const bool prefetches = TTS_IS_BUFFERTUPLE(slot) && filter_ == nullptr &&
+                          static_cast<BlockNumber>(table->rd_rel->relpages) > kCachedPages;
+  Buffer page = InvalidBuffer;
   while (table_scan_getnextslot(scan, ForwardScanDirection, slot)) {
     CHECK_FOR_INTERRUPTS();
     ResetExprContext(context);
+    if (prefetches && page != reinterpret_cast<BufferHeapTupleTableSlot*>(slot)->buffer) {
+      page = reinterpret_cast<BufferHeapTupleTableSlot*>(slot)->buffer;
+      prefetch_page(page);
+    }
     if (!ExecQual(filter_, context)) {
       InstrCountFiltered1(node_, 1);
       continue;
@@ -47,6 +60,7 @@ void HeapFeed::survey() {
     const Floats row = null ? Floats() : decoder_.decode(detoaster_.detoast(value));
     MemoryContextSwitchTo(caller);
     add_row(slot->tts_tid, row);
+    ++rows;
   }
   ExecClearTuple(slot);
   table_endscan(scan);
@@ -56,14 +70,15 @@ void HeapFeed::survey() {
   while (const PackedSegment* batch = packer_ ? packer_->flush() : nullptr) offload(*batch);
   packer_.reset();
   if (spilled_ != nullptr) spill();
+  statistics().scored += rows;
+  return rows;
 }
 
 void HeapFeed::add_row(const ItemPointerData& tid, Floats row) {
-  ++statistics().scored;
   if (packer_ && quest_.scores(row.size())) {
     if (const PackedSegment* batch = packer_->add(label_of(tid), row)) offload(*batch);
-  } else if (const auto bound = quest_.bound_of(row)) {
-    keep(*bound, tid);
+  } else if (const float bound = quest_.bound_of(row); quest_.wants(bound)) {
+    keep(bound, tid);
   }
 }
 

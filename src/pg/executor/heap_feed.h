@@ -25,7 +25,7 @@ class HeapFeed final : public Feed {
   void close() override;
 
  private:
-  void survey() override;
+  uint64 survey() override;
   void collect(uint32 count, Best& best) override;
   ItemPointerData tid_of(const Candidate& candidate) override;
 

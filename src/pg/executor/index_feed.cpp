@@ -10,7 +10,7 @@ extern "C" {
 
 namespace akin::pg {
 
-void IndexFeed::survey() {
+uint64 IndexFeed::survey() {
   // Any new row could be a nearest one, so a serializable scan conflicts with every insert.
   PredicateLockRelation(index_, snapshot_);
   pgstat_count_index_scan(index_);
@@ -18,6 +18,9 @@ void IndexFeed::survey() {
   while (!score_tail(meta)) meta = read_meta(index_);
   read_directory(index_, meta, directory_);
   if (quest_.query == nullptr) dispatcher_.check_device();
+  uint64 rows = meta.tail_rows;
+  for (const DirectoryEntry& entry : directory_) rows += entry.rows;
+  return rows;
 }
 
 /// False if the tail was sealed meanwhile.
@@ -27,7 +30,8 @@ bool IndexFeed::score_tail(const Meta& meta) {
   const kernels::Stopwatch scoring;
   TailReader tail(index_, meta);
   while (tail.next()) {
-    if (const auto bound = quest_.bound_of(tail.values())) tail_.push_back({*bound, tail.tid()});
+    const float bound = quest_.bound_of(tail.values());
+    if (quest_.wants(bound)) tail_.push_back({bound, tail.tid()});
   }
   statistics().scored += meta.tail_rows;
   statistics().timing.kernel_ms += scoring.ms();
@@ -41,9 +45,10 @@ void IndexFeed::collect(uint32 count, Best& best) {
   const auto segments = static_cast<uint32>(directory_.size());
   for (uint32 segment = 0; segment < segments; ++segment) {
     const DirectoryEntry& entry = directory_[segment];
-    const auto bound = quest_.scores(entry.dims) ? std::nullopt : quest_.fixed_bound(entry.dims);
-    for (uint32 slot = 0; bound && slot < std::min(entry.rows, count); ++slot) {
-      best.offer({*bound, segment, slot});
+    const float bound = quest_.fixed_bound(entry.dims);
+    if (quest_.scores(entry.dims) || !quest_.wants(bound)) continue;
+    for (uint32 slot = 0; slot < std::min(entry.rows, count); ++slot) {
+      best.offer({bound, segment, slot});
     }
   }
   for (uint32 slot = 0; slot < tail_.size(); ++slot)

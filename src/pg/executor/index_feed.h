@@ -15,7 +15,7 @@ class IndexFeed final : public Feed {
     ItemPointerData tid;
   };
 
-  void survey() override;
+  uint64 survey() override;
   void collect(uint32 count, Best& best) override;
   ItemPointerData tid_of(const Candidate& candidate) override;
   bool score_tail(const Meta& meta);

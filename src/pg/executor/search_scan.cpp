@@ -60,7 +60,7 @@ void SearchScan::start() {
     empty_ = !threshold || !query_;
     if (empty_) return;
     quest.limit = plan_.threshold_line.limit_for(*threshold);
-    quest.null_bound.reset();
+    quest.null_bound = NAN;
   }
   feed_->start(quest);
 }

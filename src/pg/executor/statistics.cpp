@@ -1,6 +1,6 @@
 #include "src/pg/executor/statistics.h"
 
-#include "kernels/cpu/scan.h"
+#include "kernels/cpu/dispatch.h"
 
 namespace akin::pg {
 
@@ -13,10 +13,11 @@ void SearchStatistics::add(const SearchStatistics& other) {
 }
 
 void SearchStatistics::explain(ExplainState* output) const {
-  ExplainPropertyText(
-      "Device",
-      *device != '\0' ? device : psprintf("cpu (backend, %s)", kernels::cpu::instruction_set()),
-      output);
+  ExplainPropertyText("Device",
+                      *device != '\0'
+                          ? device
+                          : psprintf("cpu (backend, %s)", name_of(kernels::cpu::instruction_set)),
+                      output);
   if (*fallback != '\0') ExplainPropertyText("Fallback", fallback, output);
   ExplainPropertyUInteger("Rows Scored", nullptr, scored, output);
   ExplainPropertyUInteger("Rows Reranked", nullptr, reranked, output);

@@ -18,11 +18,11 @@ namespace akin::pg {
 namespace {
 
 constexpr double kUnknownDims = 768;
-constexpr double kDimsPerOperator = 256;
-constexpr double kToastLookupOperators = 80;
-constexpr double kToastBytesPerOperator = 96;
+constexpr double kDimsPerOperator = 48;  // mostly the wait for memory
+constexpr double kToastLookupOperators = 50;
+constexpr double kToastBytesPerOperator = 128;
 /// What fetching TOASTed values in a batch costs, as a share of fetching them one by one.
-constexpr double kBatchedToastShare = 0.4;
+constexpr double kBatchedToastShare = 0.2;
 constexpr double kCodeBytesPerOperator = 1000;
 constexpr double kSetupOperators = 200;
 /// Rows beyond those returned whose bounds cannot rule them out.

@@ -1,5 +1,7 @@
 #include "src/pg/types/detoaster.h"
 
+#include "src/pg/prefetch.h"
+
 extern "C" {
 #include <access/detoast.h>
 #include <access/heapam.h>
@@ -19,6 +21,14 @@ constexpr Oid kMaxGap = 32;
 constexpr int kRunForBatch = 3;
 
 enum ToastColumn : int { kValueId = 1, kChunkNumber, kChunkData };
+
+bool holds(Buffer buffer, BlockNumber block) {
+  return BufferIsValid(buffer) && BufferGetBlockNumber(buffer) == block;
+}
+
+void release(Buffer& buffer) {
+  if (BufferIsValid(buffer)) ReleaseBuffer(std::exchange(buffer, InvalidBuffer));
+}
 
 }  // namespace
 
@@ -52,23 +62,21 @@ void Detoaster::open(Oid toast_table) {
   const int valid = toast_open_indexes(table_, AccessShareLock, &indexes_, &index_count_);
   scan_ = begin_toast_scan(table_, indexes_[valid], &snapshot_);
   scan_->xs_want_itup = true;
+  if (access_ == kTableOrder) blocks_ = RelationGetNumberOfBlocks(table_);
   // As in a sequential scan, a large table must not sweep the shared buffers.
-  if (access_ == kTableOrder &&
-      RelationGetNumberOfBlocks(table_) > static_cast<BlockNumber>(NBuffers / 4)) {
-    strategy_ = GetAccessStrategy(BAS_BULKREAD);
-  }
+  if (blocks_ > static_cast<BlockNumber>(NBuffers / 4)) strategy_ = GetAccessStrategy(BAS_BULKREAD);
 }
 
 void Detoaster::close() {
   if (table_ == nullptr) return;
-  if (BufferIsValid(buffer_)) ReleaseBuffer(buffer_);
+  release(buffer_);
+  release(ahead_);
   FreeAccessStrategy(strategy_);
   index_endscan(scan_);
   toast_close_indexes(indexes_, index_count_, AccessShareLock);
   table_close(table_, AccessShareLock);
   table_ = nullptr;
   strategy_ = nullptr;
-  buffer_ = InvalidBuffer;
   run_ = 0;
 }
 
@@ -119,14 +127,24 @@ bool Detoaster::advance_to(Oid value) {
   return false;
 }
 
+void Detoaster::pin(BlockNumber block) {
+  if (holds(buffer_, block)) return;
+  const auto read = [this](BlockNumber number) {
+    return ReadBufferExtended(table_, MAIN_FORKNUM, number, RBM_NORMAL, strategy_);
+  };
+  const bool steps_on = holds(buffer_, block - 1);
+  release(buffer_);
+  buffer_ = holds(ahead_, block) ? std::exchange(ahead_, InvalidBuffer) : read(block);
+  if (steps_on && run_ > kRunForBatch && block + 1 < blocks_) {
+    release(ahead_);
+    ahead_ = read(block + 1);
+    prefetch_page(ahead_);
+  }
+}
+
 /// Copies the chunk that the scan is on, and returns its length: zero if it is not the one wanted.
 size_t Detoaster::copy_chunk(Oid value, int32 number, std::span<char> to) {
-  const BlockNumber block = ItemPointerGetBlockNumber(&scan_->xs_heaptid);
-  if (!BufferIsValid(buffer_) || BufferGetBlockNumber(buffer_) != block) {
-    if (BufferIsValid(buffer_)) ReleaseBuffer(std::exchange(buffer_, InvalidBuffer));
-    buffer_ = ReadBufferExtended(table_, MAIN_FORKNUM, block, RBM_NORMAL, strategy_);
-  }
-
+  pin(ItemPointerGetBlockNumber(&scan_->xs_heaptid));
   size_t length = 0;
   LockBuffer(buffer_, BUFFER_LOCK_SHARE);
   HeapTupleData tuple;

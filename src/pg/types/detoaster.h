@@ -28,6 +28,7 @@ class Detoaster {
   bool fetch(const varatt_external& pointer, char* to);
   void seek(Oid value, bool onwards);
   bool advance_to(Oid value);
+  void pin(BlockNumber block);
   size_t copy_chunk(Oid value, int32 number, std::span<char> to);
 
   Access access_;
@@ -40,7 +41,9 @@ class Detoaster {
   SnapshotData snapshot_ = {};
   IndexScanDesc scan_ = nullptr;
   BufferAccessStrategy strategy_ = nullptr;
+  BlockNumber blocks_ = 0;  // when it was opened, if it is read in the table's order
   Buffer buffer_ = InvalidBuffer;
+  Buffer ahead_ = InvalidBuffer;  // the block after buffer_, during a batch
   Oid last_value_ = InvalidOid;
   int run_ = 0;  // how many values in a row lay just past their predecessor
 };
