@@ -12,7 +12,9 @@ SECONDS_A_ROUND = 1.0
 WARM_UP = 3
 
 
-def sampler(search: Callable[[Query], object], queries: Sequence[Query]) -> Callable[[], list[float]]:
+def sampler(
+    search: Callable[[Query], object], queries: Sequence[Query]
+) -> Callable[[], list[float]]:
     """A function that runs the queries in turn for one round, and returns each one's time in ms."""
 
     def sample() -> list[float]:

@@ -79,12 +79,24 @@ def compare(data: Dataset) -> None:
     row("top-10, indexed", "ms", indexed, "pgvector scan", scan)
     row("the same on a `vector` column", "ms", indexed_on_vector, "pgvector scan", scan)
     row("top-10, indexed", "ms", indexed, "FAISS flat", min(faiss_times(data)))
-    row(f"a query, with {CLIENTS} clients", "ms", ms_a_query_under_load("ours", data), "1 client", indexed)
+    row(
+        f"a query, with {CLIENTS} clients",
+        "ms",
+        ms_a_query_under_load("ours", data),
+        "1 client",
+        indexed,
+    )
 
     hnsw = plain.run(f"CREATE INDEX hnsw ON theirs USING hnsw (v {HNSW_CLASSES[data.operator]})")
     row("index build", "s", build, "pgvector HNSW", hnsw)
     size = akin.number("SELECT pg_relation_size('ours_v')") / MB
-    row("index size", "MB", size, "pgvector HNSW", akin.number("SELECT pg_relation_size('hnsw')") / MB)
+    row(
+        "index size",
+        "MB",
+        size,
+        "pgvector HNSW",
+        akin.number("SELECT pg_relation_size('hnsw')") / MB,
+    )
     row("index size", "MB", size, "raw vectors", data.rows.nbytes / MB)
     akin.run("DROP TABLE ours, theirs")
 
@@ -100,7 +112,10 @@ def small() -> None:
         akin.run("CREATE INDEX ON indexed USING akin (v)")
         contenders = ((akin, "bare"), (akin, "indexed"), (plain, "theirs"))
         bare, indexed, scan = medians(
-            *(sampler(db.searcher(table, "<->"), encode_all(data.queries)) for db, table in contenders)
+            *(
+                sampler(db.searcher(table, "<->"), encode_all(data.queries))
+                for db, table in contenders
+            )
         )
         row(f"{dims} dimensions, no index", "µs", bare * 1000, "pgvector scan", scan * 1000)
         row(f"{dims} dimensions, indexed", "µs", indexed * 1000, "pgvector scan", scan * 1000)

@@ -79,6 +79,7 @@ for group; do
     demo) install dataset-fashion-mnist ;;
     bench) install dataset-fashion-mnist wordnet-base python3-venv libpq5 ;;
     lint) install clang-format clang-tidy shellcheck python3-venv ;;
+    arm) install g++-aarch64-linux-gnu qemu-user ;;
     bundle) install xz-utils ;;
     *) echo "deps.sh: unknown group $group" >&2 && exit 2 ;;
   esac

@@ -1,4 +1,17 @@
-find_package(GTest REQUIRED)
+if(CMAKE_CROSSCOMPILING)
+  add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL)
+else()
+  find_package(GTest REQUIRED)
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(akin-tests ${sources})
+akin_layer(akin-tests test/unit)
+target_link_libraries(akin-tests PRIVATE akin_engine GTest::gtest_main)
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
 find_path(BOOST_CONTEXT_HEADERS boost/context/fiber.hpp REQUIRED)
 find_library(BOOST_CONTEXT boost_context REQUIRED)
 
@@ -12,9 +25,3 @@ target_link_libraries(akin-emulator PRIVATE ${BOOST_CONTEXT})
 # The traps catch overruns of shared arrays, and loads that a GPU would find misaligned.
 target_compile_options(akin-emulator PRIVATE -Wno-unknown-pragmas -fno-strict-aliasing
   -fsanitize=bounds,alignment,shift-exponent -fsanitize-undefined-trap-on-error)
-
-file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
-add_executable(akin-tests ${sources})
-akin_layer(akin-tests test/unit)
-target_link_libraries(akin-tests PRIVATE akin_engine GTest::gtest_main)
-add_dependencies(akin-tests akin-emulator)

@@ -11,6 +11,9 @@ using protocol::SearchRequest;
 
 /// How long a device that ran out of memory keeps a lowered limit.
 constexpr double kMemoryPressureMs = 60'000;
+/// The part of a limit, up to an eighth, that is left for jobs and for segments in transit.
+constexpr uint64_t kCpuWorkingBytes = uint64_t{64} << 20;
+constexpr uint64_t kGpuWorkingBytes = uint64_t{640} << 20;
 
 }  // namespace
 
@@ -42,7 +45,7 @@ void Station::set_limit(uint64_t bytes) {
   if (!usable()) return;
   limit_ = bytes;
   short_of_memory_.reset();
-  cache_.set_limit(bytes);
+  cache_.set_limit(bytes - std::min(bytes / 8, id_.is_gpu() ? kGpuWorkingBytes : kCpuWorkingBytes));
   info_ = device_->info();
 }
 
@@ -110,7 +113,7 @@ std::vector<SearchReply> Station::try_search(std::span<const SearchRequest* cons
 }
 
 protocol::DeviceStatus Station::status() const {
-  return {id_, info_, problem_, cache_.limit(), cache_.used(), jobs_, batches_};
+  return {id_, info_, problem_, usable() ? limit_ : 0, cache_.used(), jobs_, batches_};
 }
 
 }  // namespace akin::engine

@@ -61,12 +61,12 @@ void define_settings() {
   DefineCustomIntVariable("akin.threads", "Sets how many threads the engine scores on.",
                           "-1 uses all cores.", &threads, Limits::kAutomatic, Limits::kAutomatic,
                           kMaxThreads, PGC_SIGHUP, 0, check_threads, nullptr, nullptr);
+  DefineCustomIntVariable("akin.memory_limit", "Sets how much memory the engine may use.",
+                          "-1 allows a quarter of the machine's memory.", &memory_limit_mb,
+                          Limits::kAutomatic, Limits::kAutomatic, INT_MAX, PGC_SIGHUP, GUC_UNIT_MB,
+                          nullptr, nullptr, nullptr);
   DefineCustomIntVariable(
-      "akin.memory_limit", "Sets how much index data the engine keeps in memory.",
-      "-1 allows a quarter of the machine's memory.", &memory_limit_mb, Limits::kAutomatic,
-      Limits::kAutomatic, INT_MAX, PGC_SIGHUP, GUC_UNIT_MB, nullptr, nullptr, nullptr);
-  DefineCustomIntVariable(
-      "akin.gpu_memory_limit", "Sets how much index data the engine keeps on each GPU.",
+      "akin.gpu_memory_limit", "Sets how much of each GPU's memory the engine may use.",
       "-1 allows three quarters of the card's memory.", &gpu_memory_limit_mb, Limits::kAutomatic,
       Limits::kAutomatic, INT_MAX, PGC_SIGHUP, GUC_UNIT_MB, nullptr, nullptr, nullptr);
   MarkGUCPrefixReserved("akin");

@@ -15,7 +15,8 @@ def test_for_update_rechecks_a_changed_row(start, indexed):
     cluster = start("akin.device=cpu", f"enable_indexscan={indexed}")
     writer, locker, observer = (cluster.connect() for _ in range(3))
     origin = writer.one("SELECT v FROM t WHERE id = 1")
-    query = f"SELECT ARRAY[id, v <-> '{origin}'] FROM t WHERE v <-> '{origin}' < 3 ORDER BY v <-> '{origin}' LIMIT 3"
+    distance = f"v <-> '{origin}'"
+    query = f"SELECT ARRAY[id, {distance}] FROM t WHERE {distance} < 3 ORDER BY {distance} LIMIT 3"
     assert "AkinSearch" in locker.plan(query + " FOR UPDATE")
     (_, _), (second, _), third = writer(query)
     writer("BEGIN; UPDATE t SET v = v * 1.01 WHERE id = 1")

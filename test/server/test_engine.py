@@ -11,7 +11,9 @@ import pytest
 from conftest import NEAREST, eventually
 
 WORKERS = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'akin worker'"
-WAITING = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'Extension' AND state = 'active'"
+WAITING = (
+    "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'Extension' AND state = 'active'"
+)
 
 
 def has_ended(pid):

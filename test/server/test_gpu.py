@@ -41,7 +41,9 @@ def test_a_lost_gpu_fails_no_query(start):
 
 
 def test_a_gpu_that_runs_out_of_memory_stays_usable(start):
-    cluster = start("akin.gpu_memory_limit=1GB", AKIN_EMULATOR_DEVICES="1", AKIN_EMULATOR_MEMORY="700000")
+    cluster = start(
+        "akin.gpu_memory_limit=1GB", AKIN_EMULATOR_DEVICES="1", AKIN_EMULATOR_MEMORY="700000"
+    )
     sql = cluster.connect()
     assert "Fallback: device cuda:0 is out of memory" in sql.plan()
     assert "Device: cpu" in sql.check()

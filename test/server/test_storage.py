@@ -70,7 +70,11 @@ def test_binary_copy_round_trips_and_refuses_bad_values(start):
             copy.write(data)
 
     load(good)
-    for at, damage, sqlstate in [(25, b"\x01", "22P03"), (27, b"\x01", "22P03"), (29, b"\x7f\xc0", "22000")]:
+    for at, damage, sqlstate in [
+        (25, b"\x01", "22P03"),
+        (27, b"\x01", "22P03"),
+        (29, b"\x7f\xc0", "22000"),
+    ]:
         with pytest.raises(psycopg.DataError) as error:
             load(good[:at] + damage + good[at + len(damage) :])
         assert error.value.sqlstate == sqlstate
@@ -98,7 +102,8 @@ def test_a_bad_page_asks_for_reindex(start, offset, message):
 def test_a_build_keeps_to_its_memory_and_reports_progress(start):
     cluster = start("shared_buffers=1MB")
     sql, builder = cluster.connect(), cluster.connect()
-    sql("CREATE TABLE wide AS SELECT id, v || v || v || v || v || v || v || v AS v FROM t, generate_series(1, 3)")
+    wide = " || ".join("v" * 8)
+    sql(f"CREATE TABLE wide AS SELECT id, {wide} AS v FROM t, generate_series(1, 3)")
     sql(
         "CREATE FUNCTION pause(id int) RETURNS bool IMMUTABLE LANGUAGE plpgsql AS"
         " 'BEGIN IF id = 10000 THEN PERFORM pg_advisory_xact_lock(1); END IF; RETURN true; END'"
@@ -113,7 +118,10 @@ def test_a_build_keeps_to_its_memory_and_reports_progress(start):
     sql("SELECT pg_advisory_lock(1)")
     with ThreadPoolExecutor() as pool:
         build = pool.submit(builder, "CREATE INDEX ON wide USING akin (v) WHERE pause(id)")
-        progress = "SELECT phase FROM pg_stat_progress_create_index WHERE tuples_done > 9000 AND blocks_total > 0"
+        progress = (
+            "SELECT phase FROM pg_stat_progress_create_index"
+            " WHERE tuples_done > 9000 AND blocks_total > 0"
+        )
         try:
             assert eventually(lambda: sql(progress)) == ["building index: packing rows"]
         finally:

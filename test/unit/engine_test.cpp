@@ -44,7 +44,7 @@ class EngineTest : public testing::Test {
 };
 
 TEST_F(EngineTest, EvictsTheLeastRecentlyUsed) {
-  engine_.set_limits({.memory = static_cast<int64_t>(2 * segment_.size())});
+  engine_.set_limits({.memory = static_cast<int64_t>(3 * segment_.size() - 1)});
   const SegmentId first = load();
   const SegmentId second = load();
   engine_.search(request_for({first}), {});

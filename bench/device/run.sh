@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Usage: run.sh DEVICE
+# Times searches on a device, and on the CPU beside it, with only psql and pgbench.
+set -euo pipefail
+cd "$(dirname "$0")"
+
+sql() { psql -X -q -At -v ON_ERROR_STOP=1 "$@"; }
+
+# Prints the queries a second of a pgbench script.
+rate() {
+  pgbench -n -M prepared -T 5 -c "$2" -j "$(($2 < 8 ? $2 : 8))" -f "$1" |
+    sed -n 's/^tps = \([0-9.]*\).*/\1/p'
+}
+
+row() { echo "| $1 | $device | $2 |"; }
+
+sql -f vectors.sql
+echo "| Measure | Device | Figure |"
+echo "|---|---|--:|"
+nearest='SELECT id FROM vectors ORDER BY v <-> (SELECT v FROM queries WHERE id = 1) LIMIT 10'
+expected=$(sql -c 'SET akin.enable_search = off' -c "$nearest")
+
+for device in $(printf '%s\n' "$1" cpu | uniq); do
+  export PGOPTIONS="-c akin.device=$device"
+  bytes=$(sql -c "SELECT akin_prewarm('vectors_v')")
+  [ "$(sql -c "$nearest")" = "$expected" ] || { row "the rows of a sequential scan" NO && exit 1; }
+  plans=$(for _ in {1..21}; do echo "EXPLAIN ANALYZE $nearest;"; done | sql)
+  kernel_ms=$(sed -n 's/.*Kernel Time: \([0-9.]*\).*/\1/p' <<<"$plans" | sort -n | sed -n 11p)
+  row name "$(sed -n 's/.*Device: [^ ]* (\(.*\))/\1/p' <<<"$plans" | tail -n 1)"
+  row "top-10 of 1M × 768" "$(rate nearest.pgbench 1 | awk '{ printf "%.3f ms", 1000 / $1 }')"
+  row "its kernels" "$(awk "BEGIN { printf \"%.3f ms, %.0f GB/s\", $kernel_ms, $bytes / $kernel_ms / 1e6 }")"
+  row "with 32 clients" "$(rate nearest.pgbench 32 | awk '{ printf "%.0f queries/s", $1 }')"
+done
