@@ -1,9 +1,8 @@
 find_package(Threads REQUIRED)
 find_path(HIGHWAY_HEADERS hwy/highway.h REQUIRED)
 
-add_library(akin_kernels STATIC
-  cpu/device.cpp cpu/dispatch.cpp cpu/host.cpp cpu/quantise.cpp cpu/scan.cpp cpu/sums.cpp
-  cpu/thread_pool.cpp module.cpp reference/reference.cpp self_test.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(akin_kernels STATIC ${sources})
 akin_layer(akin_kernels kernels)
 target_include_directories(akin_kernels SYSTEM PRIVATE ${HIGHWAY_HEADERS})
 target_link_libraries(akin_kernels PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/alignment.h"
 #include "kernels/bound.h"
 #include "kernels/key.h"
 
@@ -78,6 +79,15 @@ class Device {
   virtual DeviceInfo info() const = 0;
   virtual DeviceBytes upload(std::span<const std::byte> bytes) = 0;
   virtual ScanResult scan(const ScanJob& job) = 0;
+
+  /// One query against every target of the batches, in order.
+  virtual std::vector<int32_t> score_batches(const Scoring& scoring, Residues query,
+                                             std::span<const Batch> batches) = 0;
+  /// `residues` is in the host's memory.
+  virtual std::vector<int32_t> score_pairs(const Scoring& scoring, Residues residues,
+                                           std::span<const Pair> pairs) = 0;
+  /// The tile is in the host's memory. The whole device works on it, along a wavefront.
+  virtual Peak sweep(const Scoring& scoring, const Tile& tile) = 0;
 };
 
 /// What a GPU module exports, under the name kBackendSymbol.

@@ -3,7 +3,8 @@
 #include <random>
 #include <stdexcept>
 
-#include "kernels/reference/reference.h"
+#include "kernels/alignment_trial.h"
+#include "kernels/reference/scan.h"
 
 namespace akin::kernels {
 namespace {
@@ -115,6 +116,16 @@ void self_test(Device& device) {
   }
   if (!agrees(device, trial)) {
     throw std::runtime_error("self-test failed: the vector scan differs from the reference");
+  }
+  // Short and long queries in 16 bits, then scores that need 32.
+  const AlignmentTrial alignments[] = {
+      {Ends::kLocal, 40, std::vector<uint16_t>(20, 30)},
+      {Ends::kFreeTarget, 300, {40, 33, 0}},
+      {.ends = Ends::kLocal, .query_length = 300, .target_lengths = {350}, .largest_score = 127}};
+  for (const AlignmentTrial& alignment : alignments) {
+    if (!agrees(device, alignment)) {
+      throw std::runtime_error("self-test failed: an alignment differs from the reference");
+    }
   }
 }
 

@@ -16,6 +16,11 @@ class CpuDevice final : public Device {
   DeviceInfo info() const override;
   DeviceBytes upload(std::span<const std::byte> bytes) override;
   ScanResult scan(const ScanJob& job) override;
+  std::vector<int32_t> score_batches(const Scoring& scoring, Residues query,
+                                     std::span<const Batch> batches) override;
+  std::vector<int32_t> score_pairs(const Scoring& scoring, Residues residues,
+                                   std::span<const Pair> pairs) override;
+  Peak sweep(const Scoring& scoring, const Tile& tile) override;
 
  private:
   std::unique_ptr<ThreadPool> pool_;

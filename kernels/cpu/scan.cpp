@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "kernels/cpu/dispatch.h"
-#include "kernels/reference/reference.h"
+#include "kernels/reference/scan.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/scan.cpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/device.h"
+#include "kernels/gpu/aligner.cuh"
 #include "kernels/gpu/runtime.cuh"
 #include "kernels/gpu/score.cuh"
 #include "kernels/gpu/select.cuh"
@@ -130,7 +131,62 @@ class GpuDevice final : public Device {
     return result;
   }
 
+  std::vector<int32_t> score_batches(const Scoring& scoring, Residues query,
+                                     std::span<const Batch> batches) override {
+    size_t count = 0;
+    uint32_t longest = 0;
+    for (const Batch& batch : batches) {
+      count += batch.lengths.size();
+      longest = std::max<uint32_t>(longest, batch.lengths.front());
+    }
+    return aligner().score(scoring, query, count, longest,
+                           [&](const uint8_t* uploaded, Task* tasks) {
+                             uint32_t next = 0;
+                             for (const Batch& batch : batches) {
+                               for (size_t lane = 0; lane < batch.lengths.size(); ++lane, ++next) {
+                                 tasks[next] = {uploaded,
+                                                batch.residues + lane,
+                                                static_cast<uint32_t>(query.size()),
+                                                batch.lengths[lane],
+                                                batch.stride,
+                                                next};
+                               }
+                             }
+                           });
+  }
+
+  std::vector<int32_t> score_pairs(const Scoring& scoring, Residues residues,
+                                   std::span<const Pair> pairs) override {
+    uint32_t longest = 0;
+    for (const Pair& pair : pairs) longest = std::max(longest, pair.target_length);
+    return aligner().score(
+        scoring, residues, pairs.size(), longest, [&](const uint8_t* uploaded, Task* tasks) {
+          for (uint32_t i = 0; i < pairs.size(); ++i) {
+            tasks[i] = {uploaded + pairs[i].query,
+                        uploaded + pairs[i].target,
+                        pairs[i].query_length,
+                        pairs[i].target_length,
+                        1,
+                        i};
+          }
+          // Neighbours share a warp, which is as slow as the larger of them.
+          std::sort(tasks, tasks + pairs.size(), [](const Task& a, const Task& b) {
+            return std::pair(a.rows / kStripRows, a.columns) >
+                   std::pair(b.rows / kStripRows, b.columns);
+          });
+        });
+  }
+
+  Peak sweep(const Scoring& scoring, const Tile& tile) override {
+    return aligner().sweep(scoring, tile);
+  }
+
  private:
+  Aligner aligner() {
+    check(cudaSetDevice(ordinal_));
+    return {stream_, host_, device_, static_cast<unsigned>(properties_.multiProcessorCount)};
+  }
+
   int ordinal_;
   cudaDeviceProp properties_ = {};
   Stream stream_;

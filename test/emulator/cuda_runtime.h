@@ -86,6 +86,7 @@ namespace emulator {
 cudaError_t queue_kernel(const cudaLaunchConfig_t& config, std::function<void()> thread);
 /// Runs `thread` once for each thread of the grid.
 void run_grid(dim3 grid, dim3 block, const std::function<void()>& thread);
+unsigned shuffle(unsigned value, unsigned from_lane);
 inline bool miscomputing = false;
 }  // namespace emulator
 
@@ -101,6 +102,54 @@ inline dim3 blockDim;
 inline dim3 gridDim;
 
 void __syncthreads();
+
+template <class T>
+T __shfl_sync(unsigned /*mask*/, T value, unsigned lane) {
+  return static_cast<T>(emulator::shuffle(static_cast<unsigned>(value), lane));
+}
+
+template <class T>
+T __shfl_up_sync(unsigned mask, T value, unsigned distance) {
+  const unsigned lane = threadIdx.x % 32;
+  return __shfl_sync(mask, value, lane < distance ? lane : lane - distance);
+}
+
+template <class T>
+T __shfl_xor_sync(unsigned mask, T value, unsigned distance) {
+  return __shfl_sync(mask, value, threadIdx.x ^ distance);
+}
+
+inline void __syncwarp() {
+  emulator::shuffle(0, 0);
+}
+
+inline int __viaddmax_s32(int a, int b, int c) {
+  return std::max(a + b, c);
+}
+
+inline int __vimax3_s32(int a, int b, int c) {
+  return std::max({a, b, c});
+}
+
+/// Applies an operation to the low halves and to the high halves. Sums wrap, as on a GPU.
+template <class Operation, class... Values>
+unsigned in_halves(Operation operation, Values... values) {
+  const auto low = static_cast<uint16_t>(operation(static_cast<int16_t>(values)...));
+  const auto high = static_cast<uint16_t>(operation(static_cast<int16_t>(values >> 16)...));
+  return unsigned{high} << 16 | low;
+}
+
+inline unsigned __vadd2(unsigned a, unsigned b) {
+  return in_halves(std::plus(), a, b);
+}
+
+inline unsigned __vimax3_s16x2(unsigned a, unsigned b, unsigned c) {
+  return in_halves(__vimax3_s32, a, b, c);
+}
+
+inline unsigned __viaddmax_s16x2(unsigned a, unsigned b, unsigned c) {
+  return __vimax3_s16x2(__vadd2(a, b), c, c);
+}
 
 template <class T>
 T __ldg(const T* address) {

@@ -13,29 +13,65 @@ namespace {
 using boost::context::fiber;
 
 constexpr size_t kStackBytes = size_t{64} << 10;
+constexpr unsigned kWarpLanes = 32;
 
 fiber* scheduler = nullptr;
+size_t progress = 0;
+
+class Barrier {
+ public:
+  unsigned generation() const { return generation_; }
+
+  /// The last to arrive runs on ahead of the others, as it may on a GPU.
+  void wait(unsigned threads) {
+    ++progress;
+    const unsigned mine = generation_;
+    if (++arrived_ == threads) {
+      arrived_ = 0;
+      ++generation_;
+    }
+    for (fiber* caller = scheduler; generation_ == mine; scheduler = caller) {
+      *caller = std::move(*caller).resume();
+    }
+  }
+
+ private:
+  unsigned arrived_ = 0;
+  unsigned generation_ = 0;
+};
+
+struct Warp {
+  Barrier barrier;
+  unsigned offered[2][kWarpLanes] = {};  // alternating, since a lane may be one shuffle ahead
+};
+
+Barrier block_barrier;
+std::vector<Warp> warps;
 
 void run_block(const std::function<void()>& thread, bool backwards) {
   static boost::context::pooled_fixedsize_stack stacks(kStackBytes);
+  warps.resize((blockDim.x + kWarpLanes - 1) / kWarpLanes);
   std::vector<fiber> threads;
+  threads.reserve(blockDim.x);
   for (unsigned i = 0; i < blockDim.x; ++i) {
     threads.emplace_back(std::allocator_arg, stacks, [&thread](fiber&& caller) {
       scheduler = &caller;
       thread();
+      ++progress;
       return std::move(caller);
     });
   }
-  for (unsigned waiting = blockDim.x; waiting != 0;) {
-    waiting = 0;
+  for (bool waiting = true; waiting;) {
+    const size_t before = progress;
+    waiting = false;
     for (unsigned i = 0; i < blockDim.x; ++i) {
       threadIdx.x = backwards ? blockDim.x - 1 - i : i;
       fiber& next = threads[threadIdx.x];
-      next = std::move(next).resume();
-      if (next) ++waiting;
+      if (next) next = std::move(next).resume();
+      if (next) waiting = true;
     }
-    if (waiting != 0 && waiting != blockDim.x) {
-      std::fputs("emulator: only some threads of a block reached a barrier\n", stderr);
+    if (progress == before) {
+      std::fputs("emulator: only some threads reached a barrier or a shuffle\n", stderr);
       std::abort();
     }
   }
@@ -44,9 +80,15 @@ void run_block(const std::function<void()>& thread, bool backwards) {
 }  // namespace
 
 void __syncthreads() {  // NOLINT(bugprone-reserved-identifier)
-  fiber* caller = scheduler;
-  *caller = std::move(*caller).resume();
-  scheduler = caller;
+  block_barrier.wait(blockDim.x);
+}
+
+unsigned emulator::shuffle(unsigned value, unsigned from_lane) {
+  Warp& warp = warps[threadIdx.x / kWarpLanes];
+  auto& offered = warp.offered[warp.barrier.generation() % 2];
+  offered[threadIdx.x % kWarpLanes] = value;
+  warp.barrier.wait(kWarpLanes);
+  return offered[from_lane % kWarpLanes];
 }
 
 void emulator::run_grid(dim3 grid, dim3 block, const std::function<void()>& thread) {

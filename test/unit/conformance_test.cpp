@@ -1,6 +1,7 @@
 // Every back end against the scalar reference: the CPU on each instruction set, the CUDA source
 // under the emulator, and any real GPU. AKIN_REQUIRE_DEVICE=cuda makes the lack of one a failure.
 
+#include "kernels/alignment_trial.h"
 #include "kernels/cpu/device.h"
 #include "kernels/module.h"
 #include "kernels/self_test.h"
@@ -9,6 +10,8 @@
 namespace akin::test {
 namespace {
 
+using kernels::AlignmentTrial;
+using kernels::Ends;
 using kernels::ScanTrial;
 using kernels::Selection;
 
@@ -50,6 +53,14 @@ class Conformance : public testing::TestWithParam<BackEnd> {
   void TearDown() override { kernels::cpu::instruction_set = supported_sets().back(); }
 
   bool agrees(const ScanTrial& trial) { return kernels::agrees(*device_, trial); }
+
+  void align_with_all_ends(AlignmentTrial trial) {
+    for (int ends = 0; Ends{ends} < Ends::kCount; ++ends, ++trial.seed) {
+      trial.ends = Ends{ends};
+      EXPECT_TRUE(kernels::agrees(*device_, trial))
+          << "ends " << ends << ", query " << trial.query_length << ", seed " << trial.seed;
+    }
+  }
 
   std::unique_ptr<kernels::Device> device_;
 };
@@ -107,6 +118,53 @@ TEST_P(Conformance, ScansRandomJobs) {
     for (uint32_t& rows : trial.part_rows) rows = up_to(900);
     for (Selection& selection : trial.selections) selection.count = up_to(up_to(3000));
     EXPECT_TRUE(agrees(trial)) << seed;
+  }
+}
+
+TEST_P(Conformance, AlignsEveryQueryLength) {
+  for (const uint32_t length : {0, 1, 2, 7, 31, 32, 33, 64, 65, 128, 129, 255, 256, 257, 600}) {
+    align_with_all_ends({{}, length, {70, 33, 32, 1, 0}, length});
+  }
+}
+
+TEST_P(Conformance, AlignsFullAndPartBatches) {
+  std::vector<uint16_t> lengths(150);
+  for (size_t i = 0; i < lengths.size(); ++i) lengths[i] = i * 7 % 90;
+  align_with_all_ends({{}, 60, lengths});
+}
+
+TEST_P(Conformance, WidensScoresThatOutgrow8And16Bits) {
+  align_with_all_ends(
+      {.query_length = 900, .target_lengths = {1000, 900, 900, 100}, .largest_score = 127});
+  align_with_all_ends({.query_length = 200,
+                       .target_lengths = std::vector<uint16_t>(34, 60),
+                       .gap_open = 10000,
+                       .gap_extend = 127});
+  EXPECT_TRUE(
+      kernels::agrees(*device_, {Ends::kLocal, 1100, std::vector<uint16_t>(18, 1100), 0, 1, 127}));
+}
+
+TEST_P(Conformance, AlignsLongPairsAlongAWavefront) {
+  align_with_all_ends({{}, 2500, {3000}, 2, 4, 2, 5, 2});
+  align_with_all_ends({{}, 20, {17000}});
+  align_with_all_ends({{}, 17000, {20}});
+}
+
+TEST_P(Conformance, AlignsUnderRandomScorings) {
+  std::mt19937 random(11);
+  const auto below = [&random](uint32_t limit) { return static_cast<int32_t>(random() % limit); };
+  for (uint32_t seed = 0; seed < (GetParam().name == "emulator" ? 40 : 400); ++seed) {
+    AlignmentTrial trial{Ends{below(5)},
+                         static_cast<uint32_t>(below(400)),
+                         std::vector<uint16_t>(1 + below(40)),
+                         seed,
+                         static_cast<uint8_t>(1 + below(27)),
+                         1 + below(1 + below(127)),
+                         below(1 + below(200)),
+                         below(1 + below(20))};
+    trial.gap_open += trial.gap_extend == 0 ? 1 : 0;
+    for (uint16_t& length : trial.target_lengths) length = below(1 + below(400));
+    EXPECT_TRUE(kernels::agrees(*device_, trial)) << seed;
   }
 }
 

@@ -1,4 +1,4 @@
-#include "kernels/reference/reference.h"
+#include "kernels/reference/scan.h"
 
 #include <algorithm>
 

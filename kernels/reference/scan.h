@@ -1,4 +1,4 @@
-// Plain scalar versions of the kernels: the oracle for the conformance suite and the self-test.
+// The vector scan in plain scalar code: the oracle for the conformance suite and the self-test.
 #pragma once
 
 #include "kernels/device.h"

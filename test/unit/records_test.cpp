@@ -1,0 +1,121 @@
+// The FASTA and FASTQ parser, and the sequence types' input, on clean, untidy and damaged text.
+
+#include "src/core/records.h"
+
+#include <regex>
+
+#include "src/core/error.h"
+#include "src/core/scheme.h"
+#include "test/unit/support.h"
+
+namespace akin::test {
+namespace {
+
+using enum RecordFormat;
+
+/// The records as one line, or the error.
+std::string read_in_chunks(RecordFormat format, std::string_view text, size_t chunk) {
+  RecordReader reader(format, [&] {
+    const std::string_view part = text.substr(0, chunk);
+    text.remove_prefix(part.size());
+    return part;
+  });
+  std::string result;
+  try {
+    for (Record record; reader.next(record);) {
+      result += '(' + record.id + '|' + record.description + '|' + record.sequence + '|' +
+                record.quality + ')';
+    }
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return result;
+}
+
+std::string read(RecordFormat format, const std::string& text) {
+  std::string whole = read_in_chunks(format, text, SIZE_MAX);
+  for (const size_t chunk : {1, 2, 7})
+    EXPECT_EQ(read_in_chunks(format, text, chunk), whole) << text;
+  return whole;
+}
+
+const std::string kFastaText = ">a one\ttwo \"3\"\nACGT\nacg\n>b\n>c\tx\nNN\n";
+const std::string kFastqText = "@a x\nACGT\n+\n@I\\I\n@b\nAC\nGT\n+b\nII\n+I\n@c\n\n+\n\n";
+
+TEST(Records, AreTheSameHoweverTheFileWasSaved) {
+  const std::pair<RecordFormat, std::string> files[] = {{kFasta, kFastaText}, {kFastq, kFastqText}};
+  EXPECT_EQ(read(kFasta, kFastaText), "(a|one\ttwo \"3\"|ACGTacg|)(b|||)(c|x|NN|)");
+  EXPECT_EQ(read(kFastq, kFastqText), "(a|x|ACGT|@I\\I)(b||ACGT|II+I)(c|||)");
+  for (const auto& [format, clean] : files) {
+    for (const char* ending : {"\r\n", "\r", "\n\n", " \t\n", "\r\r\n"}) {
+      EXPECT_EQ(read(format, std::regex_replace(clean, std::regex("\n"), ending)),
+                read(format, clean));
+    }
+    EXPECT_EQ(read(format, "\xEF\xBB\xBF\n" + clean), read(format, clean));
+    EXPECT_EQ(read(format, clean.substr(0, clean.size() - 1)), read(format, clean));
+    EXPECT_EQ(read(format, ""), "");
+  }
+}
+
+TEST(Records, GiveTheLineOfAnError) {
+  EXPECT_EQ(read(kFasta, "\r\nnotes\r\n>a\r\n"),
+            "line 2: expected a FASTA header, which starts with \">\"");
+  EXPECT_EQ(read(kFasta, ">a\nACGT>b\nAC"),
+            "line 2: invalid character in a sequence at position 5");
+  EXPECT_EQ(read(kFastq, "@a\nACGT\n+\nIII\n@b\nA\n+\nI\n"),
+            "line 4: the quality has 3 characters, but the sequence has 4");
+  EXPECT_EQ(read(kFastq, "@a\nACGT\n@b\n"),
+            "line 3: expected \"+\" and a quality after the sequence");
+}
+
+std::string damaged(std::string text, std::mt19937& random) {
+  const std::string_view likely = ">@+\n\r \tAC*-1#\xEF";
+  for (size_t edits = 1 + random() % 4; edits > 0; --edits) {
+    const char byte =
+        random() % 4 == 0 ? static_cast<char>(random()) : likely[random() % likely.size()];
+    text.replace(random() % (text.size() + 1), random() % 3, random() % 3, byte);
+  }
+  return text;
+}
+
+TEST(Fuzz, DamagedFilesGiveRecordsOrALine) {
+  std::mt19937 random(1);
+  for (int i = 0; i < 20000; ++i) {
+    for (const std::string& result :
+         {read(kFasta, damaged(kFastaText, random)), read(kFastq, damaged(kFastqText, random))}) {
+      ASSERT_TRUE(result.starts_with('(') || result.starts_with("line ")) << result;
+    }
+  }
+}
+
+TEST(Fuzz, DamagedSequencesGiveLettersOrAPosition) {
+  std::mt19937 random(2);
+  const std::regex clean[] = {std::regex("[ACGTURYSWKMBDHVN]*", std::regex::icase),
+                              std::regex("[A-Za-z*]*")};
+  for (int i = 0; i < 20000; ++i) {
+    std::string text = damaged("ACGT acgu\nNRY", random);
+    try {
+      text.resize(clean_sequence(std::string(text), Alphabet(i % 2), text.data()));
+      ASSERT_TRUE(std::regex_match(text, clean[i % 2])) << text;
+    } catch (const Error& error) {
+      ASSERT_NE(std::string(error.what()).find("at position"), std::string::npos);
+    }
+  }
+}
+
+TEST(Fuzz, DamagedMatricesGiveScoresOrAnError) {
+  std::mt19937 random(3);
+  for (int i = 0; i < 5000; ++i) {
+    const std::string matrix = damaged("# notes\n  A  C\nA 12 -1\nC -1  3\n", random);
+    SchemeOptions options(Alphabet(i % 2), true);
+    options.matrix = matrix;
+    try {
+      ASSERT_GT(Scheme(options).scoring().matrix[1][3], INT8_MIN);
+    } catch (const Error& error) {
+      ASSERT_EQ(error.kind(), Error::kBadParameter);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace akin::test
