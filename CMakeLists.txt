@@ -33,4 +33,7 @@ if(AKIN_TESTS)
   add_subdirectory(test)
 endif()
 
+add_executable(akin-bench-reference EXCLUDE_FROM_ALL bench/reference.cpp)
+target_link_libraries(akin-bench-reference PRIVATE akin_core)
+
 install(FILES akin.control sql/akin--${PROJECT_VERSION}.sql DESTINATION ${PG_SHAREDIR}/extension)

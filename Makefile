@@ -44,7 +44,7 @@ test: build-tests ## Run every test, on throwaway clusters
 	$(STAGE) --emulator $(CLUSTER) fsync=off test/sql/run.sh cuda
 	$(STAGE) --emulator /usr/bin/python3 -B -m pytest -q -p no:cacheprovider test/server
 
-demo: ## Search Fashion-MNIST, with and without an index
+demo: ## Search Fashion-MNIST, with and without an index, and 20,000 proteins
 	@scripts/deps.sh build demo
 	$(call compile)
 	@$(STAGE) $(CLUSTER) fsync=off shared_buffers=512MB max_wal_size=4GB demo/run.sh
@@ -54,7 +54,7 @@ $(VENV)/installed: bench/requirements.txt scripts/lint-requirements.txt
 	$(VENV)/bin/pip install -q $(addprefix -r ,$^)
 	touch $@
 
-bench: ## Measure beside pgvector and FAISS, on conda-forge's PostgreSQL 18
+bench: ## Measure beside the peers, on conda-forge's PostgreSQL 18
 	@scripts/deps.sh bench
 	@$(MAKE) --no-print-directory $(VENV)/installed
 	@config=$$(scripts/conda-postgres.sh 18 pgvector) && \
@@ -64,8 +64,9 @@ bench: ## Measure beside pgvector and FAISS, on conda-forge's PostgreSQL 18
 run-bench:
 	@scripts/deps.sh build
 	$(call compile)
-	@$(STAGE) $(CLUSTER) shared_buffers=2GB maintenance_work_mem=2GB max_wal_size=16GB \
-	  autovacuum=off $(VENV)/bin/python -B bench/vectors.py $(BENCH)
+	@cmake --build $(BUILD) --target akin-bench-reference
+	@PATH=$$PWD/$(BUILD):$$PATH $(STAGE) $(CLUSTER) shared_buffers=2GB \
+	  maintenance_work_mem=2GB max_wal_size=16GB autovacuum=off $(VENV)/bin/python -B bench/run.py $(BENCH)
 
 gpu-bundle: build-tests ## Pack build/akin-gpu-bundle.tar.xz, which checks a GPU host
 	@scripts/deps.sh bundle

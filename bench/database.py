@@ -3,6 +3,7 @@
 import struct
 import time
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import psycopg
@@ -29,8 +30,11 @@ class Database:
         self.connection.execute(statement.encode())
         return time.perf_counter() - started
 
+    def rows(self, query: str, *parameters: object) -> list[tuple[Any, ...]]:
+        return self.connection.execute(query.encode(), parameters or None, prepare=False).fetchall()
+
     def number(self, query: str) -> float:
-        return float(self.connection.execute(query.encode()).fetchall()[0][0])
+        return float(self.rows(query)[0][0])
 
     def create(self, table: str, column_type: str, rows: Matrix) -> None:
         self.run(f"DROP TABLE IF EXISTS {table}")

@@ -47,6 +47,7 @@ def figure(value: float) -> str:
 
 
 def row(measure: str, unit: str, akin: float, peer_name: str, peer: float) -> None:
-    """The ratio is the peer's figure over Akin's."""
+    """A ratio above 1 is in Akin's favour."""
     cells = [measure, f"{figure(akin)} {unit}", peer_name, f"{figure(peer)} {unit}"]
-    print(f"| {' | '.join(cells)} | {figure(peer / akin)}× |", flush=True)
+    ratio = akin / peer if unit == "GCUPS" else peer / akin
+    print(f"| {' | '.join(cells)} | {figure(ratio)}× |", flush=True)

@@ -1,7 +1,6 @@
-"""Exact top-10 beside pgvector and FAISS. The arguments name the parts to run; none runs all."""
+"""Exact top-10 beside pgvector and FAISS."""
 
 import re
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -171,28 +170,3 @@ def large() -> None:
     row("the engine's peak memory", "MB", peak_mb(engine), "`akin.memory_limit`", 256)
     restart_engine(akin, "-1")
     akin.run("DROP TABLE ours")
-
-
-def main() -> None:
-    parts = {
-        "fashion": lambda: compare(datasets.fashion_mnist()),
-        "text": lambda: compare(datasets.wordnet(Path("build/data"))),
-        "small": small,
-        "large": large,
-    }
-    if unknown := set(sys.argv[1:]) - set(parts):
-        sys.exit(f"Unknown part {unknown.pop()}. The parts are: {' '.join(parts)}")
-    database = Database()
-    database.run("CREATE EXTENSION akin; CREATE EXTENSION vector")
-    setup = database.connection.execute(
-        "SELECT format('PostgreSQL %s, pgvector %s, %s (%s)', current_setting('server_version'),"
-        " extversion, name, capability) FROM pg_extension, akin_devices"
-        " WHERE extname = 'vector' AND state = 'ready' LIMIT 1"
-    ).fetchall()[0][0]
-    print(f"{setup}, FAISS {faiss.__version__}")
-    for part in sys.argv[1:] or parts:
-        parts[part]()
-
-
-if __name__ == "__main__":
-    main()

@@ -1,4 +1,4 @@
-# Sets PG_PKGLIBDIR and PG_SHAREDIR, and defines the target postgresql for the server's headers.
+# Sets the PG_*DIR folders, and defines the targets postgresql, for the server's headers, and libpq.
 function(ask_pg_config variable option)
   execute_process(COMMAND ${PG_CONFIG} ${option} OUTPUT_VARIABLE value RESULT_VARIABLE status
                   OUTPUT_STRIP_TRAILING_WHITESPACE)
@@ -8,6 +8,8 @@ function(ask_pg_config variable option)
   set(${variable} ${value} PARENT_SCOPE)
 endfunction()
 
+ask_pg_config(PG_BINDIR --bindir)
+ask_pg_config(PG_LIBDIR --libdir)
 ask_pg_config(PG_PKGLIBDIR --pkglibdir)
 ask_pg_config(PG_SHAREDIR --sharedir)
 ask_pg_config(PG_INCLUDEDIR --includedir)
@@ -23,3 +25,7 @@ add_library(postgresql INTERFACE)
 target_include_directories(postgresql SYSTEM INTERFACE ${PG_INCLUDEDIR_SERVER})
 target_compile_options(postgresql INTERFACE -fno-strict-aliasing -fwrapv
   "SHELL:-idirafter \"${PG_INCLUDEDIR}\"" "SHELL:-idirafter \"${PROJECT_BINARY_DIR}/compat\"")
+
+add_library(libpq INTERFACE)
+target_compile_options(libpq INTERFACE "SHELL:-idirafter \"${PG_INCLUDEDIR}\"")
+target_link_libraries(libpq INTERFACE ${PG_LIBDIR}/libpq.so)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Loads Fashion-MNIST into the server that the PG* variables name, and searches it.
+# Loads Fashion-MNIST and proteins into the server that the PG* variables name, and searches them.
 set -euo pipefail
 cd "$(dirname "$0")"
 
@@ -19,3 +19,15 @@ sql -f tables.sql
 rows train | sql -c 'COPY images FROM STDIN'
 rows t10k | sql -c 'COPY queries FROM STDIN'
 sql -f search.sql
+
+examples=/usr/share/doc/mmseqs2/example-data
+if [ ! -e $examples/DB.fasta.gz ]; then
+  echo "$examples is empty: this system does not unpack /usr/share/doc. Fetching it again."
+  examples=$(mktemp -d)
+  trap 'rm -rf "$examples"' EXIT
+  (cd "$examples" && apt-get download -qq mmseqs2-examples 2>/dev/null && dpkg -x ./*.deb . &&
+    mv usr/share/doc/mmseqs2/example-data/*.fasta.gz .)
+fi
+akin-load --create --alphabet=aa --table=proteins "$examples/DB.fasta.gz"
+akin-load --create --alphabet=aa --table=probes --quiet "$examples/QUERY.fasta.gz"
+sql -f proteins.sql

@@ -59,25 +59,29 @@ install_postgres() {
     *) return 0 ;;
   esac
   install_server "$major"
-  install "postgresql-server-dev-$major"
+  install "postgresql-server-dev-$major" libpq-dev
 }
 
 for group; do
   case $group in
     build)
-      install g++ make cmake ninja-build libhwy-dev
+      install g++ make cmake ninja-build libhwy-dev zlib1g-dev
       install_postgres
       ;;
     test)
-      install postgresql-common libgtest-dev libboost-context-dev python3-pytest python3-psycopg
+      install postgresql-common libgtest-dev libboost-context-dev python3-pytest python3-psycopg \
+        python3-numpy
       # pgTAP is plain SQL, so one copy serves every version.
       compgen -G '/usr/share/postgresql/*/extension/pgtap.control' >/dev/null || {
         install_server "$(packaged_major)"
         install "postgresql-$(packaged_major)-pgtap"
       }
       ;;
-    demo) install dataset-fashion-mnist ;;
-    bench) install dataset-fashion-mnist wordnet-base python3-venv libpq5 ;;
+    demo) install dataset-fashion-mnist mmseqs2-examples ;;
+    bench)
+      install dataset-fashion-mnist wordnet-base python3-venv libpq5 \
+        mmseqs2-examples ragout-examples fasta3 ncbi-blast+
+      ;;
     lint) install clang-format clang-tidy shellcheck python3-venv ;;
     arm) install g++-aarch64-linux-gnu qemu-user ;;
     bundle) install xz-utils ;;

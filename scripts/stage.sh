@@ -30,7 +30,7 @@ if [ "$("$AKIN_STAGE$bindir/pg_config" --sharedir)" = "$sharedir" ]; then
     s/(\Q$ENV{prefix}\E\/(?:bin|lib|share)[\w\/]*)$room\0/$ENV{stage}$1\0/g' \
     "$AKIN_STAGE$bindir"/{postgres,initdb,pg_config}
 fi
-rm -f "$AKIN_STAGE$libdir"/akin* "$AKIN_STAGE$sharedir"/extension/akin*
+rm -f "$AKIN_STAGE$bindir"/akin* "$AKIN_STAGE$libdir"/akin* "$AKIN_STAGE$sharedir"/extension/akin*
 DESTDIR=$AKIN_STAGE cmake --install "$build" >/dev/null
 
 for control in /usr/share/postgresql/*/extension/pgtap.control; do

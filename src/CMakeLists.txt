@@ -27,3 +27,17 @@ target_link_libraries(akin PRIVATE akin_protocol postgresql)
 target_link_options(akin PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/pg/exports.map)
 
 install(TARGETS akin akin-engine DESTINATION ${PG_PKGLIBDIR})
+
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+find_package(ZLIB REQUIRED)
+add_library(akin_load STATIC)
+akin_sources(akin_load src/load)
+target_link_libraries(akin_load PUBLIC akin_core libpq ZLIB::ZLIB)
+target_compile_definitions(akin_load PRIVATE AKIN_VERSION="${PROJECT_VERSION}")
+
+add_executable(akin-load load/main.cpp)
+target_link_libraries(akin-load PRIVATE akin_load)
+set_target_properties(akin-load PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS akin-load DESTINATION ${PG_BINDIR})

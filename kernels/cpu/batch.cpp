@@ -148,7 +148,8 @@ void ScoreBatch(const Scoring& scoring, Residues query, const Batch& batch, int3
   for (size_t lane = 0; lane < batch.lengths.size(); ++lane) {
     if (scores[lane] != kNoScore) continue;
     target.resize(batch.lengths[lane]);
-    for (size_t i = 0; i < target.size(); ++i) target[i] = batch.residues[i * batch.stride + lane];
+    for (size_t i = 0; i < target.size(); ++i)
+      target[i] = batch.residues[i * batch.stride + lane] % kLetters;
     scores[lane] = score_pair(scoring, query, target);
   }
 }

@@ -237,8 +237,7 @@ int32_t score_pair(const Scoring& scoring, Residues query, Residues target) {
                   std::span(edges).last(query.size())};
   for (uint32_t i = 0; i < target.size(); ++i) tile.top[i] = scoring.top(i + 1);
   for (uint32_t i = 0; i < query.size(); ++i) tile.left[i] = scoring.left(i + 1);
-  const Peak peak = sweep_in_pieces(tile, even_part(query.size(), kBlockSide), kBlockSide,
-                                    [&](const Tile& block) { return sweep_block(scoring, block); });
+  const Peak peak = sweep_blocks(scoring, tile, [] {});
   if (scoring.local) return peak.score;
   for (const Edge& end : tile.top.last(scoring.free_target ? target.size() : 1))
     score = std::max(score, end.score);

@@ -43,4 +43,14 @@ inline size_t even_part(size_t length, size_t most) {
   return (length + parts - 1) / parts;
 }
 
+/// Sweeps a tile of any size, calling pause() before each block.
+template <class Pause>
+Peak sweep_blocks(const Scoring& scoring, const Tile& tile, Pause pause) {
+  return sweep_in_pieces(tile, even_part(tile.query.size(), kBlockSide), kBlockSide,
+                         [&](const Tile& block) {
+                           pause();
+                           return sweep_block(scoring, block);
+                         });
+}
+
 }  // namespace akin::kernels::cpu

@@ -89,7 +89,7 @@ __global__ void __launch_bounds__(kAlignThreads)
       }
       const auto load = [&](uint32_t column) -> Flow<Number> {
         const Value letters = of_each([column](const Task& task) {
-          return column < task.columns ? task.target[size_t{column} * task.stride] : 0;
+          return column < task.columns ? task.target[size_t{column} * task.stride] % kLetters : 0;
         });
         const Edge top = strip == 0 ? scoring.top(column + 1) : edges[column];
         if (strip == 0) return {letters, Number::both(top.score), Number::both(top.gap)};

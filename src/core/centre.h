@@ -2,7 +2,7 @@
 // good one gives tight bounds, and so few rows to rerank.
 #pragma once
 
-#include "src/core/segment.h"
+#include "src/core/vector_segment.h"
 
 namespace akin {
 

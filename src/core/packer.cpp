@@ -1,69 +1,102 @@
 #include "src/core/packer.h"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
-#include "kernels/codes.h"
 #include "src/core/centre.h"
+#include "src/core/sequence.h"
+#include "src/core/sequence_segment.h"
 
 namespace akin {
 namespace {
 
 using kernels::kBlockRows;
 
-/// Keeps segments, which travel and are evicted whole, to about 16 MB of codes.
+/// Keeps segments, which travel and are evicted whole, to about 16 MB.
 constexpr size_t kMaxWorkingBytes = size_t{80} << 20;
+/// One block of the largest vectors.
+constexpr size_t kMinBudget = size_t{5} << 20;
 
-/// What a row costs while it waits and while it is encoded.
-size_t working_bytes(uint32_t dims) {
-  return dims * sizeof(float) + sizeof(uint64_t) + kernels::block_bytes(dims) / kBlockRows;
+/// What a row costs while it waits and while it is encoded, with a sequence's padding at its worst.
+size_t working_bytes(const Row& row) {
+  constexpr size_t kOverhead = 48;
+  return kOverhead + (row.shape == kSequenceShape ? 5 * row.data.size() : row.data.size() * 5 / 4);
 }
 
 }  // namespace
 
-void Packer::suggest(Centre centre) {
-  const auto dims = static_cast<uint32_t>(centre.values.size());
-  groups_[dims].centre = std::move(centre);
+void Packer::suggest(const PlacedSegment& segment) {
+  const Floats centre = centre_of(segment);
+  groups_[segment.header().shape].centre = {segment.header().centre_id,
+                                            {centre.begin(), centre.end()}};
 }
 
-uint32_t Packer::capacity(uint32_t dims) const {
-  const size_t rows = std::min(budget_, kMaxWorkingBytes) / working_bytes(dims);
-  return std::clamp<size_t>(rows / kBlockRows * kBlockRows, kBlockRows, kMaxSegmentRows);
-}
-
-const PackedSegment* Packer::add(uint64_t label, Floats row) {
-  const auto dims = static_cast<uint32_t>(row.size());
-  Group& group = groups_[dims];
+const PackedSegment* Packer::add(uint64_t label, const Row& row) {
+  Group& group = groups_[row.shape];
+  const size_t most = std::min(budget_, kMaxWorkingBytes);
   // Untouched pages cost nothing, but with many dimensions their address space would add up.
-  if (groups_.size() <= 2) group.rows.reserve(size_t{capacity(dims)} * dims);
-  group.rows.insert(group.rows.end(), row.begin(), row.end());
+  if (groups_.size() <= 3 && group.labels.size() == kBlockRows) {
+    group.data.reserve(
+        row.shape == kSequenceShape ? most / 4 : std::min(most, kMaxSegmentRows * row.data.size()));
+  }
+  group.data.insert(group.data.end(), row.data.begin(), row.data.end());
+  if (row.shape == kSequenceShape) group.lengths.push_back(row.data.size());
   group.labels.push_back(label);
-  held_bytes_ += working_bytes(dims);
-  if (group.labels.size() == capacity(dims)) return pack(dims);
-  if (held_bytes_ <= std::max(budget_, kBlockRows * working_bytes(kMaxDims))) return nullptr;
-  return flush();
+  group.working_bytes += working_bytes(row);
+  held_bytes_ += working_bytes(row);
+
+  const size_t rows = group.labels.size();
+  const bool another_block_fits = group.working_bytes / rows * (rows + kBlockRows) <= most;
+  if (rows == kMaxSegmentRows || (rows % kBlockRows == 0 && !another_block_fits))
+    return pack(row.shape);
+  return held_bytes_ <= std::max(budget_, kMinBudget) ? nullptr : flush();
 }
 
 const PackedSegment* Packer::flush() {
-  const auto largest = std::ranges::max_element(groups_, {}, [](const auto& entry) {
-    return entry.second.labels.size() * working_bytes(entry.first);
-  });
+  const auto largest = std::ranges::max_element(
+      groups_, {}, [](const auto& entry) { return entry.second.working_bytes; });
   if (largest == groups_.end() || largest->second.labels.empty()) return nullptr;
   return pack(largest->first);
 }
 
-const PackedSegment* Packer::pack(uint32_t dims) {
-  Group& group = groups_[dims];
-  held_bytes_ -= group.labels.size() * working_bytes(dims);
-  packed_.dims = dims;
-  packed_.labels.swap(group.labels);
+void Packer::pack_sequences(const Group& group) {
+  std::vector<uint32_t> starts(group.lengths.size());
+  std::exclusive_scan(group.lengths.begin(), group.lengths.end(), starts.begin(), 0U);
+  // Longest first, as one integer for each row so that the sort is quick.
+  std::vector<uint32_t> order(starts.size());
+  for (uint32_t i = 0; i < order.size(); ++i)
+    order[i] = (UINT16_MAX - group.lengths[i] + 0U) << 16 | i;
+  std::ranges::sort(order);
+  std::vector<kernels::Residues> sequences;
+  for (size_t slot = 0; slot < order.size(); ++slot) {
+    const uint16_t i = order[slot];
+    sequences.emplace_back(reinterpret_cast<const uint8_t*>(group.data.data()) + starts[i],
+                           group.lengths[i]);
+    packed_.labels[slot] = group.labels[i];
+  }
+  encode_sequences(sequences, packed_.bytes);
+}
+
+const PackedSegment* Packer::pack(uint32_t shape) {
+  Group& group = groups_[shape];
+  held_bytes_ -= std::exchange(group.working_bytes, 0);
+  packed_.shape = shape;
+  packed_.labels = group.labels;
   packed_.bytes.clear();
-  if (dims != 0) {
-    fit_centre(group.rows, dims, group.centre);
-    encode_segment(group.rows, group.centre, packed_.bytes);
+  if (shape == kSequenceShape) {
+    for (std::byte& letter : group.data) letter = std::byte{letter_code(static_cast<char>(letter))};
+    pack_sequences(group);
+  } else if (is_vector_shape(shape)) {
+    const Floats rows = Row{shape, group.data}.floats();
+    fit_centre(rows, shape, group.centre);
+    encode_vectors(rows, group.centre, packed_.bytes);
   }
   group.labels.clear();
-  group.rows.clear();
-  if (groups_.size() - groups_.count(0) > 1) group.rows.shrink_to_fit();
+  group.lengths.clear();
+  group.data.clear();
+  if (is_vector_shape(shape) && groups_.size() - groups_.count(kNullShape) > 1)
+    group.data.shrink_to_fit();
   return &packed_;
 }
 

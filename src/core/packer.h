@@ -1,16 +1,16 @@
-// Turns a stream of rows into segments, within a memory budget. Rows of each dimension are packed
-// apart; a NULL is a row of no dimensions, and its segments have no bytes.
+// Turns a stream of rows into segments, within a memory budget. Rows of each shape are packed
+// apart.
 #pragma once
 
 #include <map>
 
-#include "src/core/segment.h"
+#include "src/core/vector_segment.h"
 
 namespace akin {
 
 struct PackedSegment {
-  uint32_t dims = 0;
-  std::vector<std::byte> bytes;
+  uint32_t shape = kNullShape;
+  std::vector<std::byte> bytes;  ///< none for a shape that is not packed
   std::vector<uint64_t> labels;  ///< the caller's name for the row in each slot
 };
 
@@ -19,11 +19,11 @@ class Packer {
   /// A budget too small for one block of rows is exceeded by that much.
   explicit Packer(size_t budget_bytes) : budget_(budget_bytes) {}
 
-  /// Offers the centre of earlier segments for reuse.
-  void suggest(Centre centre);
+  /// Offers the centre of an earlier segment of vectors for reuse. It needs only the prefix.
+  void suggest(const PlacedSegment& segment);
 
   /// Returns a segment if this row completes one. A segment is valid until the next call.
-  const PackedSegment* add(uint64_t label, Floats row);
+  const PackedSegment* add(uint64_t label, const Row& row);
 
   /// Returns a segment of the rows that are left, or null when there are none.
   const PackedSegment* flush();
@@ -31,12 +31,14 @@ class Packer {
  private:
   struct Group {
     Centre centre;
-    std::vector<float> rows;
+    std::vector<std::byte> data;
+    std::vector<uint16_t> lengths;  // of sequences
     std::vector<uint64_t> labels;
+    size_t working_bytes = 0;
   };
 
-  uint32_t capacity(uint32_t dims) const;
-  const PackedSegment* pack(uint32_t dims);
+  const PackedSegment* pack(uint32_t shape);
+  void pack_sequences(const Group& group);
 
   size_t budget_;
   size_t held_bytes_ = 0;

@@ -1,11 +1,12 @@
-// One product of several queries with several segments, on any device. The engine and a backend
-// that works alone both search through here.
+// Queries against segments, on any device. The engine and a backend that works alone both search
+// through here.
 #pragma once
 
 #include <tuple>
 
 #include "kernels/device.h"
 #include "src/core/query.h"
+#include "src/core/scheme.h"
 #include "src/core/segment.h"
 
 namespace akin {
@@ -13,7 +14,7 @@ namespace akin {
 using kernels::Selection;
 using kernels::Timing;
 
-/// A row that may be near. Candidates sort by bound.
+/// A row that may be near. Candidates sort by bound. A sequence's is exactly its negated score.
 struct Candidate {
   float bound;
   uint32_t segment;
@@ -24,26 +25,41 @@ struct Candidate {
   }
 };
 
-/// A segment whose blocks are in a device's memory, and whose centre is in the host's.
-struct PlacedSegment {
-  SegmentHeader header;
-  Floats centre;
-  const std::byte* blocks;
+/// One of several equal shares of a segment's batches, so that a long search can run in steps.
+struct Share {
+  uint32_t number = 0;
+  uint32_t count = 1;
 };
 
+/// For a vector, or for a sequence, or, with neither, for nothing.
 struct Search {
-  Query query;
-  Selection selection;
+  std::vector<float> vector = {};
+  QueryOptions options = {};
+  std::vector<Strand> strands = {};
+  Share share = {};
+  /// Sequences cost far more to score than to send, so all within the limit are returned, unsorted.
+  Selection selection = {};
+
+  /// Of the rows that it scores.
+  uint32_t shape() const { return strands.empty() ? vector.size() : kSequenceShape; }
+  /// Cells of the score matrix for each residue that is searched.
+  uint64_t cells_per_residue() const {
+    return strands.empty() ? 0 : strands.size() * strands.front().residues.size();
+  }
+
+  static void fields(auto& self, auto& visit) {
+    visit(self.vector, self.options, self.strands, self.share, self.selection);
+  }
 };
 
 struct SearchResults {
-  /// For each search, ascending. `segment` is a position among the segments that were given.
+  /// For each search. `segment` is a position among the segments that were given.
   std::vector<std::vector<Candidate>> candidates;
   Timing timing;
 };
 
-/// There is at least one segment, and all have the dimensions of all the queries.
+/// There is at least one segment and one search. Throws unless all have the same shape.
 SearchResults search(kernels::Device& device, std::span<const PlacedSegment> segments,
-                     std::span<const Search> searches);
+                     std::span<const Search* const> searches);
 
 }  // namespace akin

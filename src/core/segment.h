@@ -1,7 +1,8 @@
-// A segment: up to kMaxSegmentRows vectors of one dimension, quantised around one centre.
+// A segment: up to kMaxSegmentRows rows of one shape, packed for the kernels.
 //
-// Its bytes are a header, the centre, padding to 64 bytes, and the blocks of kernels/codes.h. They
-// never change once written, and hold no row identities: a row is known by its slot.
+// Its bytes are a prefix for the host, which starts with the header and is padded to 64 bytes, then
+// the blocks for a device. They never change once written, and hold no row identities: a row is
+// known by its slot. vector_segment.h and sequence_segment.h have the two layouts.
 #pragma once
 
 #include <array>
@@ -12,42 +13,72 @@
 
 namespace akin {
 
+using Bytes = std::span<const std::byte>;
+
 inline constexpr uint32_t kMaxSegmentRows = 16384;
+/// Longer sequences are aligned one by one.
+inline constexpr size_t kMaxPackedLength = 64000;
+
+// A row's shape is its dimensions if it is a vector, and otherwise one of these.
+inline constexpr uint32_t kNullShape = 0;
+inline constexpr uint32_t kSequenceShape = 0xFFFE;
+inline constexpr uint32_t kLongSequenceShape = 0xFFFF;
+
+inline bool is_vector_shape(uint32_t shape) {
+  return shape >= 1 && shape <= kMaxDims;
+}
+
+/// Whether rows of this shape have data, and their segments bytes.
+inline bool is_packed_shape(uint32_t shape) {
+  return is_vector_shape(shape) || shape == kSequenceShape;
+}
+
+struct Row {
+  uint32_t shape = kNullShape;
+  Bytes data = {};  ///< float32 values, or letters
+
+  static Row of(Floats values) {
+    return {static_cast<uint32_t>(values.size()), std::as_bytes(values)};
+  }
+  Floats floats() const {
+    return {reinterpret_cast<const float*>(data.data()), data.size() / sizeof(float)};
+  }
+  std::string_view letters() const {
+    return {reinterpret_cast<const char*>(data.data()), data.size()};
+  }
+};
 
 /// Random, and so unique across indexes, databases, rebuilds and standbys.
 using SegmentId = std::array<uint32_t, 4>;
 
 SegmentId random_id();
 
-struct Centre {
-  SegmentId id = {};  ///< segments with the same id share one quantised query
-  std::vector<float> values;
-};
-
 struct SegmentHeader {
-  uint32_t dims;
+  uint32_t shape;
   uint32_t rows;
-  SegmentId centre_id;
+  SegmentId centre_id;  ///< vector segments with the same one share a quantised query
 };
 
-/// The length of the header and centre together, which is where the blocks start.
-size_t segment_prefix_bytes(uint32_t dims);
-size_t segment_bytes(uint32_t dims, uint32_t rows);
+/// The length of a prefix that has `bytes` after its header.
+inline size_t padded_prefix(size_t bytes) {
+  return (sizeof(SegmentHeader) + bytes + 63) / 64 * 64;
+}
 
-/// Points into a segment's bytes.
-struct SegmentView {
-  /// Throws if the bytes do not have the length that their header implies.
-  explicit SegmentView(std::span<const std::byte> bytes);
+/// A segment whose prefix is in the host's memory, and whose blocks are in a device's.
+struct PlacedSegment {
+  Bytes prefix;
+  const std::byte* blocks;
 
-  SegmentHeader header = {};
-  Floats centre;
-  std::span<const std::byte> blocks;
+  const SegmentHeader& header() const {
+    return *reinterpret_cast<const SegmentHeader*>(prefix.data());
+  }
+  template <class T>
+  std::span<const T> after_header(size_t count) const {
+    return {reinterpret_cast<const T*>(prefix.data() + sizeof(SegmentHeader)), count};
+  }
 };
 
-/// Reads the centre from a segment's first segment_prefix_bytes(dims).
-Centre read_centre(std::span<const std::byte> prefix, uint32_t dims);
-
-/// Replaces `bytes` by the segment of `rows`, which lie one after another.
-void encode_segment(Floats rows, const Centre& centre, std::vector<std::byte>& bytes);
+/// A segment where it lies, in the host's memory. Throws if its length or its prefix is wrong.
+PlacedSegment view_segment(Bytes bytes);
 
 }  // namespace akin

@@ -1,6 +1,8 @@
 // Vectors of finite float32 values: their limits, their text form and their exact distances.
 #pragma once
 
+#include <bit>
+#include <cstdint>
 #include <span>
 #include <string_view>
 
@@ -16,6 +18,11 @@ void check_same_dims(size_t a, size_t b);
 void check_finite(Floats values);
 
 bool all_finite(Floats values);
+
+/// Exact for every finite float16: its bits, moved into place, need only the exponent rebased.
+inline float widen_half(uint16_t half) {
+  return std::bit_cast<float>((half & 0x8000U) << 16 | (half & 0x7FFFU) << 13) * 0x1p112F;
+}
 
 /// Rounds a well-formed decimal number. One too small becomes zero; one too large throws.
 float parse_element(const char* digits);

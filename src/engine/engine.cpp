@@ -18,6 +18,7 @@ using protocol::SearchRequest;
 
 /// Bounds how long the first request of a batch waits for the others.
 constexpr size_t kMaxBatch = 64;
+constexpr size_t kGpuSweepSide = 4096;
 
 uint64_t limit_or(int64_t setting, uint64_t automatic) {
   return setting == Limits::kAutomatic ? automatic : setting;
@@ -62,18 +63,18 @@ void Engine::set_limits(const Limits& limits) {
 }
 
 /// The first admitted device that can hold the whole index, or else the one that holds most of it.
-Station* Engine::route(const SearchRequest& request) {
+Station* Engine::route(const DeviceChoice& choice, uint64_t index_bytes) {
   Station* roomiest = nullptr;
   for (Station& station : stations_) {
-    if (!station.usable() || !request.device.admits(station.id())) continue;
-    if (station.capacity() >= request.index_bytes) return &station;
+    if (!station.usable() || !choice.admits(station.id())) continue;
+    if (station.capacity() >= index_bytes) return &station;
     if (roomiest == nullptr || station.capacity() > roomiest->capacity()) roomiest = &station;
   }
   return roomiest;
 }
 
-SearchReply Engine::refusal(const DeviceChoice& choice) const {
-  SearchReply reply;
+protocol::Outcome Engine::refusal(const DeviceChoice& choice) const {
+  protocol::Outcome reply;
   reply.failure = std::string("Akin was installed without a ") + api_name(choice.api) + " module";
   for (const Station& station : stations_) {
     const bool whole_api = station.id().ordinal == DeviceChoice::kAny;
@@ -87,8 +88,8 @@ SearchReply Engine::refusal(const DeviceChoice& choice) const {
 }
 
 SearchReply Engine::search(const SearchRequest& request, protocol::Bytes attachment) {
-  Station* station = route(request);
-  if (station == nullptr) return refusal(request.device);
+  Station* station = route(request.device, request.index_bytes);
+  if (station == nullptr) return {refusal(request.device), 0, {}, {}};
   const SearchRequest* alone[] = {&request};
   return std::move(station->search(alone, attachment).front());
 }
@@ -98,16 +99,17 @@ void Engine::search_all(std::span<const SearchRequest> requests,
   std::vector<bool> answered(requests.size());
   for (size_t first = 0; first < requests.size(); ++first) {
     if (answered[first]) continue;
-    Station* station = route(requests[first]);
-    if (station == nullptr) {
-      reply(first, refusal(requests[first].device));
+    const SearchRequest& leader = requests[first];
+    Station* station = route(leader.device, leader.index_bytes);
+    if (station == nullptr || leader.search.vector.empty()) {
+      reply(first, search(leader, {}));  // only vectors gain from sharing a pass
       continue;
     }
     std::vector<const SearchRequest*> batch;
     for (size_t i = first; i < requests.size() && batch.size() < kMaxBatch; ++i) {
-      if (!answered[i] && requests[i].query.size() == requests[first].query.size() &&
-          requests[i].segments == requests[first].segments &&
-          (i == first || route(requests[i]) == station)) {
+      if (!answered[i] && requests[i].search.shape() == leader.search.shape() &&
+          requests[i].segments == leader.segments &&
+          (i == first || route(requests[i].device, requests[i].index_bytes) == station)) {
         answered[i] = true;
         batch.push_back(&requests[i]);
       }
@@ -115,6 +117,34 @@ void Engine::search_all(std::span<const SearchRequest> requests,
     const std::vector<SearchReply> replies = station->search(batch, {});
     for (size_t i = 0; i < batch.size(); ++i) reply(batch[i] - requests.data(), replies[i]);
   }
+}
+
+protocol::Outcome Engine::run_job(const DeviceChoice& choice,
+                                  const std::function<void(kernels::Device&)>& job) {
+  Station* station = route(choice, 0);
+  return station != nullptr ? station->run_job(job) : refusal(choice);
+}
+
+protocol::PairsReply Engine::score_pairs(const protocol::PairsRequest& request) {
+  protocol::PairsReply reply;
+  reply.outcome = run_job(request.device, [&](kernels::Device& device) {
+    reply.scores = device.score_pairs(request.scoring, request.residues, request.pairs);
+  });
+  return reply;
+}
+
+protocol::SweepReply Engine::sweep(protocol::SweepRequest request) {
+  // A GPU's wavefront is only as wide as the tile's shorter side allows.
+  if (request.device.api == Api::kAuto &&
+      std::min(request.query.size(), request.target.size()) < kGpuSweepSide) {
+    request.device.api = Api::kCpu;
+  }
+  protocol::SweepReply reply{{}, {}, std::move(request.top), std::move(request.left)};
+  reply.outcome = run_job(request.device, [&](kernels::Device& device) {
+    reply.peak = device.sweep(request.scoring, {request.query, request.target, request.corner,
+                                                reply.bottom, reply.right});
+  });
+  return reply;
 }
 
 protocol::StatusReply Engine::status() const {

@@ -23,12 +23,17 @@ class Engine {
   void search_all(std::span<const protocol::SearchRequest> requests,
                   const std::function<void(size_t, const protocol::SearchReply&)>& reply);
 
+  protocol::PairsReply score_pairs(const protocol::PairsRequest& request);
+  protocol::SweepReply sweep(protocol::SweepRequest request);
+
   protocol::StatusReply status() const;
 
  private:
   void open_module(protocol::Api api, const std::filesystem::path& path, const Log& log);
-  Station* route(const protocol::SearchRequest& request);
-  protocol::SearchReply refusal(const protocol::DeviceChoice& choice) const;
+  Station* route(const protocol::DeviceChoice& choice, uint64_t index_bytes);
+  protocol::Outcome run_job(const protocol::DeviceChoice& choice,
+                            const std::function<void(kernels::Device&)>& job);
+  protocol::Outcome refusal(const protocol::DeviceChoice& choice) const;
 
   std::deque<Station> stations_;  // the GPUs, then the CPU
 };

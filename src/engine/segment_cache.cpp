@@ -3,12 +3,11 @@
 namespace akin::engine {
 
 ResidentSegment::ResidentSegment(kernels::Device& device, std::span<const std::byte> bytes)
-    : ResidentSegment(device, SegmentView(bytes)) {}
-
-ResidentSegment::ResidentSegment(kernels::Device& device, const SegmentView& view)
-    : header_(view.header),
-      centre_(view.centre.begin(), view.centre.end()),
-      blocks_(device.upload(view.blocks)) {}
+    : bytes_(bytes.size()) {
+  const Bytes prefix = view_segment(bytes).prefix;
+  prefix_.assign(prefix.begin(), prefix.end());
+  blocks_ = device.upload(bytes.subspan(prefix.size()));
+}
 
 void SegmentCache::set_limit(uint64_t limit) {
   limit_ = limit;

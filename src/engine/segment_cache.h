@@ -14,14 +14,12 @@ class ResidentSegment {
  public:
   ResidentSegment(kernels::Device& device, std::span<const std::byte> bytes);
 
-  PlacedSegment placed() const { return {header_, centre_, blocks_.get()}; }
-  size_t bytes() const { return segment_bytes(header_.dims, header_.rows); }
+  PlacedSegment placed() const { return {prefix_, blocks_.get()}; }
+  size_t bytes() const { return bytes_; }
 
  private:
-  ResidentSegment(kernels::Device& device, const SegmentView& view);
-
-  SegmentHeader header_;
-  std::vector<float> centre_;
+  size_t bytes_;
+  std::vector<std::byte> prefix_;
   kernels::DeviceBytes blocks_;
 };
 

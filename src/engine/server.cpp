@@ -11,12 +11,44 @@ namespace {
 
 constexpr int kMaxEvents = 256;
 
-void validate(const protocol::SearchRequest& request, protocol::Bytes attachment) {
-  if (request.query.size() > kMaxDims || request.selection.count == 0 ||
-      request.options.metric > Metric::kCosine || request.device.api > protocol::Api::kVulkan ||
-      (!attachment.empty() && request.segments.empty())) {
-    throw protocol::ChannelError("a request is out of range");
+void require(bool condition) {
+  if (!condition) throw protocol::ChannelError("a request is out of range");
+}
+
+void validate(Residues residues) {
+  uint8_t bits = 0;
+  for (const uint8_t letter : residues) bits |= letter;
+  require(bits < kernels::kLetters);
+}
+
+void validate(const protocol::SearchRequest& request) {
+  const Search& search = request.search;
+  require(search.vector.size() <= kMaxDims && search.selection.count > 0 &&
+          search.share.count > 0 && search.options.metric <= Metric::kCosine);
+  for (const Strand& strand : search.strands) validate(strand.residues);
+}
+
+void validate(const protocol::PairsRequest& request) {
+  validate(request.residues);
+  for (const kernels::Pair& pair : request.pairs) {
+    require(size_t{pair.query} + pair.query_length <= request.residues.size() &&
+            size_t{pair.target} + pair.target_length <= request.residues.size());
   }
+}
+
+void validate(const protocol::SweepRequest& request) {
+  validate(request.query);
+  validate(request.target);
+  require(!request.query.empty() && request.query.size() == request.left.size() &&
+          !request.target.empty() && request.target.size() == request.top.size());
+}
+
+template <class Request>
+Request checked(const protocol::Message& message) {
+  auto request = protocol::decode<Request>(message);
+  require(request.device.api <= protocol::Api::kVulkan);
+  validate(request);
+  return request;
 }
 
 }  // namespace
@@ -59,11 +91,18 @@ void Server::read_request(int client) {
   try {
     const auto message = protocol::receive_message(client);
     if (!message) return;
-    if (message->type == protocol::kStatusRequest) return reply(client, engine_.status());
+    switch (message->type) {
+      case protocol::kStatusRequest:
+        return reply(client, engine_.status());
+      case protocol::kPairsRequest:
+        return reply(client, engine_.score_pairs(checked<protocol::PairsRequest>(*message)));
+      case protocol::kSweepRequest:
+        return reply(client, engine_.sweep(checked<protocol::SweepRequest>(*message)));
+    }
 
-    auto request = protocol::decode<protocol::SearchRequest>(*message);
-    validate(request, message->attachment);
+    auto request = checked<protocol::SearchRequest>(*message);
     if (!message->attachment.empty()) {
+      require(!request.segments.empty());
       // Served at once, so that only one attachment is ever held outside the memory limit.
       return reply(client, engine_.search(request, message->attachment));
     }

@@ -49,67 +49,84 @@ void Station::set_limit(uint64_t bytes) {
   info_ = device_->info();
 }
 
-std::vector<SearchReply> Station::search(std::span<const SearchRequest* const> requests,
-                                         protocol::Bytes attachment) {
-  SearchReply failed;
+protocol::Outcome Station::attempt(const std::function<double()>& work) {
+  protocol::Outcome outcome;
   try {
-    return try_search(requests, attachment);
+    outcome.kernel_ms = work();
+    outcome.device = id_.text() + " (" + info_.name + ", " + info_.capability + ")";
   } catch (const Error& error) {
-    failed.failure = error.what();
+    outcome.failure = error.what();
   } catch (const std::bad_alloc&) {
     // Something else holds memory that the limit counted on. Leave room for the next job.
     cache_.set_limit(cache_.used() - cache_.used() / 4);
     short_of_memory_.emplace();
-    failed.failure = "device " + id_.text() + " is out of memory";
+    outcome.failure = "device " + id_.text() + " is out of memory";
   } catch (const std::exception& error) {
     disable(error.what());
-    failed.failure = "device " + id_.text() + " failed: " + problem_;
+    outcome.failure = "device " + id_.text() + " failed: " + problem_;
   }
-  return {requests.size(), failed};
+  return outcome;
 }
 
-std::vector<SearchReply> Station::try_search(std::span<const SearchRequest* const> requests,
-                                             protocol::Bytes attachment) {
-  const SearchRequest& first = *requests.front();
-  SearchReply common;
-  common.device = id_.text() + " (" + info_.name + ", " + info_.capability + ")";
-  common.capacity = capacity();
-
-  std::optional<ResidentSegment> transient;
-  if (!attachment.empty()) {
+protocol::Outcome Station::run_job(const std::function<void(kernels::Device&)>& job) {
+  return attempt([&] {
     const kernels::Stopwatch stopwatch;
-    const SegmentId& id = first.segments.front();
-    if (first.keep_attachment) cache_.insert(id, *device_, attachment);
-    if (cache_.find(id) == nullptr) transient.emplace(*device_, attachment);
-    common.timing.transfer_ms = stopwatch.ms();
+    job(*device_);
+    ++jobs_;
+    ++batches_;
+    return stopwatch.ms();
+  });
+}
+
+std::vector<SearchReply> Station::search(std::span<const SearchRequest* const> requests,
+                                         protocol::Bytes attachment) {
+  std::vector<SearchReply> replies(requests.size());
+  const protocol::Outcome outcome =
+      attempt([&] { return try_search(requests, attachment, replies); });
+  for (SearchReply& reply : replies) reply.outcome = outcome;
+  return replies;
+}
+
+double Station::try_search(std::span<const SearchRequest* const> requests,
+                           protocol::Bytes attachment, std::span<SearchReply> replies) {
+  const SearchRequest& first = *requests.front();
+  std::optional<PlacedSegment> attached;
+  std::optional<ResidentSegment> uploaded;
+  if (!attachment.empty()) {
+    if (first.keep_attachment) cache_.insert(first.segments.front(), *device_, attachment);
+    if (cache_.find(first.segments.front()) == nullptr) {
+      attached =
+          id_.is_gpu() ? uploaded.emplace(*device_, attachment).placed() : view_segment(attachment);
+    }
   }
 
   std::vector<PlacedSegment> placed;
   std::vector<uint32_t> positions;
+  std::vector<uint32_t> missing;
   for (uint32_t i = 0; i < first.segments.size(); ++i) {
-    const ResidentSegment* held =
-        i == 0 && transient ? &*transient : cache_.find(first.segments[i]);
-    (held != nullptr ? positions : common.missing).push_back(i);
-    if (held != nullptr) placed.push_back(held->placed());
+    const ResidentSegment* held = cache_.find(first.segments[i]);
+    const bool present = held != nullptr || (i == 0 && attached);
+    (present ? positions : missing).push_back(i);
+    if (present) placed.push_back(held != nullptr ? held->placed() : *attached);
   }
-  std::vector<SearchReply> replies(requests.size(), common);
-  if (placed.empty() || first.query.empty()) return replies;
+  std::vector<const Search*> searches;
+  for (size_t i = 0; i < replies.size(); ++i) {
+    replies[i].capacity = cache_.limit();
+    replies[i].missing = missing;
+    searches.push_back(&requests[i]->search);
+  }
+  if (placed.empty() || first.search.shape() == kNullShape) return 0;
 
-  std::vector<Search> searches;
-  for (const SearchRequest* request : requests) {
-    searches.push_back({Query(request->query, request->options), request->selection});
-  }
   SearchResults results = akin::search(*device_, placed, searches);
   for (size_t i = 0; i < replies.size(); ++i) {
     replies[i].candidates = std::move(results.candidates[i]);
     for (Candidate& candidate : replies[i].candidates) {
       candidate.segment = positions[candidate.segment];
     }
-    replies[i].timing += results.timing;
   }
   jobs_ += requests.size();
   ++batches_;
-  return replies;
+  return results.timing.kernel_ms;
 }
 
 protocol::DeviceStatus Station::status() const {

@@ -29,11 +29,16 @@ class Station {
   std::vector<protocol::SearchReply> search(
       std::span<const protocol::SearchRequest* const> requests, protocol::Bytes attachment);
 
+  /// Runs a job that needs no segments.
+  protocol::Outcome run_job(const std::function<void(kernels::Device&)>& job);
+
   protocol::DeviceStatus status() const;
 
  private:
-  std::vector<protocol::SearchReply> try_search(
-      std::span<const protocol::SearchRequest* const> requests, protocol::Bytes attachment);
+  /// `work` returns its kernels' time.
+  protocol::Outcome attempt(const std::function<double()>& work);
+  double try_search(std::span<const protocol::SearchRequest* const> requests,
+                    protocol::Bytes attachment, std::span<protocol::SearchReply> replies);
   void disable(const std::string& problem);
 
   protocol::DeviceChoice id_;

@@ -5,6 +5,8 @@
 namespace akin::pg {
 namespace {
 
+constexpr int kRaisedByServer = ERRCODE_SUCCESSFUL_COMPLETION;
+
 // Fixed buffers: copying into them cannot fail while an exception is in flight.
 struct {
   int sqlstate;
@@ -38,9 +40,22 @@ void remember(int sqlstate, const char* message, const char* detail = "") {
 
 }  // namespace
 
+void call_server(const std::function<void()>& call) {
+  // No exception may leave PG_TRY, and no jump may cross the caller's frames.
+  volatile bool failed = false;
+  PG_TRY();
+  { guarded(std::cref(call)); }
+  PG_CATCH();
+  { failed = true; }
+  PG_END_TRY();
+  if (failed) throw ServerError();
+}
+
 void remember_exception() noexcept {
   try {
     throw;
+  } catch (const ServerError&) {
+    remember(kRaisedByServer, "");
   } catch (const Error& error) {
     remember(sqlstate_of(error.kind()), error.what(), error.detail().c_str());
   } catch (const std::bad_alloc&) {
@@ -54,6 +69,7 @@ void remember_exception() noexcept {
 
 void report_exception([[maybe_unused]] Node* context) {
   const int sqlstate = remembered.sqlstate;
+  if (sqlstate == kRaisedByServer) PG_RE_THROW();
   [[maybe_unused]] const bool bad_data = ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_DATA_EXCEPTION ||
                                          sqlstate == ERRCODE_PROGRAM_LIMIT_EXCEEDED;
   errsave(bad_data ? context : nullptr, errcode(sqlstate), errmsg("%s", remembered.message),

@@ -10,6 +10,12 @@ void remember_exception() noexcept;
 /// Call after the catch block. Returns only if `context` asks for soft errors and the data was bad.
 void report_exception(Node* context);
 
+/// Stands for an error that the server raised, while C++ frames unwind.
+struct ServerError {};
+
+/// Calls the server from code that has destructors to run. guarded() raises any error again.
+void call_server(const std::function<void()>& call);
+
 /// Every entry from the server into Akin runs through here.
 template <class Body>
 auto guarded(Body body, Node* error_context = nullptr) -> decltype(body()) {

@@ -32,6 +32,9 @@ class Writer {
     append(&value, sizeof value);
   }
 
+  template <class T>
+  requires(!Plain<T>) void put(const T& value) { T::fields(value, *this); }
+
   void put(const std::string& text) {
     put(text.size());
     append(text.data(), text.size());
@@ -43,7 +46,7 @@ class Writer {
     if constexpr (Plain<T>) {
       append(values.data(), values.size() * sizeof(T));
     } else {
-      for (const T& value : values) T::fields(value, *this);
+      for (const T& value : values) put(value);
     }
   }
 
@@ -72,6 +75,9 @@ class Reader {
     take(&value, sizeof value);
   }
 
+  template <class T>
+  requires(!Plain<T>) void get(T& value) { T::fields(value, *this); }
+
   void get(std::string& text) {
     text.resize(count(1));
     take(text.data(), text.size());
@@ -83,7 +89,7 @@ class Reader {
     if constexpr (Plain<T>) {
       take(values.data(), values.size() * sizeof(T));
     } else {
-      for (T& value : values) T::fields(value, *this);
+      for (T& value : values) get(value);
     }
   }
 

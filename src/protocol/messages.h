@@ -14,10 +14,23 @@ inline constexpr int kListenerFd = 4;
 enum MessageType : uint32_t {
   kSearchRequest,
   kSearchReply,
+  kPairsRequest,
+  kPairsReply,
+  kSweepRequest,
+  kSweepReply,
   kStatusRequest,
   kStatusReply,
   kLimits,
   kReport,
+};
+
+/// How a job went.
+struct Outcome {
+  std::string failure;  ///< if not empty, why there is no result
+  std::string device;
+  double kernel_ms = 0;
+
+  static void fields(auto& self, auto& visit) { visit(self.failure, self.device, self.kernel_ms); }
 };
 
 /// Searches those of the segments that the device holds. An attachment is the bytes of the first.
@@ -28,13 +41,10 @@ struct SearchRequest {
   uint64_t index_bytes = 0;  ///< of all that the query will search, for the choice of a device
   std::vector<SegmentId> segments;
   bool keep_attachment = false;
-  std::vector<float> query;  ///< empty to search nothing, and only to load or look for segments
-  QueryOptions options;
-  Selection selection;
+  Search search;  ///< for nothing, to only load or look for segments
 
   static void fields(auto& self, auto& visit) {
-    visit(self.device, self.index_bytes, self.segments, self.keep_attachment, self.query,
-          self.options, self.selection);
+    visit(self.device, self.index_bytes, self.segments, self.keep_attachment, self.search);
   }
 };
 
@@ -42,15 +52,65 @@ struct SearchRequest {
 struct SearchReply {
   static constexpr uint32_t kType = kSearchReply;
 
-  std::string failure;  ///< if not empty, why there is no result
-  std::string device;
+  Outcome outcome;
   uint64_t capacity = 0;  ///< how many bytes of segments the device may hold
   std::vector<uint32_t> missing;
   std::vector<Candidate> candidates;
-  Timing timing;
 
   static void fields(auto& self, auto& visit) {
-    visit(self.failure, self.device, self.capacity, self.missing, self.candidates, self.timing);
+    visit(self.outcome, self.capacity, self.missing, self.candidates);
+  }
+};
+
+struct PairsRequest {
+  static constexpr uint32_t kType = kPairsRequest;
+
+  DeviceChoice device;
+  Scoring scoring = {};
+  std::vector<uint8_t> residues;
+  std::vector<kernels::Pair> pairs;
+
+  static void fields(auto& self, auto& visit) {
+    visit(self.device, self.scoring, self.residues, self.pairs);
+  }
+};
+
+struct PairsReply {
+  static constexpr uint32_t kType = kPairsReply;
+
+  Outcome outcome;
+  std::vector<int32_t> scores;
+
+  static void fields(auto& self, auto& visit) { visit(self.outcome, self.scores); }
+};
+
+/// One tile of a long pair.
+struct SweepRequest {
+  static constexpr uint32_t kType = kSweepRequest;
+
+  DeviceChoice device;
+  Scoring scoring = {};
+  std::vector<uint8_t> query;
+  std::vector<uint8_t> target;
+  int32_t corner = 0;
+  std::vector<kernels::Edge> top;
+  std::vector<kernels::Edge> left;
+
+  static void fields(auto& self, auto& visit) {
+    visit(self.device, self.scoring, self.query, self.target, self.corner, self.top, self.left);
+  }
+};
+
+struct SweepReply {
+  static constexpr uint32_t kType = kSweepReply;
+
+  Outcome outcome;
+  kernels::Peak peak;
+  std::vector<kernels::Edge> bottom;
+  std::vector<kernels::Edge> right;
+
+  static void fields(auto& self, auto& visit) {
+    visit(self.outcome, self.peak, self.bottom, self.right);
   }
 };
 

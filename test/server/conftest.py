@@ -4,6 +4,7 @@ scripts/stage.sh puts PostgreSQL on PATH, with the CUDA emulator in the place of
 """
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -62,6 +63,10 @@ class Session:
 
     def device(self, column, name="cpu"):
         return self.one(f"SELECT {column} FROM akin_devices WHERE device = '{name}'")
+
+    def peak_kb(self):
+        status = Path(f"/proc/{self.connection.info.backend_pid}/status").read_text()
+        return int(re.findall(r"VmHWM:\s*(\d+)", status)[0])
 
     def configure(self, setting, value):
         self(f"ALTER SYSTEM SET {setting} = '{value}'")

@@ -1,9 +1,7 @@
 """The index's pages: WAL, standbys, dumps, damage, and the build's memory and progress."""
 
-import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import psycopg
 import pytest
@@ -109,12 +107,7 @@ def test_a_build_keeps_to_its_memory_and_reports_progress(start):
         " 'BEGIN IF id = 10000 THEN PERFORM pg_advisory_xact_lock(1); END IF; RETURN true; END'"
     )
     builder("SET maintenance_work_mem = '8MB'; LOAD 'akin'; SELECT pause(0)")
-    status = Path(f"/proc/{builder.connection.info.backend_pid}/status")
-
-    def peak_kb():
-        return int(re.findall(r"VmHWM:\s*(\d+)", status.read_text())[0])
-
-    before = peak_kb()
+    before = builder.peak_kb()
     sql("SELECT pg_advisory_lock(1)")
     with ThreadPoolExecutor() as pool:
         build = pool.submit(builder, "CREATE INDEX ON wide USING akin (v) WHERE pause(id)")
@@ -128,4 +121,4 @@ def test_a_build_keeps_to_its_memory_and_reports_progress(start):
             sql("SELECT pg_advisory_unlock(1)")
         build.result()
     # The rows are 60 MB. The allowance is for code and caches that the build touches first.
-    assert peak_kb() - before < (8 + 6) * 1024
+    assert builder.peak_kb() - before < (8 + 6) * 1024

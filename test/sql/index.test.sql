@@ -70,4 +70,4 @@ CREATE INDEX ON empty USING akin (v);
 INSERT INTO empty VALUES ('[2]');
 SET enable_sort = off;
 SELECT matches(plan_of($$SELECT * FROM empty ORDER BY v <-> '[1]'$$, 'ANALYZE'),
-  'Device: cpu \(backend.*Fallback: the index is too small', 'a small job stays in the backend');
+  'Device: cpu \(backend.*Fallback: the job is too small', 'a small job stays in the backend');

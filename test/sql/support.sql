@@ -50,7 +50,7 @@ END $$;
 
 -- The rows of a sequential scan and a sort.
 CREATE FUNCTION plain_hits(query text) RETURNS hit[] LANGUAGE sql
-SET akin.enable_search = off SET enable_seqscan = on SET enable_sort = on
+SET akin.enable_search = off SET akin.device = auto SET enable_seqscan = on SET enable_sort = on
 RETURN hits(query);
 
 -- NULL if a query of (id, value) runs as a search and gives what a sequential scan gives, or else

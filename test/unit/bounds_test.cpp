@@ -40,7 +40,7 @@ bool holds(const Query& query, float bound, double value) {
 class Table {
  public:
   Table(Floats rows, size_t dims) : rows_(rows), dims_(dims) {
-    for (size_t i = 0; i < size(); ++i) packer_.add(i, row(i));
+    for (size_t i = 0; i < size(); ++i) packer_.add(i, Row::of(row(i)));
     segment_ = packer_.flush();
   }
 
@@ -48,10 +48,12 @@ class Table {
   Floats row(size_t i) const { return rows_.subspan(i * dims_, dims_); }
 
   std::vector<Candidate> bounds(const Query& query) {
-    const SegmentView view(segment_->bytes);
-    const PlacedSegment placed{view.header, view.centre, view.blocks.data()};
-    const Search all{query, {view.header.rows}};
-    return search(device_, {&placed, 1}, {&all, 1}).candidates.front();
+    const PlacedSegment placed = view_segment(segment_->bytes);
+    const Search all{.vector = {query.values().begin(), query.values().end()},
+                     .options = query.options(),
+                     .selection = {placed.header().rows}};
+    const Search* searches[] = {&all};
+    return search(device_, {&placed, 1}, searches).candidates.front();
   }
 
  private:

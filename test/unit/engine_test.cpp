@@ -18,7 +18,7 @@ class EngineTest : public testing::Test {
   static std::vector<std::byte> segment_of(const std::vector<float>& rows) {
     Packer packer(SIZE_MAX);
     for (size_t i = 0; i < rows.size(); i += kDims)
-      packer.add(i, std::span(rows).subspan(i, kDims));
+      packer.add(i, Row::of(std::span(rows).subspan(i, kDims)));
     return packer.flush()->bytes;
   }
 
@@ -26,14 +26,14 @@ class EngineTest : public testing::Test {
     SearchRequest request;
     request.segments = std::move(segments);
     request.keep_attachment = true;
-    request.query = std::move(query);
-    request.selection.count = 3;
+    request.search.vector = std::move(query);
+    request.search.selection.count = 3;
     return request;
   }
 
   SegmentId load() {
     const SegmentId id = random_id();
-    EXPECT_EQ(engine_.search(request_for({id}), segment_).failure, "");
+    EXPECT_EQ(engine_.search(request_for({id}), segment_).outcome.failure, "");
     return id;
   }
 
@@ -83,15 +83,18 @@ TEST_F(EngineTest, MergesQueriesOfOneIndexIntoOneProduct) {
 }
 
 TEST_F(EngineTest, SurvivesBadRequests) {
-  EXPECT_NE(engine_.search(request_for({load()}, {1, 2, 3}), {}).failure, "");
-  EXPECT_NE(engine_.search(request_for({random_id()}), std::span(segment_).first(100)).failure, "");
+  EXPECT_NE(engine_.search(request_for({load()}, {1, 2, 3}), {}).outcome.failure, "");
+  EXPECT_NE(
+      engine_.search(request_for({random_id()}), std::span(segment_).first(100)).outcome.failure,
+      "");
   EXPECT_EQ(cpu().problem, "");
 }
 
 TEST_F(EngineTest, RefusesADeviceThatItLacks) {
   SearchRequest request = request_for({});
   request.device.api = protocol::Api::kCuda;
-  EXPECT_EQ(engine_.search(request, {}).failure, "Akin was installed without a cuda module");
+  EXPECT_EQ(engine_.search(request, {}).outcome.failure,
+            "Akin was installed without a cuda module");
 }
 
 }  // namespace

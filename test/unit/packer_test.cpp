@@ -12,7 +12,8 @@ std::vector<PackedSegment> pack(size_t budget, const std::vector<std::vector<flo
   Packer packer(budget);
   std::vector<PackedSegment> segments;
   for (size_t i = 0; i < rows.size(); ++i) {
-    if (const PackedSegment* segment = packer.add(i, rows[i])) segments.push_back(*segment);
+    if (const PackedSegment* segment = packer.add(i, Row::of(rows[i])))
+      segments.push_back(*segment);
   }
   while (const PackedSegment* segment = packer.flush()) segments.push_back(*segment);
   return segments;
@@ -24,8 +25,8 @@ TEST(Packer, PutsEachRowInOneSegmentOfItsDimensions) {
   for (auto& row : rows) row = make_rows(Shape::kNormal, 1, random() % 5 * 100, random);
   std::multiset<uint64_t> labels;
   for (const PackedSegment& segment : pack(size_t{6} << 20, rows)) {
-    EXPECT_LE(segment.labels.size() * segment.dims * sizeof(float), size_t{6} << 20);
-    for (const uint64_t label : segment.labels) EXPECT_EQ(rows[label].size(), segment.dims);
+    EXPECT_LE(segment.labels.size() * segment.shape * sizeof(float), size_t{6} << 20);
+    for (const uint64_t label : segment.labels) EXPECT_EQ(rows[label].size(), segment.shape);
     labels.insert(segment.labels.begin(), segment.labels.end());
   }
   EXPECT_EQ(labels.size(), rows.size());
@@ -40,16 +41,16 @@ TEST(Packer, SharesACentreUntilTheRowsDrift) {
   }
   const std::vector<PackedSegment> segments = pack(SIZE_MAX, rows);
   ASSERT_EQ(segments.size(), 3);
-  const auto centre = [&](int i) { return SegmentView(segments[i].bytes).header.centre_id; };
+  const auto centre = [&](int i) { return view_segment(segments[i].bytes).header().centre_id; };
   EXPECT_EQ(centre(0), centre(1));
   EXPECT_NE(centre(1), centre(2));
 }
 
 TEST(SegmentView, RefusesBytesOfTheWrongLength) {
   const std::vector<std::byte> bytes = pack(SIZE_MAX, {{1, 2}, {3, 4}}).front().bytes;
-  EXPECT_EQ(SegmentView(bytes).header.rows, 2);
-  EXPECT_THROW(SegmentView{std::span(bytes).first(bytes.size() - 1)}, Error);
-  EXPECT_THROW(SegmentView{std::span(bytes).first(3)}, Error);
+  EXPECT_EQ(view_segment(bytes).header().rows, 2);
+  EXPECT_THROW(view_segment(std::span(bytes).first(bytes.size() - 1)), Error);
+  EXPECT_THROW(view_segment(std::span(bytes).first(3)), Error);
 }
 
 }  // namespace

@@ -68,21 +68,13 @@ TEST(Records, GiveTheLineOfAnError) {
             "line 3: expected \"+\" and a quality after the sequence");
 }
 
-std::string damaged(std::string text, std::mt19937& random) {
-  const std::string_view likely = ">@+\n\r \tAC*-1#\xEF";
-  for (size_t edits = 1 + random() % 4; edits > 0; --edits) {
-    const char byte =
-        random() % 4 == 0 ? static_cast<char>(random()) : likely[random() % likely.size()];
-    text.replace(random() % (text.size() + 1), random() % 3, random() % 3, byte);
-  }
-  return text;
-}
+constexpr std::string_view kLikely = ">@+\n\r \tAC*-1#\xEF";
 
 TEST(Fuzz, DamagedFilesGiveRecordsOrALine) {
   std::mt19937 random(1);
   for (int i = 0; i < 20000; ++i) {
-    for (const std::string& result :
-         {read(kFasta, damaged(kFastaText, random)), read(kFastq, damaged(kFastqText, random))}) {
+    for (const std::string& result : {read(kFasta, damaged(kFastaText, kLikely, random)),
+                                      read(kFastq, damaged(kFastqText, kLikely, random))}) {
       ASSERT_TRUE(result.starts_with('(') || result.starts_with("line ")) << result;
     }
   }
@@ -93,7 +85,7 @@ TEST(Fuzz, DamagedSequencesGiveLettersOrAPosition) {
   const std::regex clean[] = {std::regex("[ACGTURYSWKMBDHVN]*", std::regex::icase),
                               std::regex("[A-Za-z*]*")};
   for (int i = 0; i < 20000; ++i) {
-    std::string text = damaged("ACGT acgu\nNRY", random);
+    std::string text = damaged("ACGT acgu\nNRY", kLikely, random);
     try {
       text.resize(clean_sequence(std::string(text), Alphabet(i % 2), text.data()));
       ASSERT_TRUE(std::regex_match(text, clean[i % 2])) << text;
@@ -106,7 +98,7 @@ TEST(Fuzz, DamagedSequencesGiveLettersOrAPosition) {
 TEST(Fuzz, DamagedMatricesGiveScoresOrAnError) {
   std::mt19937 random(3);
   for (int i = 0; i < 5000; ++i) {
-    const std::string matrix = damaged("# notes\n  A  C\nA 12 -1\nC -1  3\n", random);
+    const std::string matrix = damaged("# notes\n  A  C\nA 12 -1\nC -1  3\n", kLikely, random);
     SchemeOptions options(Alphabet(i % 2), true);
     options.matrix = matrix;
     try {

@@ -46,6 +46,16 @@ class EachTarget : public testing::TestWithParam<InstructionSet> {
   void TearDown() override { kernels::cpu::instruction_set = supported_sets().back(); }
 };
 
+/// With a few bytes replaced, mostly by those of `likely`.
+inline std::string damaged(std::string text, std::string_view likely, std::mt19937& random) {
+  for (size_t edits = 1 + random() % 4; edits > 0; --edits) {
+    const char byte =
+        random() % 4 == 0 ? static_cast<char>(random()) : likely[random() % likely.size()];
+    text.replace(random() % (text.size() + 1), random() % 3, random() % 3, byte);
+  }
+  return text;
+}
+
 enum class Shape { kNormal, kOffset, kMixedScales, kExtreme, kTiny, kSparse, kIntegers, kCount };
 
 inline std::vector<float> make_rows(Shape shape, size_t rows, size_t dims, std::mt19937& random) {

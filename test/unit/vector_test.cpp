@@ -39,11 +39,7 @@ TEST(VectorText, GivesFiniteValuesOrAnErrorForAnyDamage) {
   const std::string alphabet = "[],.eE+-0199 \tnaif\xff";
   int accepted = 0;
   for (int i = 0; i < 20000; ++i) {
-    std::string text = "[1.5, -2e10,+3]";
-    for (size_t edits = 1 + random() % 3; edits > 0; --edits) {
-      text.replace(random() % text.size(), random() % 2, random() % 2,
-                   alphabet[random() % alphabet.size()]);
-    }
+    const std::string text = damaged("[1.5, -2e10,+3]", alphabet, random);
     try {
       EXPECT_TRUE(all_finite(parse(text))) << text;
       ++accepted;

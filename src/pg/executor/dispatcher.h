@@ -1,25 +1,35 @@
 // Gets segments scored: by the engine where it can, and in this backend where it cannot or where
-// the trip would cost more than the work. Only a named GPU that fails makes the query fail.
+// the trip would cost more than the work. A search of sequences runs in steps of a fraction of a
+// second, between which it can be cancelled and other queries get their turn.
 #pragma once
 
-#include "kernels/cpu/device.h"
-#include "kernels/selector.h"
-#include "src/pg/executor/statistics.h"
+#include "src/pg/executor/engine_link.h"
 #include "src/pg/index/segments.h"
-#include "src/protocol/messages.h"
 
 namespace akin::pg {
 
-using Best = kernels::Selector<Candidate>;
+/// Takes the rows that a search finds.
+class CandidateSink {
+ public:
+  virtual void offer(const Candidate& candidate) = 0;
+  /// Rows with a greater bound are no longer wanted.
+  virtual float limit() const { return INFINITY; }
+
+ protected:
+  ~CandidateSink() = default;
+};
 
 class Dispatcher {
  public:
-  /// Offers `best` the best rows of each of the index's segments that has the query's dimensions.
-  /// They are numbered as in the directory.
-  void search(Relation index, const Directory& directory, const Search& search, Best& best);
+  explicit Dispatcher(EngineLink& link) : link_(link) {}
 
-  /// The best rows of a segment that belongs to no index. They last until the next call.
-  std::span<const Candidate> search(const PackedSegment& segment, const Search& search);
+  /// Searches each of the index's segments that has the search's shape. They are numbered as in
+  /// the directory.
+  void search(Relation index, const Directory& directory, const Search& search,
+              CandidateSink& sink);
+
+  /// Searches a segment that belongs to no index.
+  void search(const PackedSegment& segment, const Search& search, CandidateSink& sink);
 
   /// Raises the error for a named GPU that is absent, even if there will be nothing to score.
   void check_device();
@@ -27,23 +37,28 @@ class Dispatcher {
   /// Loads as much of an index as the device may hold, and returns how many bytes that is.
   uint64 load(Relation index, const Directory& directory);
 
-  SearchStatistics statistics;
-
  private:
-  void begin(const Search* search);
-  void list_pending(const Directory& directory, size_t dims);
-  void offload(Relation index, const Directory& directory, Best* best);
-  bool ask(protocol::Bytes attachment);
-  bool reply_is_in_range(const Directory& directory) const;
-  void search_here(std::span<const std::byte> segment, const Search& search);
-  std::span<const std::byte> read(Relation index, const DirectoryEntry& entry);
+  void begin(Relation index, const Directory& directory, const Search& search);
+  void run(CandidateSink& sink);
+  void run_step(CandidateSink& sink);
+  void offload(CandidateSink* sink);
+  bool reply_is_sound(bool attached) const;
+  void search_here(uint32 segment, CandidateSink& sink);
+  Bytes read(uint32 segment);
+  const DirectoryEntry& entry(uint32 segment) const { return (*directory_)[segment]; }
 
+  EngineLink& link_;
+  Relation index_ = nullptr;
+  const Directory* directory_ = nullptr;
+  Directory lone_entry_;  // with lone_bytes_, in place of an index
+  Bytes lone_bytes_;
   protocol::SearchRequest request_;
   protocol::SearchReply reply_;
-  std::vector<uint32> pending_;   // the segments that the request names
-  std::vector<uint32> leftover_;  // the segments that the engine will not score
+  std::vector<uint32> wanted_;    // all the segments to search
+  std::vector<uint32> pending_;   // those that the request names
+  std::vector<uint32> leftover_;  // those that the engine will not score
   std::vector<std::byte> segment_;
-  std::optional<kernels::cpu::CpuDevice> here_;
+  bool small_ = false;
 };
 
 }  // namespace akin::pg

@@ -1,34 +1,38 @@
-// A stream of rows in order of their lower bounds, which never runs dry before the table does.
-//
-// It works in rounds. Each asks for the best n rows afresh, with n growing, and skips those that
-// earlier rounds gave. Nothing is assumed to be the same from one round to the next, so a scan may
-// change devices on the way.
+// A stream of rows for a search to judge, each with a lower bound on its distance.
 #pragma once
 
-#include "src/pg/executor/dispatcher.h"
+#include "src/pg/executor/engine_link.h"
+
+extern "C" {
+#include <storage/itemptr.h>
+}
 
 namespace akin::pg {
 
 /// What one scan is looking for.
 struct Quest {
-  const Query* query;  ///< null if the query is NULL
-  float limit;         ///< rows with a greater bound are not wanted
-  float null_bound;    ///< for rows whose distance is NULL; NaN if they are not wanted
-  bool ordered;        ///< if not, rows may come in any order
-  double expected_fetches;
+  bool null_query = false;  ///< every distance is NULL
+  /// With the limit past which rows are not wanted. It is for nothing if no row can be scored.
+  Search search;
+  std::optional<Query> query;    ///< the search's vector
+  std::optional<Scheme> scheme;  ///< for sequences
+  float null_bound = INFINITY;   ///< for rows whose distance is NULL; NaN if they are not wanted
+  bool ordered = false;          ///< if not, rows may come in any order
+  double expected_fetches = 0;
 
-  /// For rows that cannot be scored: NULLs, and rows of other dimensions. Those come first, so
-  /// that one which passes the filter raises its error, as it would in a sequential scan.
-  float fixed_bound(size_t dims) const {
-    return query == nullptr || dims == 0 ? null_bound : -INFINITY;
-  }
-  bool scores(size_t dims) const { return query != nullptr && dims == query->values().size(); }
+  bool scores(uint32 shape) const { return shape != kNullShape && shape == search.shape(); }
+  bool wants(float bound) const { return bound <= search.selection.limit; }
 
-  /// A NULL has no values.
-  float bound_of(Floats row) const {
-    return scores(row.size()) ? query->bound_of(row) : fixed_bound(row.size());
+  /// For rows that are not scored: NULLs, long sequences, and vectors of other dimensions. The last
+  /// come first, so that one which passes the filter raises its error, as in a sequential scan.
+  float fixed_bound(uint32 shape) const {
+    return null_query || shape == kNullShape ? null_bound : -INFINITY;
   }
-  bool wants(float bound) const { return bound <= limit; }
+};
+
+struct FedRow {
+  ItemPointerData tid = {};  ///< invalid when there is no row just now
+  float bound = 0;
 };
 
 class Feed {
@@ -38,39 +42,22 @@ class Feed {
   Feed& operator=(const Feed&) = delete;
   virtual ~Feed() = default;
 
-  /// Starts a scan. The quest's query must outlive it.
-  void start(const Quest& quest);
+  /// Starts a scan, which the quest must outlive.
+  virtual void start(Quest& quest) = 0;
 
-  /// No row that is yet to come has a smaller bound. Nothing once there are no more.
-  std::optional<float> watermark() const;
+  /// Nothing once there are no more rows. In an ordered scan, no row to come has a smaller bound.
+  virtual std::optional<float> watermark() const = 0;
 
-  /// The next row, while there is a watermark. The TID is invalid when there is none just now.
-  ItemPointerData next();
+  /// The next row, while there is a watermark.
+  virtual FedRow next() = 0;
 
-  /// Releases what the server would not free by itself.
-  virtual void close() {}
+  /// Releases what the server would not free by itself. The feed may be started again.
+  virtual void close() = 0;
 
-  SearchStatistics& statistics() { return dispatcher_.statistics; }
+  SearchStatistics& statistics() { return link_.statistics; }
 
  protected:
-  /// Takes stock of the rows, under the scan's snapshot, and returns how many there are.
-  virtual uint64 survey() = 0;
-  /// Offers `best` every wanted row that could be among the best `count`.
-  virtual void collect(uint32 count, Best& best) = 0;
-  virtual ItemPointerData tid_of(const Candidate& candidate) = 0;
-
-  Quest quest_ = {};
-  Dispatcher dispatcher_;
-
- private:
-  void next_round();
-
-  uint32 count_ = 0;
-  std::optional<Best> best_;
-  std::vector<Candidate> round_;
-  size_t position_ = 0;
-  std::optional<float> beyond_round_;  // the watermark past this round's rows
-  std::vector<uint64> given_;          // the rows of earlier rounds, sorted
+  EngineLink link_;
 };
 
 }  // namespace akin::pg

@@ -76,7 +76,7 @@ Size estimate_shared(CustomScanState* state, ParallelContext* parallel) {
 void attach_shared(CustomScanState* state, shm_toc* /*contents*/, void* memory) {
   SearchNode& node = node_of(state);
   node.shared = static_cast<Shared*>(memory);
-  node.scan->heap_feed().share(node.shared->pass());
+  node.scan->table_pass().share(node.shared->pass());
 }
 
 void initialise_shared(CustomScanState* state, ParallelContext* parallel, void* memory) {
@@ -104,7 +104,7 @@ void detach_shared(CustomScanState* state) {
   if (node.shared == nullptr || IsParallelWorker()) return;
   gather_statistics(node);
   node.shared = nullptr;
-  node.scan->heap_feed().share(nullptr);
+  node.scan->table_pass().share(nullptr);
 }
 
 void explain(CustomScanState* state, List* ancestors, ExplainState* output) {

@@ -2,7 +2,7 @@
 
 extern "C" {
 #include <executor/executor.h>
-#include <nodes/nodeFuncs.h>
+#include <utils/memutils.h>
 }
 
 namespace akin::pg {
@@ -30,12 +30,11 @@ List* substitute_in(List* expressions, Substitution substitution) {
 void Reranker::compile() {
   PlanState* state = &node_->ps;
   const auto* scan = reinterpret_cast<const CustomScan*>(state->plan);
-  const Distance distance{static_cast<Expr*>(linitial(scan->custom_exprs)), plan_.function,
-                          plan_.column_position};
+  auto* call = static_cast<Expr*>(linitial(scan->custom_exprs));
   Param* param = makeNode(Param);
   param->paramkind = PARAM_EXEC;
   param->paramid = plan_.distance_param;
-  param->paramtype = FLOAT8OID;
+  param->paramtype = exprType(reinterpret_cast<Node*>(call));
   param->paramtypmod = -1;
 
   // The server compiled the node for a virtual tuple, and this discards all of that.
@@ -45,35 +44,57 @@ void Reranker::compile() {
     ExecAssignScanProjectionInfo(node_);
   } else {
     state->ps_ProjInfo = ExecBuildProjectionInfo(
-        substitute_in(state->plan->targetlist, {distance.call, param}), state->ps_ExprContext,
+        substitute_in(state->plan->targetlist, {call, param}), state->ps_ExprContext,
         state->ps_ResultTupleSlot, state, node_->ss_ScanTupleSlot->tts_tupleDescriptor);
   }
   List* quals = state->plan->qual;
   quals_before_ = ExecInitQual(list_truncate(list_copy(quals), plan_.quals_before), state);
-  quals_after_ = ExecInitQual(
-      substitute_in(list_copy_tail(quals, plan_.quals_before), {distance.call, param}), state);
-  column_ = ExecInitExpr(distance.column(), state);
-  query_ = ExecInitExpr(distance.query(), state);
+  quals_after_ =
+      ExecInitQual(substitute_in(list_copy_tail(quals, plan_.quals_before), {call, param}), state);
+  const List* arguments = arguments_of(call);
+  argument_count_ = std::min<size_t>(list_length(arguments), kMaxArguments);
+  for (size_t i = 0; i < argument_count_; ++i) {
+    arguments_[i] = ExecInitExpr(static_cast<Expr*>(list_nth(arguments, i)), state);
+  }
+  if (plan_.function.aligns()) call_ = ExecInitExpr(call, state);
+  fixed_values_ = AllocSetContextCreate(CurrentMemoryContext, "akin query", ALLOCSET_DEFAULT_SIZES);
   if (plan_.has_threshold) {
     threshold_ = ExecInitExpr(static_cast<Expr*>(lsecond(scan->custom_exprs)), state);
   }
-  fmgr_info(function_of(distance.call), &function_);
+  fmgr_info(function_of(call), &function_);
 }
 
-const varlena* Reranker::evaluate_query() {
-  if (query_value_ != nullptr) pfree(std::exchange(query_value_, nullptr));
-  bool null = false;
-  const Datum value = ExecEvalExprSwitchContext(query_, node_->ps.ps_ExprContext, &null);
-  if (!null) query_value_ = PG_DETOAST_DATUM_COPY(value);
-  return query_value_;
+bool Reranker::evaluate_fixed() {
+  MemoryContextReset(fixed_values_);
+  MemoryContext caller = MemoryContextSwitchTo(fixed_values_);
+  bool any_null = false;
+  for (int i = plan_.paired ? 2 : 0; i < static_cast<int>(argument_count_); ++i) {
+    if (i == plan_.column_position) continue;
+    NullableDatum& fixed = values_[i];
+    fixed.value = ExecEvalExpr(arguments_[i], node_->ps.ps_ExprContext, &fixed.isnull);
+    any_null = any_null || fixed.isnull;
+    if (i < 2 && !fixed.isnull) fixed.value = PointerGetDatum(PG_DETOAST_DATUM_COPY(fixed.value));
+  }
+  MemoryContextSwitchTo(caller);
+  return any_null;
 }
 
 std::optional<double> Reranker::evaluate_threshold() const {
   bool null = false;
   const Datum value = ExecEvalExprSwitchContext(threshold_, node_->ps.ps_ExprContext, &null);
   if (null) return std::nullopt;
-  const bool single = exprType(reinterpret_cast<Node*>(threshold_->expr)) == FLOAT4OID;
-  return single ? DatumGetFloat4(value) : DatumGetFloat8(value);
+  switch (exprType(reinterpret_cast<Node*>(threshold_->expr))) {
+    case FLOAT4OID:
+      return DatumGetFloat4(value);
+    case INT2OID:
+      return DatumGetInt16(value);
+    case INT4OID:
+      return DatumGetInt32(value);
+    case INT8OID:
+      return static_cast<double>(DatumGetInt64(value));
+    default:
+      return DatumGetFloat8(value);
+  }
 }
 
 bool Reranker::passes_quals_before(TupleTableSlot* row) const {
@@ -81,19 +102,28 @@ bool Reranker::passes_quals_before(TupleTableSlot* row) const {
   return ExecQual(quals_before_, node_->ps.ps_ExprContext);
 }
 
-bool Reranker::passes_with_distance(TupleTableSlot* row) {
+NullableDatum Reranker::vector_distance() {
+  NullableDatum& column = values_[plan_.column_position];
+  column.value =
+      ExecEvalExpr(arguments_[plan_.column_position], node_->ps.ps_ExprContext, &column.isnull);
+  if (values_[0].isnull || values_[1].isnull) return {0, true};
+  column.value = PointerGetDatum(detoaster_.detoast(column.value));
+  return {FunctionCall2(&function_, values_[0].value, values_[1].value), false};
+}
+
+bool Reranker::passes_with_distance(TupleTableSlot* row, float bound) {
   ExprContext* context = node_->ps.ps_ExprContext;
   context->ecxt_scantuple = row;
   MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
-  bool null = false;
-  const Datum stored = ExecEvalExpr(column_, context, &null);
-  distance() = {nullptr, 0, null || query_value_ == nullptr};
-  if (!distance().isnull) {
-    Datum arguments[2];
-    arguments[plan_.column_position] = PointerGetDatum(detoaster_.detoast(stored));
-    arguments[1 - plan_.column_position] = PointerGetDatum(query_value_);
-    distance().value = FunctionCall2(&function_, arguments[0], arguments[1]);
+  NullableDatum result = {0, false};
+  if (call_ == nullptr) {
+    result = vector_distance();
+  } else if (std::isfinite(bound)) {
+    result.value = Int32GetDatum(static_cast<int32>(plan_.function.sign * bound));
+  } else {
+    result.value = ExecEvalExpr(call_, context, &result.isnull);
   }
+  distance() = {nullptr, result.value, result.isnull};
   MemoryContextSwitchTo(caller);
   return ExecQual(quals_after_, context);
 }

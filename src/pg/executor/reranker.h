@@ -21,16 +21,20 @@ class Reranker {
   void compile();
 
   ExprState* quals_before() const { return quals_before_; }
-  ExprState* column() const { return column_; }
+  ExprState* argument(int position) const { return arguments_[position]; }
 
-  /// Evaluates the query for this scan, detoasted; null if it is NULL.
-  const varlena* evaluate_query();
+  /// Evaluates the call's arguments that are fixed for this scan, and returns whether any is NULL.
+  bool evaluate_fixed();
+  /// All the arguments, of which those that are fixed have their values. The query is detoasted.
+  std::span<const NullableDatum> values() const { return {values_, argument_count_}; }
+
   /// Nothing if it is NULL.
   std::optional<double> evaluate_threshold() const;
 
   bool passes_quals_before(TupleTableSlot* row) const;
-  /// Computes the row's distance, makes it current, and checks the remaining quals.
-  bool passes_with_distance(TupleTableSlot* row);
+  /// Computes the row's distance, makes it current, and checks the remaining quals. A
+  /// sequence's finite bound is its negated score, and spares the computing.
+  bool passes_with_distance(TupleTableSlot* row, float bound);
 
   /// The distance that the select list will show.
   ParamExecData& distance() const {
@@ -40,15 +44,21 @@ class Reranker {
   void close() { detoaster_.close(); }
 
  private:
+  static constexpr size_t kMaxArguments = 9;
+
+  NullableDatum vector_distance();
+
   ScanState* node_;
   const SearchPlan& plan_;
   ExprState* quals_before_ = nullptr;
   ExprState* quals_after_ = nullptr;
-  ExprState* column_ = nullptr;
-  ExprState* query_ = nullptr;
+  ExprState* arguments_[kMaxArguments] = {};
+  NullableDatum values_[kMaxArguments] = {};
+  size_t argument_count_ = 0;
+  ExprState* call_ = nullptr;  // for sequences
   ExprState* threshold_ = nullptr;
   FmgrInfo function_ = {};
-  varlena* query_value_ = nullptr;
+  MemoryContext fixed_values_ = nullptr;
   Detoaster detoaster_{Detoaster::kScattered};
 };
 

@@ -18,6 +18,7 @@ struct SearchPlan {
   Oid index = InvalidOid;  ///< invalid to read the heap
   DistanceFunction function = {};
   int column_position = 0;
+  bool paired = false;  ///< both sequences come from the row
 
   bool ordered = false;
   bool nulls_first = false;

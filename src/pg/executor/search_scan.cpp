@@ -1,6 +1,9 @@
 #include "src/pg/executor/search_scan.h"
 
+#include "src/pg/executor/heap_feed.h"
 #include "src/pg/executor/index_feed.h"
+#include "src/pg/executor/pair_feed.h"
+#include "src/pg/functions/scheme_arguments.h"
 
 extern "C" {
 #include <access/tableam.h>
@@ -27,8 +30,14 @@ void SearchScan::open(bool explain_only) {
     index_ = index_open(plan_.index, exec_rt_fetch(position, estate)->rellockmode);
     chains_ = table_index_fetch_begin(table);
     feed_ = std::make_unique<IndexFeed>(index_, estate->es_snapshot);
+    return;
+  }
+  TablePass& pass = pass_.emplace(node_, reranker_.quals_before());
+  if (plan_.paired) {
+    feed_ = std::make_unique<PairFeed>(pass, reranker_.argument(0), reranker_.argument(1),
+                                       plan_.function.type);
   } else {
-    feed_ = std::make_unique<HeapFeed>(node_, reranker_.quals_before(), reranker_.column(),
+    feed_ = std::make_unique<HeapFeed>(pass, reranker_.argument(plan_.column_position),
                                        plan_.function.type);
   }
 }
@@ -41,35 +50,53 @@ void SearchScan::close() {
   index_close(index_, NoLock);
 }
 
+/// Fills in what the quest scores rows by, from arguments that are not NULL.
+void SearchScan::describe_query() {
+  const std::span<const NullableDatum> arguments = reranker_.values();
+  if (const auto alphabet = alphabet_of(plan_.function.type)) {
+    quest_.scheme = scheme_of(*alphabet, plan_.function.local, arguments.subspan(2));
+  }
+  if (plan_.paired) return;
+  const Row query = decoder_.read(arguments[1 - plan_.column_position].value, false, nullptr);
+  Search& search = quest_.search;
+  if (query.shape == kSequenceShape) {
+    search.strands = plan_.column_position == 1 ? quest_.scheme->strands_of_query(query.letters())
+                                                : quest_.scheme->strands_of_target(query.letters());
+  } else if (is_vector_shape(query.shape)) {
+    search.vector.assign(query.floats().begin(), query.floats().end());
+    search.options = {plan_.function.metric, plan_.function.type != ColumnType::kVec,
+                      plan_.nan_first || plan_.threshold_keeps_nan};
+    quest_.query.emplace(search.vector, search.options);
+  }
+}
+
 void SearchScan::start() {
   started_ = true;
   waiting_.clear();
-  query_.reset();
-  if (const varlena* value = reranker_.evaluate_query()) {
-    query_.emplace(decoder_.decode(value),
-                   QueryOptions{plan_.function.metric, plan_.function.type != VectorType::kVec,
-                                plan_.nan_first || plan_.threshold_keeps_nan});
-  }
-  Quest quest{.query = query_ ? &*query_ : nullptr,
-              .limit = INFINITY,
-              .null_bound = plan_.nulls_first ? -INFINITY : INFINITY,
-              .ordered = plan_.ordered,
-              .expected_fetches = plan_.expected_fetches};
+  quest_.query.reset();
+  quest_.scheme.reset();
+  quest_.search = {};
+  quest_.null_bound = plan_.nulls_first ? -INFINITY : INFINITY;
+  quest_.ordered = plan_.ordered;
+  quest_.expected_fetches = plan_.expected_fetches;
+  quest_.null_query = reranker_.evaluate_fixed();
+  if (!quest_.null_query) describe_query();
   if (plan_.has_threshold) {
     const std::optional<double> threshold = reranker_.evaluate_threshold();
-    empty_ = !threshold || !query_;
+    empty_ = !threshold || quest_.null_query;
     if (empty_) return;
-    quest.limit = plan_.threshold_line.limit_for(*threshold);
-    quest.null_bound = NAN;
+    quest_.search.selection.limit = plan_.threshold_line.limit_for(*threshold);
+    quest_.null_bound = NAN;
   }
-  feed_->start(quest);
+  feed_->start(quest_);
 }
 
 SearchScan::Rank SearchScan::rank_of(const ParamExecData& distance) const {
   if (distance.isnull) {
     return plan_.nulls_first ? Rank(-INFINITY, kNullFirst) : Rank(INFINITY, kNullLast);
   }
-  const double value = DatumGetFloat8(distance.value);
+  const double value =
+      plan_.function.aligns() ? DatumGetInt32(distance.value) : DatumGetFloat8(distance.value);
   if (std::isnan(value)) {
     return plan_.nan_first ? Rank(-INFINITY, kNanFirst) : Rank(INFINITY, kNanLast);
   }
@@ -92,7 +119,7 @@ bool SearchScan::fetch_next() {
   CHECK_FOR_INTERRUPTS();
   ResetExprContext(node_->ps.ps_ExprContext);
   TupleTableSlot* row = node_->ss_ScanTupleSlot;
-  ItemPointerData tid = feed_->next();
+  auto [tid, bound] = feed_->next();
   if (!ItemPointerIsValid(&tid)) return false;
   if (index_ == nullptr) {
     if (!fetch_version(tid)) return false;
@@ -110,7 +137,7 @@ bool SearchScan::fetch_next() {
     }
   }
   ++statistics().reranked;
-  if (reranker_.passes_with_distance(row)) return true;
+  if (reranker_.passes_with_distance(row, bound)) return true;
   InstrCountFiltered1(node_, 1);
   return false;
 }
@@ -138,8 +165,8 @@ TupleTableSlot* SearchScan::next() {
 }
 
 bool SearchScan::recheck(TupleTableSlot* row) {
-  reranker_.evaluate_query();
-  return reranker_.passes_quals_before(row) && reranker_.passes_with_distance(row);
+  reranker_.evaluate_fixed();
+  return reranker_.passes_quals_before(row) && reranker_.passes_with_distance(row, -INFINITY);
 }
 
 }  // namespace akin::pg

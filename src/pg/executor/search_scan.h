@@ -5,8 +5,9 @@
 // feed's first round, so filters, dead rows, OFFSET and cursors lose nothing.
 #pragma once
 
-#include "src/pg/executor/heap_feed.h"
+#include "src/pg/executor/feed.h"
 #include "src/pg/executor/reranker.h"
+#include "src/pg/executor/table_pass.h"
 
 namespace akin::pg {
 
@@ -27,7 +28,8 @@ class SearchScan {
 
   const SearchPlan& plan() const { return plan_; }
   SearchStatistics& statistics() { return feed_->statistics(); }
-  HeapFeed& heap_feed() { return static_cast<HeapFeed&>(*feed_); }
+  /// Only for a search that reads the heap.
+  TablePass& table_pass() { return *pass_; }
 
  private:
   /// A place in the output's order. The second part puts NaN and NULL outside the infinities.
@@ -42,6 +44,7 @@ class SearchScan {
   };
 
   void start();
+  void describe_query();
   bool fetch_next();
   bool fetch_version(ItemPointerData tid);
   Rank rank_of(const ParamExecData& distance) const;
@@ -50,11 +53,12 @@ class SearchScan {
   ScanState* node_;
   SearchPlan plan_;
   Reranker reranker_;
-  VectorDecoder decoder_;
+  RowDecoder decoder_;
   Relation index_ = nullptr;
   IndexFetchTableData* chains_ = nullptr;
+  std::optional<TablePass> pass_;
   std::unique_ptr<Feed> feed_;
-  std::optional<Query> query_;
+  Quest quest_;
   bool started_ = false;
   bool empty_ = false;
   std::vector<Reranked> waiting_;  // a heap, with the first row on top

@@ -26,7 +26,7 @@ uint64 prewarm_one(Relation index) {
   }
   auto& directory = *make_owned<Directory>();
   read_directory(index, read_meta(index), directory);
-  return make_owned<Dispatcher>()->load(index, directory);
+  return make_owned<Dispatcher>(*make_owned<EngineLink>())->load(index, directory);
 }
 
 /// Locks the table before the index, as every other command does.

@@ -3,8 +3,7 @@
 #include "src/pg/boundary.h"
 #include "src/pg/index/handler.h"
 #include "src/pg/index/segments.h"
-#include "src/pg/types/detoaster.h"
-#include "src/pg/types/vector_decoder.h"
+#include "src/pg/types/row_decoder.h"
 
 extern "C" {
 #include <access/tableam.h>
@@ -17,10 +16,10 @@ namespace akin::pg {
 namespace {
 
 struct Build {
-  explicit Build(VectorType type) : decoder(type) {}
+  explicit Build(ColumnType type) : decoder(type) {}
 
   Detoaster detoaster{Detoaster::kTableOrder};
-  VectorDecoder decoder;
+  RowDecoder decoder;
   Packer packer{static_cast<size_t>(maintenance_work_mem) << 10};
   Meta meta = {};
   MemoryContext row_context = nullptr;
@@ -31,7 +30,7 @@ void add_row(Relation index, ItemPointer tid, Datum* values, bool* nulls, bool /
              void* state) {
   Build& build = *static_cast<Build*>(state);
   MemoryContext caller = MemoryContextSwitchTo(build.row_context);
-  const Floats row = nulls[0] ? Floats() : build.decoder.decode(build.detoaster.detoast(values[0]));
+  const Row row = build.decoder.read(values[0], nulls[0], &build.detoaster);
   if (const PackedSegment* segment = build.packer.add(label_of(*tid), row)) {
     write_segment(index, build.meta, *segment);
   }

@@ -48,13 +48,13 @@ bool is_akin_index(Oid access_method) {
   return access_method >= FirstNormalObjectId && access_method == get_index_am_oid("akin", true);
 }
 
-VectorType indexed_type(Relation index) {
+ColumnType indexed_type(Relation index) {
   const Oid type = TupleDescAttr(RelationGetDescr(index), 0)->atttypid;
-  const std::optional<VectorType> known = vector_type_of(type);
+  const std::optional<ColumnType> known = column_type_of(type);
   if (!known) {
     ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
             errmsg("an akin index cannot hold type %s", format_type_be(type)),
-            errhint("It takes vec, and pgvector's vector and halfvec."));
+            errhint("It takes vec, nt_seq and aa_seq, and pgvector's vector and halfvec."));
   }
   return *known;
 }

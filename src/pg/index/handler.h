@@ -13,7 +13,7 @@ namespace akin::pg {
 bool is_akin_index(Oid access_method);
 
 /// Raises an error for a column that the index does not take.
-VectorType indexed_type(Relation index);
+ColumnType indexed_type(Relation index);
 
 inline constexpr int64 kPackingPhase = 2;  ///< in pg_stat_progress_create_index
 

@@ -56,24 +56,29 @@ struct Meta {
 struct DirectoryEntry {
   SegmentId id;
   BlockNumber first;
-  uint32 dims;
+  uint32 shape;
   uint32 rows;
+  uint32 bytes;
 
-  size_t bytes() const { return dims == 0 ? 0 : segment_bytes(dims, rows); }
   BlockNumber first_tid_block() const {
-    return first + (bytes() + kPageCapacity - 1) / kPageCapacity;
+    return first + (bytes + kPageCapacity - 1) / kPageCapacity;
   }
 };
 
 using Directory = std::vector<DirectoryEntry>;
 
-/// Starts a row in the tail. Its values follow, padded so that no header straddles two pages.
+/// Starts a row in the tail. The 32-bit length of its data follows, then the data, padded so that
+/// no header straddles two pages.
 struct TailHeader {
   ItemPointerData tid;  ///< invalid once VACUUM has removed the row
-  uint16 dims;
+  uint16 shape;
 
-  size_t value_bytes() const { return TYPEALIGN(sizeof(TailHeader), dims * sizeof(float)); }
+  static size_t padded(uint32 bytes) {
+    return TYPEALIGN(sizeof(TailHeader), sizeof bytes + bytes) - sizeof bytes;
+  }
 };
+
+inline constexpr size_t kMaxRowBytes = std::max(kMaxDims * sizeof(float), kMaxPackedLength);
 
 static_assert(sizeof(TailHeader) == 8 && kPageCapacity % sizeof(TailHeader) == 0);
 

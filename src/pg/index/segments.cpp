@@ -15,8 +15,9 @@ void write_page(Relation index, Meta& meta, PageLabel label, std::span<const std
 }  // namespace
 
 void write_segment(Relation index, Meta& meta, const PackedSegment& segment) {
-  const DirectoryEntry entry{random_id(), meta.allocated, segment.dims,
-                             static_cast<uint32>(segment.labels.size())};
+  const DirectoryEntry entry{random_id(), meta.allocated, segment.shape,
+                             static_cast<uint32>(segment.labels.size()),
+                             static_cast<uint32>(segment.bytes.size())};
   const std::span<const std::byte> bytes = segment.bytes;
   for (size_t at = 0; at < bytes.size(); at += kPageCapacity) {
     write_page(index, meta, {PageKind::kCodes, entry.id[0]},
@@ -37,8 +38,9 @@ void read_directory(Relation index, const Meta& meta, Directory& directory) {
   const bool whole = reader.read(directory.data(), directory.size() * sizeof(DirectoryEntry));
   reader.close();
   const auto in_range = [&meta](const DirectoryEntry& entry) {
-    return entry.dims <= kMaxDims && entry.rows > 0 && entry.rows <= kMaxSegmentRows &&
-           entry.first < meta.allocated;
+    return is_packed_shape(entry.shape) == (entry.bytes != 0) && entry.rows > 0 &&
+           entry.rows <= kMaxSegmentRows && entry.first < meta.allocated &&
+           entry.first_tid_block() < meta.allocated;
   };
   if (!whole || !std::ranges::all_of(directory, in_range))
     report_damage(index, meta.directory.first);
@@ -55,7 +57,7 @@ void read_segment(Relation index, const DirectoryEntry& entry, std::span<std::by
         lock_page(index, block, {PageKind::kCodes, entry.id[0]}, BUFFER_LOCK_SHARE, strategy);
     const std::byte* contents = contents_of(BufferGetPage(buffer));
     const auto* header = reinterpret_cast<const SegmentHeader*>(contents);
-    if (block == entry.first && (header->dims != entry.dims || header->rows != entry.rows)) {
+    if (block == entry.first && (header->shape != entry.shape || header->rows != entry.rows)) {
       report_damage(index, block);
     }
     const size_t length = std::min(bytes.size(), kPageCapacity);

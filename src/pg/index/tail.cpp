@@ -11,12 +11,14 @@ constexpr uint32 kFullRows = 4096;
 
 }  // namespace
 
-void append_to_tail(Relation index, Meta& meta, const ItemPointerData& tid, Floats values) {
-  const TailHeader header{tid, static_cast<uint16>(values.size())};
-  const size_t bytes = sizeof header + header.value_bytes();
+void append_to_tail(Relation index, Meta& meta, const ItemPointerData& tid, const Row& row) {
+  const TailHeader header{tid, static_cast<uint16>(row.shape)};
+  const auto length = static_cast<uint32>(row.data.size());
+  const size_t bytes = sizeof header + sizeof length + TailHeader::padded(length);
   auto* record = static_cast<std::byte*>(palloc0(bytes));
   std::memcpy(record, &header, sizeof header);
-  std::ranges::copy(std::as_bytes(values), record + sizeof header);
+  std::memcpy(record + sizeof header, &length, sizeof length);
+  std::ranges::copy(row.data, record + sizeof header + sizeof length);
   append_to_chain(index, meta, PageKind::kTail, {record, bytes});
   pfree(record);
   ++meta.tail_rows;
@@ -35,11 +37,14 @@ void reset_tail(Meta& meta) {
 
 bool TailReader::next() {
   while (!chain_.at_end() && !overtaken_) {
-    overtaken_ = !chain_.read(&header_, sizeof header_);
+    overtaken_ = !chain_.read(&header_, sizeof header_) || !chain_.read(&bytes_, sizeof bytes_);
     if (overtaken_) break;
-    if (header_.dims > kMaxDims) report_damage(index_, kMetaBlock);
+    if (bytes_ > kMaxRowBytes ||
+        (is_vector_shape(header_.shape) && bytes_ != header_.shape * sizeof(float))) {
+      report_damage(index_, kMetaBlock);
+    }
     const bool live = ItemPointerIsValid(&header_.tid);
-    overtaken_ = !chain_.read(live ? values_ : nullptr, header_.value_bytes());
+    overtaken_ = !chain_.read(live ? data_ : nullptr, TailHeader::padded(bytes_));
     if (live && !overtaken_) return true;
   }
   chain_.close();

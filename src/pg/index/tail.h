@@ -5,8 +5,10 @@
 
 namespace akin::pg {
 
-/// A NULL has no values.
-void append_to_tail(Relation index, Meta& meta, const ItemPointerData& tid, Floats values);
+/// A budget in which a Packer holds any tail at once.
+inline constexpr size_t kTailPackingBytes = size_t{64} << 20;
+
+void append_to_tail(Relation index, Meta& meta, const ItemPointerData& tid, const Row& row);
 
 /// Whether the tail is due to be sealed.
 bool tail_is_full(const Meta& meta);
@@ -14,7 +16,7 @@ bool tail_is_full(const Meta& meta);
 /// Empties the tail, and tells any reader that is still in it to start again.
 void reset_tail(Meta& meta);
 
-/// Visits the rows that VACUUM has not removed. Each row's values last until the next is read.
+/// Visits the rows that VACUUM has not removed. Each row's data lasts until the next is read.
 class TailReader {
  public:
   TailReader(Relation index, const Meta& meta)
@@ -23,7 +25,7 @@ class TailReader {
   /// False at the end, and when overtaken.
   bool next();
   const ItemPointerData& tid() const { return header_.tid; }
-  Floats values() const { return {values_, header_.dims}; }
+  Row row() const { return {header_.shape, {data_, bytes_}}; }
 
   /// Whether the tail was sealed meanwhile, so that the rows read so far are not all of it.
   bool overtaken() const { return overtaken_; }
@@ -33,7 +35,8 @@ class TailReader {
   ChainReader chain_;
   bool overtaken_ = false;
   TailHeader header_ = {};
-  float values_[kMaxDims];
+  uint32 bytes_ = 0;
+  alignas(float) std::byte data_[kMaxRowBytes + sizeof(TailHeader)];
 };
 
 }  // namespace akin::pg

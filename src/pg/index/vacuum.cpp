@@ -32,7 +32,9 @@ void sweep_tail(const Sweep& sweep, const Meta& meta) {
       ItemPointerSetInvalid(&header.tid);
       tail.overwrite(std::as_bytes(std::span(&header, 1)));
     }
-    tail.read(nullptr, header.value_bytes());
+    uint32 bytes = 0;
+    tail.read(&bytes, sizeof bytes);
+    tail.read(nullptr, TailHeader::padded(bytes));
   }
   tail.close();
 }

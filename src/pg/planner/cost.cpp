@@ -24,6 +24,11 @@ constexpr double kToastBytesPerOperator = 128;
 /// What fetching TOASTed values in a batch costs, as a share of fetching them one by one.
 constexpr double kBatchedToastShare = 0.2;
 constexpr double kCodeBytesPerOperator = 1000;
+constexpr double kUnknownLength = 400;
+constexpr double kAlignmentSetupOperators = 40;
+constexpr double kCellsPerOperator = 400;
+constexpr double kBatchedCellsPerOperator = 3000;
+constexpr double kPackingOperators = 10;
 constexpr double kSetupOperators = 200;
 /// Rows beyond those returned whose bounds cannot rule them out.
 constexpr double kSurplusRows = 12;
@@ -36,26 +41,43 @@ constexpr double kUnknownLimit = 32;
 struct DistanceCost {
   Cost arithmetic;
   Cost toast;
+  Cost batched;  ///< for the same row in a batch from the heap
 
   Cost total() const { return arithmetic + toast; }
 };
 
-DistanceCost distance_cost(const List* arguments, VectorType type) {
-  const double element_bytes = type == VectorType::kHalfvec ? 2 : 4;
+/// The bytes of an argument that is a constant.
+std::optional<double> constant_bytes(const List* arguments, int position) {
+  const auto* constant = static_cast<const Const*>(list_nth(arguments, position));
+  if (!IsA(constant, Const) || constant->constisnull) return std::nullopt;
+  return static_cast<double>(toast_raw_datum_size(constant->constvalue));
+}
+
+DistanceCost alignment_cost(const List* arguments) {
+  const double cells = constant_bytes(arguments, 0).value_or(kUnknownLength) *
+                       constant_bytes(arguments, 1).value_or(kUnknownLength);
+  return {(kAlignmentSetupOperators + cells / kCellsPerOperator) * cpu_operator_cost, 0,
+          (kPackingOperators + cells / kBatchedCellsPerOperator) * cpu_operator_cost};
+}
+
+DistanceCost distance_cost(const List* arguments, ColumnType type) {
+  if (alphabet_of(type)) return alignment_cost(arguments);
+  const double element_bytes = type == ColumnType::kHalfvec ? 2 : 4;
   double dims = kUnknownDims;
   for (int i = 0; i < list_length(arguments); ++i) {
     const auto* argument = static_cast<const Node*>(list_nth(arguments, i));
-    const auto* constant = reinterpret_cast<const Const*>(argument);
     if (exprTypmod(argument) > 0) {
       dims = exprTypmod(argument);
-    } else if (IsA(argument, Const) && !constant->constisnull) {
-      dims = static_cast<double>(toast_raw_datum_size(constant->constvalue)) / element_bytes;
+    } else if (const auto bytes = constant_bytes(arguments, i)) {
+      dims = *bytes / element_bytes;
     }
   }
   const double bytes = dims * element_bytes;
   const double toast =
       bytes > TOAST_TUPLE_THRESHOLD ? kToastLookupOperators + bytes / kToastBytesPerOperator : 0;
-  return {(1 + dims / kDimsPerOperator) * cpu_operator_cost, toast * cpu_operator_cost};
+  const double arithmetic = 1 + dims / kDimsPerOperator;
+  return {arithmetic * cpu_operator_cost, toast * cpu_operator_cost,
+          (arithmetic + toast * kBatchedToastShare) * cpu_operator_cost};
 }
 
 /// The table's share of the query, apart from its distances.
@@ -107,7 +129,8 @@ double parallel_divisor(int workers) {
 double cost_search(PlannerInfo* root, const Goal& goal, const IndexOptInfo* index, Path* path) {
   const RelOptInfo* table = path->parent;
   const Workload work(root, table, goal);
-  const Cost rerank = work.distance.total();
+  const bool aligns = goal.distance.function.aligns();
+  const Cost rerank = aligns ? 0 : work.distance.total();
   Cost startup = table->baserestrictcost.startup + kSetupOperators * cpu_operator_cost +
                  std::min(kSurplusRows, work.filtered) * rerank;
   double fetched = 0;  // to return every row
@@ -116,6 +139,8 @@ double cost_search(PlannerInfo* root, const Goal& goal, const IndexOptInfo* inde
     // The codes are resident, so their pages cost no I/O.
     startup +=
         static_cast<double>(index->pages) * BLCKSZ / kCodeBytesPerOperator * cpu_operator_cost;
+    if (aligns)
+      startup += index->tuples * (work.distance.batched - kPackingOperators * cpu_operator_cost);
     const double near = goal.threshold_clause != nullptr ? kThresholdSelectivity : 1;
     path->rows = clamp_row_est(work.filtered * near);
     fetched = clamp_row_est(index->tuples * near);
@@ -123,9 +148,8 @@ double cost_search(PlannerInfo* root, const Goal& goal, const IndexOptInfo* inde
           fetched * (cpu_index_tuple_cost + work.per_row);
   } else {
     const double share = parallel_divisor(path->parallel_workers);
-    const Cost bound = work.distance.arithmetic + work.distance.toast * kBatchedToastShare;
     startup += table->pages * work.sequential_page +
-               (table->tuples * work.per_row + work.filtered * bound) / share;
+               (table->tuples * work.per_row + work.filtered * work.distance.batched) / share;
     fetched = path->rows = clamp_row_est(table->rows / share);
     run = index_pages_fetched(fetched, table->pages, 0, root) * work.sequential_page +
           fetched * cpu_tuple_cost;
@@ -147,15 +171,17 @@ double cost_search(PlannerInfo* root, const Goal& goal, const IndexOptInfo* inde
 
 /// The planner calls this for each distance in a query before it builds any path. That loads the
 /// library, and so installs the hook in time for a connection's first statement.
-AKIN_FUNCTION(vec_distance_support) {
+AKIN_FUNCTION(distance_support) {
   auto* request = reinterpret_cast<SupportRequestCost*>(PG_GETARG_POINTER(0));
   if (!IsA(request, SupportRequestCost) || request->node == nullptr ||
       !OidIsValid(function_of(reinterpret_cast<Expr*>(request->node)))) {
     PG_RETURN_POINTER(nullptr);
   }
   request->startup = 0;
-  request->per_tuple =
-      distance_cost(arguments_of(reinterpret_cast<Expr*>(request->node)), VectorType::kVec).total();
+  const auto function = distance_function_of(request->funcid);  // nothing for the taxicab distance
+  request->per_tuple = distance_cost(arguments_of(reinterpret_cast<Expr*>(request->node)),
+                                     function ? function->type : ColumnType::kVec)
+                           .total();
   PG_RETURN_POINTER(request);
 }
 

@@ -1,4 +1,5 @@
-// What a query wants of one table: its rows nearest first, only its near rows, or both.
+// What a query wants of one table: its rows nearest first, only its near rows, or both. With
+// neither, it wants the alignment score of every row.
 #pragma once
 
 #include "src/pg/planner/ranking.h"

@@ -23,6 +23,8 @@ namespace {
 
 /// The btree family float_ops, for which the catalog has no macro.
 constexpr Oid kFloatOrder = 1970;
+/// Fewer scores than this are not worth a batch.
+constexpr double kFewRows = 32;
 
 set_rel_pathlist_hook_type next_hook = nullptr;
 
@@ -51,7 +53,10 @@ Plan* make_plan(PlannerInfo* root, RelOptInfo* table, CustomPath* path, List* ta
   SearchPlan search = SearchPlan::from(path->custom_private);
   search.quals_before = count_quals_before(root, table, plan->scan.plan.qual,
                                            static_cast<Expr*>(linitial(plan->custom_exprs)));
-  search.distance_param = generate_new_exec_param(root, FLOAT8OID, -1, InvalidOid)->paramid;
+  search.distance_param =
+      generate_new_exec_param(root, exprType(static_cast<Node*>(linitial(plan->custom_exprs))), -1,
+                              InvalidOid)
+          ->paramid;
   plan->custom_private = search.to_list();
   return &plan->scan.plan;
 }
@@ -78,6 +83,7 @@ Path* make_path(PlannerInfo* root, RelOptInfo* table, const Goal& goal, const In
   const SearchPlan search{.index = index != nullptr ? index->indexoid : InvalidOid,
                           .function = goal.distance.function,
                           .column_position = goal.distance.column_position,
+                          .paired = goal.distance.paired,
                           .ordered = goal.order != nullptr,
                           .nulls_first = goal.order != nullptr && goal.order->pk_nulls_first,
                           .nan_first = goal.order != nullptr && sorts_descending(goal.order),
@@ -93,7 +99,7 @@ Path* make_path(PlannerInfo* root, RelOptInfo* table, const Goal& goal, const In
 
 IndexOptInfo* find_index(const RelOptInfo* table, const Distance& distance) {
   IndexOptInfo* smallest = nullptr;
-  for (int i = 0; enable_indexscan && i < list_length(table->indexlist); ++i) {
+  for (int i = 0; enable_indexscan && !distance.paired && i < list_length(table->indexlist); ++i) {
     auto* index = list_nth_node(IndexOptInfo, table->indexlist, i);
     if ((index->indpred == NIL || index->predOK) &&
         match_index_to_operand(reinterpret_cast<Node*>(distance.column()), 0, index) &&
@@ -113,16 +119,36 @@ List* without_sequential_scans(List* paths) {
   return paths;
 }
 
+/// Whether the select list is computed by the scan of the query's only table.
+bool projects_in_scan(const PlannerInfo* root) {
+  const ::Query* query = root->parse;
+  return bms_membership(root->all_baserels) == BMS_SINGLETON && !query->hasAggs &&
+         !query->hasWindowFuncs && !query->hasTargetSRFs && query->groupClause == NIL &&
+         query->groupingSets == NIL && query->havingQual == nullptr;
+}
+
 void add_search(PlannerInfo* root, RelOptInfo* table, const Goal& goal) {
   const IndexOptInfo* index = find_index(table, goal.distance);
-  if (index == nullptr && !enable_seqscan) return;
-  if (chosen_device().api != protocol::Api::kAuto) {
+  const bool aligns = goal.distance.function.aligns();
+  // Aligning costs so much more than reading that any filter can make the heap the cheaper source.
+  const bool reads_heap =
+      enable_seqscan && (index == nullptr || (aligns && table->rows < table->tuples));
+  if (index == nullptr && !reads_heap) return;
+  // The planner charges every path alike for a score in the select list, and cannot see that a
+  // search has it already. A sequential scan would compute as many, one at a time.
+  const bool scores_every_row =
+      aligns && goal.threshold_clause == nullptr && projects_in_scan(root) &&
+      (goal.order != nullptr || root->tuple_fraction <= 0 || goal.distance.paired);
+  if (scores_every_row || chosen_device().api != protocol::Api::kAuto) {
     table->pathlist = without_sequential_scans(table->pathlist);
     table->partial_pathlist = without_sequential_scans(table->partial_pathlist);
   }
-  Path* path = make_path(root, table, goal, index, 0);
+  if (index != nullptr) add_path(table, make_path(root, table, goal, index, 0));
+  if (!reads_heap) return;
+  Path* path = make_path(root, table, goal, nullptr, 0);
+  // Sequences are scored on the engine's threads.
   const int workers =
-      index == nullptr && path->parallel_safe
+      !aligns && path->parallel_safe
           ? compute_parallel_worker(table, table->pages, -1, max_parallel_workers_per_gather)
           : 0;
   add_path(table, path);
@@ -132,13 +158,40 @@ void add_search(PlannerInfo* root, RelOptInfo* table, const Goal& goal) {
 std::optional<Goal> match_order(PlannerInfo* root, RelOptInfo* table) {
   if (root->query_pathkeys == NIL) return std::nullopt;
   auto* key = linitial_node(PathKey, root->query_pathkeys);
-  if (key->pk_opfamily != kFloatOrder || key->pk_eclass->ec_has_volatile) return std::nullopt;
+  if ((key->pk_opfamily != kFloatOrder && key->pk_opfamily != INTEGER_BTREE_FAM_OID) ||
+      key->pk_eclass->ec_has_volatile)
+    return std::nullopt;
   const EquivalenceMember* member = find_computable_ec_member(
       root, key->pk_eclass, table->reltarget->exprs, table->relids, false);
   const auto ranking =
       member != nullptr ? match_ranking(root, table, member->em_expr) : std::nullopt;
-  if (!ranking || sorts_descending(key) != (ranking->line.slope < 0)) return std::nullopt;
+  if (!ranking || ranking->distance.paired || sorts_descending(key) != (ranking->line.slope < 0))
+    return std::nullopt;
   return Goal{.distance = ranking->distance, .order = key};
+}
+
+/// An alignment score within an expression that always evaluates it.
+std::optional<Distance> find_score(PlannerInfo* root, const RelOptInfo* table, Expr* expression) {
+  if (!OidIsValid(function_of(expression))) return std::nullopt;
+  const auto ranking = match_ranking(root, table, expression);
+  if (ranking && ranking->distance.function.aligns()) return ranking->distance;
+  check_stack_depth();
+  for (int i = 0; i < list_length(arguments_of(expression)); ++i) {
+    const auto inner =
+        find_score(root, table, static_cast<Expr*>(list_nth(arguments_of(expression), i)));
+    if (inner) return inner;
+  }
+  return std::nullopt;
+}
+
+/// A score that the select list needs for every row that the scan returns.
+std::optional<Distance> match_select_list(PlannerInfo* root, const RelOptInfo* table) {
+  for (int i = 0; projects_in_scan(root) && i < list_length(root->processed_tlist); ++i) {
+    const auto* entry = list_nth_node(TargetEntry, root->processed_tlist, i);
+    if (root->tuple_fraction > 0 && entry->ressortgroupref == 0) continue;
+    if (const auto score = find_score(root, table, entry->expr)) return score;
+  }
+  return std::nullopt;
 }
 
 bool is_plain_table(const RelOptInfo* table, const RangeTblEntry* entry) {
@@ -153,12 +206,15 @@ void add_paths(PlannerInfo* root, RelOptInfo* table, Index position, RangeTblEnt
 
   std::optional<Goal> ordered = match_order(root, table);
   std::optional<Goal> unordered;
+  std::optional<Distance> scored;
   for (int i = 0; i < list_length(table->baserestrictinfo); ++i) {
     auto* clause = list_nth_node(RestrictInfo, table->baserestrictinfo, i);
     if (IsA(clause->clause, CurrentOfExpr)) return;  // only a TID scan can run it
     const auto threshold = match_comparison(root, table, clause->clause);
-    if (!threshold || !threshold->keeps_near_rows()) continue;
+    if (!threshold) continue;
     const Distance& distance = threshold->ranking.distance;
+    if (!scored && distance.function.aligns()) scored = distance;
+    if (distance.paired || !threshold->keeps_near_rows()) continue;
     if (!unordered || find_index(table, unordered->distance) == nullptr) {
       unordered = {distance, nullptr, clause, *threshold};
     }
@@ -169,6 +225,9 @@ void add_paths(PlannerInfo* root, RelOptInfo* table, Index position, RangeTblEnt
   }
   if (ordered) add_search(root, table, *ordered);
   if (unordered) add_search(root, table, *unordered);
+  if (ordered || unordered || table->rows < kFewRows) return;
+  if (!scored) scored = match_select_list(root, table);
+  if (scored) add_search(root, table, {.distance = *scored});
 }
 
 }  // namespace

@@ -47,10 +47,15 @@ std::optional<double> finite_constant(const Expr* expression) {
 
 std::optional<Ranking> match_distance(PlannerInfo* root, const RelOptInfo* table, Expr* call) {
   const auto function = distance_function_of(function_of(call));
-  for (int column = 0; function && column < 2; ++column) {
-    if (is_fixed(root, argument(call, 1 - column)) &&
-        is_of_table(root, table, argument(call, column))) {
-      return Ranking{{call, *function, column},
+  if (!function) return std::nullopt;
+  for (int i = 2; i < list_length(arguments_of(call)); ++i) {
+    if (!is_fixed(root, argument(call, i))) return std::nullopt;
+  }
+  for (int column = 0; column < 2; ++column) {
+    Expr* other = argument(call, 1 - column);
+    const bool paired = function->aligns() && is_of_table(root, table, other);
+    if ((paired || is_fixed(root, other)) && is_of_table(root, table, argument(call, column))) {
+      return Ranking{{call, *function, column, paired},
                      {function->sign, function->offset, std::abs(function->offset)}};
     }
   }
@@ -71,7 +76,7 @@ std::optional<Ranking> match_within(PlannerInfo* root, const RelOptInfo* table, 
   return steepness < kMaxSlope && steepness > 1 / kMaxSlope ? ranking : std::nullopt;
 }
 
-/// Whether the operator is > or >=, if it is an inequality of floats at all.
+/// Whether the operator is > or >=, if it is an inequality of numbers at all.
 std::optional<bool> is_greater(Oid function) {
   switch (function) {
     case F_FLOAT8LT:
@@ -80,6 +85,16 @@ std::optional<bool> is_greater(Oid function) {
     case F_FLOAT84LE:
     case F_FLOAT48LT:
     case F_FLOAT48LE:
+    case F_INT4LT:
+    case F_INT4LE:
+    case F_INT42LT:
+    case F_INT42LE:
+    case F_INT24LT:
+    case F_INT24LE:
+    case F_INT48LT:
+    case F_INT48LE:
+    case F_INT84LT:
+    case F_INT84LE:
       return false;
     case F_FLOAT8GT:
     case F_FLOAT8GE:
@@ -87,6 +102,16 @@ std::optional<bool> is_greater(Oid function) {
     case F_FLOAT84GE:
     case F_FLOAT48GT:
     case F_FLOAT48GE:
+    case F_INT4GT:
+    case F_INT4GE:
+    case F_INT42GT:
+    case F_INT42GE:
+    case F_INT24GT:
+    case F_INT24GE:
+    case F_INT48GT:
+    case F_INT48GE:
+    case F_INT84GT:
+    case F_INT84GE:
       return true;
     default:
       return std::nullopt;
@@ -106,6 +131,7 @@ Oid function_of(const Expr* call) {
 }
 
 bool Distance::shares_bounds_with(const Distance& other) const {
+  if (function.aligns() || other.function.aligns()) return equal(call, other.call);
   return function.metric == other.function.metric && equal(column(), other.column()) &&
          equal(query(), other.query());
 }
@@ -121,6 +147,7 @@ float Line::limit_for(double threshold) const {
 // Addition is left out on purpose: "distance + 0" is the customary way to ask for a plain sort.
 std::optional<Ranking> match_ranking(PlannerInfo* root, const RelOptInfo* table, Expr* expression) {
   switch (function_of(expression)) {
+    case F_INT4UM:
     case F_FLOAT8UM:
       return match_within(root, table, argument(expression, 0), -1, 0);
     case F_FLOAT8MI:

@@ -5,7 +5,7 @@
 
 namespace akin::pg {
 
-/// The two arguments of a distance function or operator.
+/// The arguments of a distance function or operator.
 const List* arguments_of(const Expr* call);
 Oid function_of(const Expr* call);
 
@@ -14,6 +14,7 @@ struct Distance {
   Expr* call;
   DistanceFunction function;
   int column_position;  ///< 0 or 1, among the arguments
+  bool paired;          ///< it aligns two expressions of the row instead
 
   Expr* column() const { return static_cast<Expr*>(list_nth(arguments_of(call), column_position)); }
   Expr* query() const {
@@ -43,7 +44,7 @@ struct Ranking {
 /// `ranking < value`, with any of the four inequalities, either way round.
 struct Comparison {
   Ranking ranking;
-  Expr* value;  ///< a float8 or float4 that is fixed for a scan
+  Expr* value;  ///< a number that is fixed for a scan
   bool greater;
 
   bool keeps_near_rows() const { return greater == (ranking.line.slope < 0); }

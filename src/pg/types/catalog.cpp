@@ -19,12 +19,12 @@ struct Symbol {
   Meaning meaning;
 };
 
-using enum VectorType;
+using enum ColumnType;
 using enum Metric;
 
-constexpr Symbol<VectorType> kInputFunctions[] = {
-    {"akin", "akin_vec_in", kVec},
-    {"vector", "vector_in", kVector},
+constexpr Symbol<ColumnType> kInputFunctions[] = {
+    {"akin", "akin_vec_in", kVec},        {"akin", "akin_nt_seq_in", kNucleotide},
+    {"akin", "akin_aa_seq_in", kProtein}, {"vector", "vector_in", kVector},
     {"vector", "halfvec_in", kHalfvec},
 };
 
@@ -34,6 +34,12 @@ constexpr Symbol<DistanceFunction> kDistanceFunctions[] = {
     {"akin", "akin_vec_inner_product", {kVec, kDot, -1, 0}},
     {"akin", "akin_vec_cosine_distance", {kVec, kCosine, 1, 1}},
     {"akin", "akin_vec_cosine_similarity", {kVec, kCosine, -1, 0}},
+    {"akin", "akin_nt_negative_score", {kNucleotide, {}, 1, 0, true}},
+    {"akin", "akin_nt_sw_score", {kNucleotide, {}, -1, 0, true}},
+    {"akin", "akin_nt_nw_score", {kNucleotide, {}, -1, 0, false}},
+    {"akin", "akin_aa_negative_score", {kProtein, {}, 1, 0, true}},
+    {"akin", "akin_aa_sw_score", {kProtein, {}, -1, 0, true}},
+    {"akin", "akin_aa_nw_score", {kProtein, {}, -1, 0, false}},
     {"vector", "l2_distance", {kVector, kL2, 1, 0}},
     {"vector", "vector_negative_inner_product", {kVector, kDot, 1, 0}},
     {"vector", "inner_product", {kVector, kDot, -1, 0}},
@@ -72,11 +78,11 @@ std::optional<Meaning> look_up(Oid function, std::span<const Symbol<Meaning>> sy
 
 }  // namespace
 
-std::optional<VectorType> vector_type_of(Oid type) {
+std::optional<ColumnType> column_type_of(Oid type) {
   Oid input = InvalidOid;
   Oid parameter = InvalidOid;
   getTypeInputInfo(getBaseType(type), &input, &parameter);
-  return look_up<VectorType>(input, kInputFunctions);
+  return look_up<ColumnType>(input, kInputFunctions);
 }
 
 std::optional<DistanceFunction> distance_function_of(Oid function) {

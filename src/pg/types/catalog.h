@@ -5,21 +5,32 @@
 #pragma once
 
 #include "src/core/query.h"
+#include "src/core/sequence.h"
 #include "src/pg/server.h"
 
 namespace akin::pg {
 
-enum class VectorType : uint8 { kVec, kVector, kHalfvec };
+enum class ColumnType : uint8 { kVec, kVector, kHalfvec, kNucleotide, kProtein };
+
+/// Nothing for a vector.
+inline std::optional<Alphabet> alphabet_of(ColumnType type) {
+  if (type < ColumnType::kNucleotide) return std::nullopt;
+  return type == ColumnType::kProtein ? Alphabet::kProtein : Alphabet::kNucleotide;
+}
 
 /// Looks through domains.
-std::optional<VectorType> vector_type_of(Oid type);
+std::optional<ColumnType> column_type_of(Oid type);
 
-/// A function whose value is `sign * metric + offset`, in the terms of kernels::Metric.
+/// A function whose value is `sign * metric + offset`, in the terms of kernels::Metric. For
+/// sequences the metric is the negated score, and the value an integer.
 struct DistanceFunction {
-  VectorType type;
+  ColumnType type;
   Metric metric;
   double sign;
   double offset;
+  bool local = false;
+
+  bool aligns() const { return alphabet_of(type).has_value(); }
 };
 
 std::optional<DistanceFunction> distance_function_of(Oid function);

@@ -3,6 +3,7 @@
 
 #include <compare>
 
+#include "src/pg/types/ordering.h"
 #include "src/pg/types/vec.h"
 
 extern "C" {
@@ -34,40 +35,6 @@ Datum hash(FunctionCallInfo fcinfo, uint64 seed) {
 
 }  // namespace
 
-AKIN_FUNCTION(vec_cmp) {
-  PG_RETURN_INT32(compare(fcinfo));
-}
-
-AKIN_FUNCTION(vec_lt) {
-  PG_RETURN_BOOL(compare(fcinfo) < 0);
-}
-
-AKIN_FUNCTION(vec_le) {
-  PG_RETURN_BOOL(compare(fcinfo) <= 0);
-}
-
-AKIN_FUNCTION(vec_eq) {
-  PG_RETURN_BOOL(compare(fcinfo) == 0);
-}
-
-AKIN_FUNCTION(vec_ne) {
-  PG_RETURN_BOOL(compare(fcinfo) != 0);
-}
-
-AKIN_FUNCTION(vec_ge) {
-  PG_RETURN_BOOL(compare(fcinfo) >= 0);
-}
-
-AKIN_FUNCTION(vec_gt) {
-  PG_RETURN_BOOL(compare(fcinfo) > 0);
-}
-
-AKIN_FUNCTION(vec_hash) {
-  PG_RETURN_UINT32(static_cast<uint32>(DatumGetUInt64(hash(fcinfo, 0))));
-}
-
-AKIN_FUNCTION(vec_hash_extended) {
-  return hash(fcinfo, PG_GETARG_INT64(1));
-}
+AKIN_ORDERING_FUNCTIONS(vec, compare, hash)
 
 }  // namespace akin::pg

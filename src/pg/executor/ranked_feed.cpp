@@ -1,0 +1,134 @@
+#include "src/pg/executor/ranked_feed.h"
+
+namespace akin::pg {
+namespace {
+
+constexpr uint32 kGrowth = 8;
+constexpr uint32 kLargestFirstRound = 1 << 16;
+constexpr uint32 kLargestRound = UINT32_MAX / 2;
+
+/// Another round costs a whole scan, so the first is generous, unless the table is so small that
+/// sorting spare rows would cost more than scanning again.
+uint32 first_round(double expected_fetches, uint64 rows) {
+  const double generous = 3 * expected_fetches + 96;
+  const double frugal = 1.25 * expected_fetches + 4 + static_cast<double>(rows) / 32;
+  return static_cast<uint32>(std::min({generous, frugal, double{kLargestFirstRound}}));
+}
+
+uint64 identity(const Candidate& candidate) {
+  return uint64{candidate.segment} << 16 | candidate.slot;
+}
+
+Candidate identified(float bound, uint64 identity) {
+  return {bound, static_cast<uint32>(identity >> 16), static_cast<uint16>(identity)};
+}
+
+}  // namespace
+
+void RankedFeed::start(Quest& quest) {
+  close();
+  quest_ = &quest;
+  given_.clear();
+  round_.clear();
+  const uint64 rows = survey();
+  if (spilled_ != nullptr) spill();
+  // A threshold bounds a round by itself, and without an order all its rows are likely to be read.
+  count_ = quest.ordered ? first_round(quest.expected_fetches, rows) : kLargestFirstRound;
+  next_round();
+}
+
+void RankedFeed::close() {
+  kept_.clear();
+  packer_.reset();
+  if (spilled_ != nullptr) BufFileClose(std::exchange(spilled_, nullptr));
+}
+
+void RankedFeed::offer(const Candidate& candidate) {
+  if (best_) return best_->offer(candidate);
+  if (kept_.empty()) kept_.reserve(256);
+  kept_.push_back(batch_ == nullptr ? candidate
+                                    : identified(candidate.bound, batch_->labels[candidate.slot]));
+  if (kept_.size() * sizeof(Candidate) >= static_cast<size_t>(work_mem) << 10) spill();
+}
+
+float RankedFeed::limit() const {
+  return best_ && best_->cutoff() ? best_->cutoff()->bound : INFINITY;
+}
+
+void RankedFeed::add_row(uint32 segment, uint16 slot, const Row& row) {
+  const bool scored = quest_->scores(row.shape);
+  if (scored && packer_) {
+    if (const PackedSegment* batch = packer_->add(identity({0, segment, slot}), row)) score(*batch);
+    return;
+  }
+  const float bound =
+      scored ? quest_->query->bound_of(row.floats()) : quest_->fixed_bound(row.shape);
+  if (quest_->wants(bound)) offer({bound, segment, slot});
+}
+
+void RankedFeed::finish_rows() {
+  while (const PackedSegment* batch = packer_ ? packer_->flush() : nullptr) score(*batch);
+  packer_.reset();
+}
+
+void RankedFeed::score(const PackedSegment& batch) {
+  batch_ = &batch;
+  dispatcher_.search(batch, quest_->search, *this);
+  batch_ = nullptr;
+}
+
+void RankedFeed::spill() {
+  if (spilled_ == nullptr) spilled_ = BufFileCreateTemp(false);
+  BufFileWrite(spilled_, kept_.data(), kept_.size() * sizeof(Candidate));
+  kept_.clear();
+}
+
+void RankedFeed::offer_kept() {
+  for (const Candidate& row : kept_) best_->offer(row);
+  if (spilled_ == nullptr) return;
+  if (BufFileSeek(spilled_, 0, 0, SEEK_SET) != 0) {
+    ereport(ERROR, errcode_for_file_access(), errmsg("could not rewind a temporary file"));
+  }
+  Candidate chunk[BLCKSZ / sizeof(Candidate)];
+  while (const size_t bytes = BufFileRead(spilled_, chunk, sizeof chunk)) {
+    CHECK_FOR_INTERRUPTS();
+    for (const Candidate& row : std::span(chunk, bytes / sizeof(Candidate))) best_->offer(row);
+  }
+}
+
+void RankedFeed::next_round() {
+  for (const Candidate& candidate : round_) given_.push_back(identity(candidate));
+  std::ranges::sort(given_);
+
+  best_.emplace(count_);
+  offer_kept();
+  collect(count_);
+  round_ = best_->take();
+  best_.reset();
+  position_ = 0;
+  beyond_round_ = round_.size() == count_ ? std::optional(round_.back().bound) : std::nullopt;
+  std::erase_if(round_, [this](const Candidate& candidate) {
+    return std::ranges::binary_search(given_, identity(candidate));
+  });
+  if (!quest_->ordered) std::ranges::sort(round_, {}, identity);  // about the table's order
+}
+
+std::optional<float> RankedFeed::watermark() const {
+  return position_ < round_.size() ? round_[position_].bound : beyond_round_;
+}
+
+FedRow RankedFeed::next() {
+  if (position_ < round_.size()) {
+    const Candidate& candidate = round_[position_++];
+    return {tid_of(candidate), candidate.bound};
+  }
+  if (count_ == kLargestRound) {
+    ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+            errmsg("a search cannot read more than %u rows", kLargestRound));
+  }
+  count_ = std::min<uint64>(uint64{count_} * kGrowth, kLargestRound);
+  next_round();
+  return {};
+}
+
+}  // namespace akin::pg

@@ -1,0 +1,64 @@
+// Rows in order of their bounds, from a feed that never runs dry before the table does.
+//
+// It works in rounds. Each asks for the best n rows afresh, with n growing, and skips those that
+// earlier rounds gave. Nothing is assumed to be the same from one round to the next, so a scan may
+// change devices on the way. Bounds that are costly to find again are kept, on disk beyond
+// work_mem.
+#pragma once
+
+#include "kernels/selector.h"
+#include "src/pg/executor/dispatcher.h"
+#include "src/pg/executor/feed.h"
+
+extern "C" {
+#include <storage/buffile.h>
+}
+
+namespace akin::pg {
+
+class RankedFeed : public Feed, protected CandidateSink {
+ public:
+  void start(Quest& quest) final;
+  std::optional<float> watermark() const final;
+  FedRow next() final;
+  void close() final;
+
+ protected:
+  /// Takes stock of the rows, under the scan's snapshot, and returns how many there are. What is
+  /// offered or added meanwhile is kept for every round.
+  virtual uint64 survey() = 0;
+  /// Offers every row that was not kept and that could be among the best `count`.
+  virtual void collect(uint32 /*count*/) {}
+  virtual ItemPointerData tid_of(const Candidate& candidate) = 0;
+
+  void offer(const Candidate& candidate) final;
+  float limit() const final;
+
+  /// Scores a row that is at hand, and keeps it as (segment, slot). With a packer, it does so in a
+  /// batch, by the time that finish_rows() returns.
+  void add_row(uint32 segment, uint16 slot, const Row& row);
+  void finish_rows();
+
+  Quest* quest_ = nullptr;
+  Dispatcher dispatcher_{link_};
+  std::optional<Packer> packer_;
+
+ private:
+  void score(const PackedSegment& batch);
+  void spill();
+  void offer_kept();
+  void next_round();
+
+  std::vector<Candidate> kept_;
+  BufFile* spilled_ = nullptr;
+  const PackedSegment* batch_ = nullptr;  // whose slots are being offered
+
+  uint32 count_ = 0;
+  std::optional<kernels::Selector<Candidate>> best_;  // during a round
+  std::vector<Candidate> round_;
+  size_t position_ = 0;
+  std::optional<float> beyond_round_;  // the watermark past this round's rows
+  std::vector<uint64> given_;          // the rows of earlier rounds, sorted
+};
+
+}  // namespace akin::pg

@@ -1,0 +1,130 @@
+"""akin-load, against a real server."""
+
+import gzip
+import os
+import pty
+import subprocess
+
+import numpy as np
+import pytest
+
+FASTA = b'>a one\ttwo "3"\nMKW\nvt*\n>b\nWW\n'
+RECORDS = [["a", 'one\ttwo "3"', "MKWvt*"], ["b", None, "WW"]]
+FASTQ = b"@r1\nACGT\n+\n@I\\I\n"
+CREATE = ["--create", "--alphabet=aa"]
+
+
+class Loader:
+    def __init__(self, cluster, folder):
+        self.sql = cluster.connect()
+        self.folder = folder
+        self.environment = cluster.environment | {"PGHOST": str(cluster.folder)}
+
+    def __call__(self, name, data, *options, table="loaded", **streams):
+        if data is not None:
+            (self.folder / name).write_bytes(data)
+        command = ["akin-load", "-U", "postgres", "-t", table, *options, name]
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
+        return subprocess.run(command, cwd=self.folder, env=self.environment, text=True, **streams)
+
+    def records(self):
+        return self.sql("SELECT ARRAY[id, description, sequence::text] FROM loaded")
+
+    def refuses(self, message, *arguments):
+        result = self(*arguments)
+        assert result.returncode != 0
+        assert message in result.stderr
+        assert self.sql.one("SELECT to_regclass('loaded')") is None
+
+
+@pytest.fixture
+def load(start, tmp_path):
+    return Loader(start(), tmp_path)
+
+
+def test_fasta_loads_however_it_was_saved(load):
+    untidy = b"\xef\xbb\xbf" + FASTA.replace(b"\n", b"\r\n\r\n").rstrip()
+    joined = gzip.compress(FASTA[:9]) + gzip.compress(FASTA[9:])
+    for name, data in [("p.fasta", FASTA), ("P.FA", untidy), ("p.faa.gz", joined)]:
+        assert load(name, data, *CREATE).stdout == "Loaded 2 rows into loaded.\n"
+    assert load("-", None, "--format=fasta", input=FASTA.decode()).returncode == 0
+    assert load.records() == RECORDS * 4
+
+
+def test_fastq_keeps_its_quality(load):
+    assert load("r.fq", FASTQ, "--create").returncode == 0
+    assert load.sql("SELECT ARRAY[pg_typeof(sequence)::text, quality] FROM loaded") == [
+        ["nt_seq", "@I\\I"]
+    ]
+
+
+def test_a_bad_record_gives_its_place_and_loads_nothing(load):
+    (load.folder / "good.fa").write_bytes(FASTA)
+    bad = FASTA + b">c\nMK\nM-K\n"
+    load.refuses(
+        'p.fa: line 8: invalid character "-" at position 2', "p.fa", bad, *CREATE, "good.fa"
+    )
+    load.refuses("p.fa: line 1: expected a FASTA header", "p.fa", b"notes\n" + FASTA, *CREATE)
+    load.refuses("p.fa: line 6: invalid byte sequence", "p.fa", FASTA + b">caf\xe9\nW\n", *CREATE)
+    load.refuses("UTF-16", "p.fa", FASTA.decode().encode("utf-16"), *CREATE)
+    load.refuses(
+        "p.fa.gz: line 6: the gzip data is cut off", "p.fa.gz", gzip.compress(FASTA)[:-4], *CREATE
+    )
+    load.refuses("r.fq: line 8: the quality has 1", "r.fq", FASTQ + b"@r2\nAC\n+\nI\n", "--create")
+    load.refuses("absent.fa: No such file", "absent.fa", None, *CREATE)
+    load.refuses("needs --alphabet", "p.fa", FASTA, "--create")
+    load.refuses("--create makes it", "p.fa", FASTA)
+    load.refuses("give --format", "p.txt", FASTA)
+
+
+def test_names_stay_names_and_columns_can_be_chosen(load):
+    load.sql('CREATE TABLE "a;b" (name text PRIMARY KEY, "x); --" aa_seq)')
+    assert "has no column" in load("p.fa", FASTA, table='"a;b"').stderr
+    assert load("p.fa", FASTA, table="t; DROP TABLE t").returncode != 0
+    columns = "--columns=name,-,x); --"
+    assert load("p.fa", FASTA, columns, table='public."a;b"').returncode == 0
+    assert (
+        "p.fa: line 3: duplicate key"
+        in load("p.fa", b">c\nW\n>b\nW", columns, table='"a;b"').stderr
+    )
+    assert load.sql('SELECT name FROM "a;b"') == ["a", "b"]
+
+
+def test_arrays_load_in_any_layout(load):
+    values = np.array([[1, 2, 3], [4, 5, 6]])
+    for array in [
+        *(values.astype(kind) for kind in ("<f2", "<f4", ">f8", "u1", "<i8")),
+        np.asfortranarray(values),
+    ]:
+        np.save(load.folder / "v.npy", array)
+        assert load("v.npy", None, "--create").returncode == 0
+    fvecs = b"".join(np.int32(3).tobytes() + row.astype("<f4").tobytes() for row in values)
+    assert load("v.fvecs", fvecs).returncode == 0
+    assert load.sql("SELECT embedding::text FROM loaded ORDER BY id") == ["[1,2,3]", "[4,5,6]"] * 7
+    assert load.sql.one("SELECT min(id) FROM loaded") == 0
+    assert (
+        "v.fvecs: row 0: expected 64 dimensions, not 3" in load("v.fvecs", fvecs, table="t").stderr
+    )
+
+
+def test_bad_arrays_are_refused(load):
+    for message, array in [
+        ("row 1: NaN not allowed", np.array([[1], [np.nan]])),
+        ("one or two dimensions", np.zeros((2, 2, 2))),
+        ("plain floats or integers", np.array([["a"]])),
+    ]:
+        np.save(load.folder / "v.npy", array)
+        load.refuses(message, "v.npy", None, "--create")
+    np.save(load.folder / "v.npy", np.ones((3, 4)))
+    load.refuses(
+        "row 2: the file is cut off", "v.npy", (load.folder / "v.npy").read_bytes()[:-1], "--create"
+    )
+    load.refuses("more than 16000 dimensions", "v.fvecs", FASTA, "--create")
+
+
+def test_a_terminal_gets_a_progress_bar(load):
+    ours, theirs = pty.openpty()
+    assert load("p.fa", FASTA, *CREATE, stderr=theirs).returncode == 0
+    assert b"#] 100%" in os.read(ours, 1000)
+    assert load("p.fa", FASTA).stderr == ""
+    assert "--username" in load("--help", None).stdout
