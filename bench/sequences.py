@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from functools import cache, partial
 from pathlib import Path
 
+import numpy as np
 import parasail
 import pyopal
 
@@ -268,7 +269,7 @@ def evalues() -> None:
         )
     columns = list(zip(*(line.split() for line in hits.splitlines()), strict=True))
     print(
-        "\n### E-values over blastp's\n\n| Hits | Count | Lowest | Median | Highest |\n|---|--:|--:|--:|--:|"
+        "\n### E-values over blastp's\n\n| Hits | Count | Lowest | 1st percentile | Median | 99th | Highest |\n|---|--:|--:|--:|--:|--:|--:|"
     )
     for label, length, smallest in (
         ("with `target_length`", "slen", 1e-170),
@@ -285,6 +286,5 @@ def evalues() -> None:
                 smallest,
             )
         ]
-        print(
-            f"| {label} | {len(ratios):,} | {min(ratios):.2f} | {statistics.median(ratios):.2f} | {max(ratios):.2f} |"
-        )
+        spread = " | ".join(f"{ratio:.2g}" for ratio in np.percentile(ratios, [0, 1, 50, 99, 100]))
+        print(f"| {label} | {len(ratios):,} | {spread} |")

@@ -29,3 +29,5 @@ target_compile_options(postgresql INTERFACE -fno-strict-aliasing -fwrapv
 add_library(libpq INTERFACE)
 target_compile_options(libpq INTERFACE "SHELL:-idirafter \"${PG_INCLUDEDIR}\"")
 target_link_libraries(libpq INTERFACE ${PG_LIBDIR}/libpq.so)
+# A PostgreSQL that brings its own zlib, as conda's does, puts that one first at run time.
+find_library(ZLIB_LIBRARY NAMES libz.so.1 z HINTS ${PG_LIBDIR})

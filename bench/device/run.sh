@@ -14,11 +14,14 @@ rate() {
 
 row() { echo "| $1 | $device | $2 |"; }
 
-sql -f vectors.sql
+sql -f vectors.sql -f sequences.sql
 echo "| Measure | Device | Figure |"
 echo "|---|---|--:|"
 nearest='SELECT id FROM vectors ORDER BY v <-> (SELECT v FROM queries WHERE id = 1) LIMIT 10'
 expected=$(sql -c 'SET akin.enable_search = off' -c "$nearest")
+best='SELECT sw_score((SELECT substring(a, 1, 60) FROM pair), s) AS d FROM proteins ORDER BY d DESC LIMIT 50'
+expected_best=$(sql -c 'SET akin.enable_search = off' -c "$best")
+residues=$(sql -c 'SELECT sum(length(s)) FROM proteins')
 
 for device in $(printf '%s\n' "$1" cpu | uniq); do
   export PGOPTIONS="-c akin.device=$device"
@@ -30,4 +33,9 @@ for device in $(printf '%s\n' "$1" cpu | uniq); do
   row "top-10 of 1M × 768" "$(rate nearest.pgbench 1 | awk '{ printf "%.3f ms", 1000 / $1 }')"
   row "its kernels" "$(awk "BEGIN { printf \"%.3f ms, %.0f GB/s\", $kernel_ms, $bytes / $kernel_ms / 1e6 }")"
   row "with 32 clients" "$(rate nearest.pgbench 32 | awk '{ printf "%.0f queries/s", $1 }')"
+
+  [ "$(sql -c "$best")" = "$expected_best" ] || { row "the scores of single calls" NO && exit 1; }
+  row "protein search, query of 1,000" "$(rate homologs.pgbench 1 | awk -v residues="$residues" \
+    '{ printf "%.0f GCUPS", $1 * 1000 * residues / 1e9 }')"
+  row "one pair of 5,000" "$(rate pair.pgbench 1 | awk '{ printf "%.3f ms", 1000 / $1 }')"
 done

@@ -166,36 +166,43 @@ void Interleave(std::span<const Residues> targets, size_t columns, uint8_t* batc
 
 #else
 
-/// Transposes squares of 16 bytes a side: four perfect shuffles of the rows do that.
-void Interleave(std::span<const Residues> targets, size_t columns, uint8_t* batch) {
-  constexpr size_t kSide = 16;
+constexpr size_t kSide = 16;
+
+/// Writes the first `columns` columns of a square as rows. Four perfect shuffles transpose it.
+HWY_INLINE void transpose(const uint8_t* const* rows, size_t offset, size_t columns, uint8_t* to) {
   constexpr hn::FixedTag<uint8_t, kSide> kTag;
-  for (size_t column = 0; column < columns; column += kSide) {
-    for (size_t lane = 0; lane < kBatchLanes; lane += kSide) {
-      hn::Vec<decltype(kTag)> square[2][kSide];
-      for (size_t i = 0; i < kSide; ++i) {
-        const Residues target = lane + i < targets.size() ? targets[lane + i] : Residues();
-        if (HWY_LIKELY(column + kSide <= target.size())) {
-          square[0][i] = hn::LoadU(kTag, target.data() + column);
-        } else {
-          uint8_t rest[kSide] = {};
-          if (column < target.size()) std::memcpy(rest, &target[column], target.size() - column);
-          square[0][i] = hn::LoadU(kTag, rest);
-        }
-      }
+  hn::Vec<decltype(kTag)> square[2][kSide];
+#pragma GCC unroll 16
+  for (size_t i = 0; i < kSide; ++i) square[0][i] = hn::LoadU(kTag, rows[i] + offset);
 #pragma GCC unroll 4
-      for (size_t round = 0; round < 4; ++round) {
-        const auto& from = square[round % 2];
+  for (size_t round = 0; round < 4; ++round) {
+    const auto& from = square[round % 2];
 #pragma GCC unroll 8
-        for (size_t i = 0; i < kSide / 2; ++i) {
-          square[1 - round % 2][2 * i] = hn::InterleaveLower(kTag, from[i], from[i + kSide / 2]);
-          square[1 - round % 2][2 * i + 1] =
-              hn::InterleaveUpper(kTag, from[i], from[i + kSide / 2]);
-        }
-      }
-      for (size_t i = 0; i < std::min(kSide, columns - column); ++i) {
-        hn::StoreU(square[0][i], kTag, batch + (column + i) * kBatchLanes + lane);
-      }
+    for (size_t i = 0; i < kSide / 2; ++i) {
+      square[1 - round % 2][2 * i] = hn::InterleaveLower(kTag, from[i], from[i + kSide / 2]);
+      square[1 - round % 2][2 * i + 1] = hn::InterleaveUpper(kTag, from[i], from[i + kSide / 2]);
+    }
+  }
+#pragma GCC unroll 16
+  for (size_t i = 0; i < kSide; ++i) {
+    if (i < columns) hn::StoreU(square[0][i], kTag, to + i * kBatchLanes);
+  }
+}
+
+/// Sixteen targets at a time are first copied out whole and padded. Those long reads stream from
+/// memory far better than a square's short ones would.
+void Interleave(std::span<const Residues> targets, size_t columns, uint8_t* batch) {
+  std::vector<uint8_t> padded(kSide * (columns + kSide));
+  for (size_t lane = 0; lane < kBatchLanes; lane += kSide) {
+    const uint8_t* rows[kSide];
+    for (size_t i = 0; i < kSide; ++i) {
+      const Residues target = lane + i < targets.size() ? targets[lane + i] : Residues();
+      uint8_t* row = &padded[i * (columns + kSide)];
+      std::fill(std::copy(target.begin(), target.end(), row), row + columns, 0);
+      rows[i] = row;
+    }
+    for (size_t column = 0; column < columns; column += kSide) {
+      transpose(rows, column, columns - column, batch + column * kBatchLanes + lane);
     }
   }
 }

@@ -8,10 +8,18 @@
 namespace akin {
 namespace {
 
+/// Kept for the next alignment, since fresh pages would cost as much as filling them.
+kernels::cpu::Cells& leaf_cells() {
+  static thread_local kernels::cpu::Cells cells;
+  return cells;
+}
+
 /// Walks back from an end, through ever smaller tiles, to the alignment's start.
 class Traceback {
  public:
-  Traceback(const Problem& problem, Alphabet alphabet) : problem_(problem), alphabet_(alphabet) {}
+  /// `leaf_is_swept` says that the matrix is one leaf, which leaf_cells() holds already.
+  Traceback(const Problem& problem, Alphabet alphabet, bool leaf_is_swept)
+      : problem_(problem), alphabet_(alphabet), leaf_is_swept_(leaf_is_swept) {}
 
   Alignment run(const Grid& whole) {
     const Scoring& scoring = problem_.scoring;
@@ -46,11 +54,10 @@ class Traceback {
   }
 
   void walk_cells(const Patch& patch) {
-    // Kept for the next alignment, since fresh pages would cost as much as filling them.
-    static thread_local kernels::cpu::Cells cells;
+    kernels::cpu::Cells& cells = leaf_cells();
     const Scoring& scoring = problem_.scoring;
     const Region& region = patch.region;
-    kernels::cpu::sweep_block(scoring, Patch(patch).tile(problem_), &cells);
+    if (!leaf_is_swept_) kernels::cpu::sweep_block(scoring, Patch(patch).tile(problem_), &cells);
     const auto score_at = [&](uint32_t row, uint32_t column) {
       row -= region.row;
       column -= region.column;
@@ -97,6 +104,7 @@ class Traceback {
 
   const Problem& problem_;
   Alphabet alphabet_;
+  bool leaf_is_swept_;
   End end_ = {};
   uint32_t row_ = 0;
   uint32_t column_ = 0;
@@ -146,14 +154,22 @@ int32_t alignment_score(const Scheme& scheme, std::string_view query, std::strin
 
 Alignment align(const Scheme& scheme, std::string_view query, std::string_view target,
                 const Sweep& sweep) {
+  // The sweep that finds the end of a small pair can keep its cells for the traceback.
+  const bool one_leaf = std::max(query.size(), target.size()) <= kLeafSide;
+  const Sweep keeping = [](const Scoring& scoring, const kernels::Tile& tile) {
+    return kernels::cpu::sweep_block(scoring, tile, &leaf_cells());
+  };
   const auto trace = [&](const Problem& problem, const Grid& grid, bool reverse) {
-    Alignment alignment = Traceback(problem, scheme.alphabet()).run(grid);
+    Alignment alignment =
+        Traceback(problem, scheme.alphabet(), one_leaf && reverse == scheme.strands().back())
+            .run(grid);
     alignment.reverse = reverse;
     const auto length = static_cast<uint32_t>(query.size());
     if (reverse) alignment.query = {length - alignment.query.end, length - alignment.query.begin};
     return alignment;
   };
-  return with_best_strand(scheme, query, target, sweep, Grid::kTraceback, trace);
+  return with_best_strand(scheme, query, target, one_leaf ? keeping : sweep, Grid::kTraceback,
+                          trace);
 }
 
 }  // namespace akin

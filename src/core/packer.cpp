@@ -41,7 +41,11 @@ const PackedSegment* Packer::add(uint64_t label, const Row& row) {
         row.shape == kSequenceShape ? most / 4 : std::min(most, kMaxSegmentRows * row.data.size()));
   }
   group.data.insert(group.data.end(), row.data.begin(), row.data.end());
-  if (row.shape == kSequenceShape) group.lengths.push_back(row.data.size());
+  if (row.shape == kSequenceShape) {
+    encode(row.letters(),
+           reinterpret_cast<uint8_t*>(std::span(group.data).last(row.data.size()).data()));
+    group.lengths.push_back(row.data.size());
+  }
   group.labels.push_back(label);
   group.working_bytes += working_bytes(row);
   held_bytes_ += working_bytes(row);
@@ -85,7 +89,6 @@ const PackedSegment* Packer::pack(uint32_t shape) {
   packed_.labels = group.labels;
   packed_.bytes.clear();
   if (shape == kSequenceShape) {
-    for (std::byte& letter : group.data) letter = std::byte{letter_code(static_cast<char>(letter))};
     pack_sequences(group);
   } else if (is_vector_shape(shape)) {
     const Floats rows = Row{shape, group.data}.floats();

@@ -43,23 +43,24 @@ iovec piece(const void* data, size_t bytes) {
   return {const_cast<void*>(data), bytes};
 }
 
-Descriptor in_memfd(Bytes body, Bytes attachment) {
-  Descriptor file(memfd_create("akin", MFD_CLOEXEC));
+void fill_memfd(Descriptor& file, Bytes body, Bytes attachment) {
+  if (!file) file = Descriptor(memfd_create("akin", MFD_CLOEXEC));
   if (!file) fail("create a buffer");
+  off_t offset = 0;
   for (Bytes rest : {body, attachment}) {
     while (!rest.empty()) {
       const ssize_t done =
-          uninterrupted([&] { return write(file.get(), rest.data(), rest.size()); });
+          uninterrupted([&] { return pwrite(file.get(), rest.data(), rest.size(), offset); });
       if (done < 0) fail("fill a buffer");
       rest = rest.subspan(done);
+      offset += done;
     }
   }
-  return file;
 }
 
 decltype(Message::storage) map_memfd(const Descriptor& file, size_t bytes) {
   struct stat status = {};
-  if (fstat(file.get(), &status) != 0 || static_cast<size_t>(status.st_size) != bytes) {
+  if (fstat(file.get(), &status) != 0 || static_cast<size_t>(status.st_size) < bytes) {
     throw ChannelError("a message has the wrong length");
   }
   void* pages = mmap(nullptr, bytes, PROT_READ, MAP_SHARED | MAP_POPULATE, file.get(), 0);
@@ -83,7 +84,7 @@ Descriptor::~Descriptor() {
   errno = saved;
 }
 
-void send_message(int socket, uint32_t type, Bytes body, Bytes attachment) {
+void send_message(int socket, uint32_t type, Bytes body, Bytes attachment, Descriptor* buffer) {
   const Envelope envelope{kVersion, type, body.size(), attachment.size()};
   iovec pieces[] = {piece(&envelope, sizeof envelope), piece(body.data(), body.size()),
                     piece(attachment.data(), attachment.size())};
@@ -91,10 +92,11 @@ void send_message(int socket, uint32_t type, Bytes body, Bytes attachment) {
   packet.msg_iov = pieces;
   packet.msg_iovlen = std::size(pieces);
 
-  Descriptor file;
+  Descriptor single_use;
+  Descriptor& file = buffer != nullptr ? *buffer : single_use;
   alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
   if (body.size() + attachment.size() > kMaxInlineBytes) {
-    file = in_memfd(body, attachment);
+    fill_memfd(file, body, attachment);
     packet.msg_iovlen = 1;
     packet.msg_control = control;
     packet.msg_controllen = sizeof control;

@@ -47,8 +47,9 @@ struct Message {
   std::unique_ptr<std::byte, std::function<void(std::byte*)>> storage;
 };
 
-/// `body` is a multiple of 8 bytes long.
-void send_message(int socket, uint32_t type, Bytes body, Bytes attachment);
+/// `body` is a multiple of 8 bytes long. A sender that waits for each reply may pass a `buffer`, in
+/// which the memfd is kept for its next message; new pages cost more than filling them.
+void send_message(int socket, uint32_t type, Bytes body, Bytes attachment, Descriptor* buffer);
 
 /// Nothing if no message has arrived yet.
 std::optional<Message> receive_message(int socket);

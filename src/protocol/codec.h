@@ -110,10 +110,10 @@ class Reader {
 };
 
 template <class T>
-void send(int socket, const T& value, Bytes attachment = {}) {
+void send(int socket, const T& value, Bytes attachment = {}, Descriptor* buffer = nullptr) {
   Writer writer;
   T::fields(value, writer);
-  send_message(socket, T::kType, writer.bytes(), attachment);
+  send_message(socket, T::kType, writer.bytes(), attachment, buffer);
 }
 
 template <class T>

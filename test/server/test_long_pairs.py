@@ -57,6 +57,22 @@ def test_long_work_can_be_cancelled(start, workers):
     assert sql.one("SELECT sw_score(s, s) FROM many LIMIT 1") == 8000
 
 
+def test_a_filter_may_use_the_engine_while_a_batch_is_in_flight(start):
+    sql = start("akin.device=cpu").connect()
+    store(sql, bases(30), bases(4000))
+    sql(
+        "CREATE TABLE many AS SELECT i, substring(b, i, 900) s FROM pair, generate_series(1, 3000) i"
+    )
+    query = "SELECT i FROM many WHERE i % 500 > 0 OR nw_score(s, s) > 0 ORDER BY s <#> (SELECT a FROM pair), i LIMIT 2000"
+    assert "AkinSearch" in sql.plan(query)
+    found = sql(query)
+    with pytest.raises(psycopg.errors.DivisionByZero):
+        sql(query.replace("i % 500", "9999 / (2900 - i)"))
+    assert sql(query) == found
+    sql("SET akin.enable_search = off")
+    assert sql(query) == found
+
+
 def test_a_search_in_steps_or_without_the_engine_finds_the_same(start):
     query = bases(3000)
     scores = []

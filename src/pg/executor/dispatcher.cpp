@@ -13,6 +13,8 @@ constexpr uint64 kSmallBytes = uint64{256} << 10;
 constexpr uint64 kFirstStepCells = uint64{1} << 33;
 constexpr double kShortStepMs = 120;
 
+uint64 step_cells = kFirstStepCells;  // suits the device that this backend last used
+
 }  // namespace
 
 void Dispatcher::begin(Relation index, const Directory& directory, const Search& search) {
@@ -126,8 +128,7 @@ void Dispatcher::run_step(CandidateSink& sink) {
   for (const uint32 segment : pending_) search_here(segment, sink);
 }
 
-void Dispatcher::run(CandidateSink& sink) {
-  static uint64 step_cells = kFirstStepCells;  // suits the device that this backend last used
+void Dispatcher::finish(CandidateSink& sink) {
   Share& share = request_.search.share;
   auto next = wanted_.begin();
   do {
@@ -159,17 +160,20 @@ void Dispatcher::search(Relation index, const Directory& directory, const Search
                         CandidateSink& sink) {
   begin(index, directory, search);
   for (const uint32 i : wanted_) link_.statistics.scored += directory[i].rows;
-  run(sink);
+  finish(sink);
 }
 
-void Dispatcher::search(const PackedSegment& segment, const Search& search, CandidateSink& sink) {
+void Dispatcher::start(const PackedSegment& segment, const Search& search) {
   const auto rows = static_cast<uint32>(segment.labels.size());
   lone_bytes_ = segment.bytes;
   lone_entry_.assign(1, {random_id(), InvalidBlockNumber, segment.shape, rows,
                          static_cast<uint32>(lone_bytes_.size())});
   begin(nullptr, lone_entry_, search);
   request_.search.selection.count = rows;
-  run(sink);
+  request_.keep_attachment = false;
+  request_.segments.assign(1, lone_entry_.front().id);
+  if (!small_ && lone_bytes_.size() * search.cells_per_residue() < step_cells)
+    link_.post(request_, lone_bytes_);
 }
 
 void Dispatcher::check_device() {

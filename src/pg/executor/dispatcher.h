@@ -28,8 +28,10 @@ class Dispatcher {
   void search(Relation index, const Directory& directory, const Search& search,
               CandidateSink& sink);
 
-  /// Searches a segment that belongs to no index.
-  void search(const PackedSegment& segment, const Search& search, CandidateSink& sink);
+  /// Starts to search a segment that belongs to no index, and that must last until finish(), which
+  /// is the next call. Meanwhile the caller can read more rows.
+  void start(const PackedSegment& segment, const Search& search);
+  void finish(CandidateSink& sink);
 
   /// Raises the error for a named GPU that is absent, even if there will be nothing to score.
   void check_device();
@@ -39,7 +41,6 @@ class Dispatcher {
 
  private:
   void begin(Relation index, const Directory& directory, const Search& search);
-  void run(CandidateSink& sink);
   void run_step(CandidateSink& sink);
   void offload(CandidateSink* sink);
   bool reply_is_sound(bool attached) const;

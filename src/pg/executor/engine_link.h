@@ -26,12 +26,20 @@ class EngineLink {
     request.device = chosen_device();
     essential = essential || request.device.is_gpu();
     const kernels::Stopwatch round_trip;
-    const char* failure = ask_engine(request, attachment, {essential, work}, reply);
+    const char* failure =
+        ask_engine(request, attachment, {essential, work, std::exchange(posted_, 0)}, reply);
     if (failure == nullptr && reply.outcome.failure.empty() && !is_sound()) {
       disconnect_engine();
       failure = "the engine's reply was out of range";
     }
     return settle(failure, reply.outcome, round_trip.ms(), essential);
+  }
+
+  /// Sends ahead the request of the next ask().
+  template <class Request>
+  void post(Request& request, protocol::Bytes attachment) {
+    request.device = chosen_device();
+    posted_ = post_to_engine(request, attachment);
   }
 
   /// This backend as a device, with one thread.
@@ -42,6 +50,7 @@ class EngineLink {
  private:
   bool settle(const char* failure, const protocol::Outcome& outcome, double ms, bool essential);
 
+  Ticket posted_ = 0;
   std::optional<kernels::cpu::CpuDevice> here_;
 };
 

@@ -3,18 +3,20 @@
 namespace akin::pg {
 namespace {
 
-/// A batch of sequences must be large for its length bins to need little padding.
-constexpr size_t kSequenceBudget = size_t{16} << 20;
+/// Small batches of sequences stay in the cache; large ones need less padding, which matters more
+/// the longer the query is.
+size_t sequence_budget(const Search& search) {
+  return size_t{search.cells_per_residue() < 1000 ? 4U : 16U} << 20;
+}
 
 }  // namespace
 
 uint64 HeapFeed::survey() {
   dispatcher_.check_device();
-  const size_t budget = static_cast<size_t>(work_mem) << 10;
   if (quest_->scheme) {
-    packer_.emplace(std::max(budget, kSequenceBudget));
+    packer_.emplace(sequence_budget(quest_->search));
   } else if (!EngineLink::is_optional()) {
-    packer_.emplace(budget);
+    packer_.emplace(static_cast<size_t>(work_mem) << 10);
   } else {
     statistics().fall_back("rows that are read once score faster in place than they travel");
   }

@@ -46,8 +46,8 @@ void RankedFeed::close() {
 void RankedFeed::offer(const Candidate& candidate) {
   if (best_) return best_->offer(candidate);
   if (kept_.empty()) kept_.reserve(256);
-  kept_.push_back(batch_ == nullptr ? candidate
-                                    : identified(candidate.bound, batch_->labels[candidate.slot]));
+  kept_.push_back(in_batch_ ? identified(candidate.bound, batch_.labels[candidate.slot])
+                            : candidate);
   if (kept_.size() * sizeof(Candidate) >= static_cast<size_t>(work_mem) << 10) spill();
 }
 
@@ -58,7 +58,7 @@ float RankedFeed::limit() const {
 void RankedFeed::add_row(uint32 segment, uint16 slot, const Row& row) {
   const bool scored = quest_->scores(row.shape);
   if (scored && packer_) {
-    if (const PackedSegment* batch = packer_->add(identity({0, segment, slot}), row)) score(*batch);
+    if (const PackedSegment* batch = packer_->add(identity({0, segment, slot}), row)) score(batch);
     return;
   }
   const float bound =
@@ -67,14 +67,18 @@ void RankedFeed::add_row(uint32 segment, uint16 slot, const Row& row) {
 }
 
 void RankedFeed::finish_rows() {
-  while (const PackedSegment* batch = packer_ ? packer_->flush() : nullptr) score(*batch);
+  while (const PackedSegment* batch = packer_ ? packer_->flush() : nullptr) score(batch);
+  score(nullptr);
   packer_.reset();
 }
 
-void RankedFeed::score(const PackedSegment& batch) {
-  batch_ = &batch;
-  dispatcher_.search(batch, quest_->search, *this);
-  batch_ = nullptr;
+/// Finishes the batch before, and starts the next.
+void RankedFeed::score(const PackedSegment* next) {
+  in_batch_ = !batch_.labels.empty();
+  if (in_batch_) dispatcher_.finish(*this);
+  in_batch_ = false;
+  batch_.labels.clear();
+  if (next != nullptr) dispatcher_.start(batch_ = *next, quest_->search);
 }
 
 void RankedFeed::spill() {

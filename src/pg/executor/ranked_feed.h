@@ -44,14 +44,15 @@ class RankedFeed : public Feed, protected CandidateSink {
   std::optional<Packer> packer_;
 
  private:
-  void score(const PackedSegment& batch);
+  void score(const PackedSegment* next);
   void spill();
   void offer_kept();
   void next_round();
 
   std::vector<Candidate> kept_;
   BufFile* spilled_ = nullptr;
-  const PackedSegment* batch_ = nullptr;  // whose slots are being offered
+  PackedSegment batch_;    // that the dispatcher has started, if it has labels
+  bool in_batch_ = false;  // its slots are what is being offered
 
   uint32 count_ = 0;
   std::optional<kernels::Selector<Candidate>> best_;  // during a round

@@ -5,6 +5,7 @@
 #include "src/pg/worker/worker.h"
 
 extern "C" {
+#include <access/xact.h>
 #include <storage/fd.h>
 #include <storage/latch.h>
 #include <utils/wait_event.h>
@@ -20,6 +21,9 @@ constexpr double kReplyTimeoutMs = 10'000;
 constexpr double kSlowestBytesPerMs = 100'000;
 
 protocol::Descriptor connection;
+protocol::Descriptor buffer;  // for large requests, until the transaction ends
+Ticket tickets = 0;
+Ticket in_flight = 0;
 char failure[256];
 
 void wait_for(pgsocket socket, long timeout_ms) {
@@ -40,7 +44,14 @@ void wait_for(pgsocket socket, long timeout_ms) {
   PG_END_TRY();
 }
 
+void end_transaction(XactEvent /*event*/, void* /*argument*/) {
+  if (in_flight != 0) disconnect_engine();
+  buffer = protocol::Descriptor();
+}
+
 bool try_connect() {
+  static bool registered = false;
+  if (!std::exchange(registered, true)) RegisterXactCallback(end_transaction, nullptr);
   connection = protocol::connect_to(kSocketPath);
   if (connection) ReserveExternalFD();
   return static_cast<bool>(connection);
@@ -79,13 +90,25 @@ bool attempt(Step step) {
 
 void disconnect_engine() {
   if (connection) ReleaseExternalFD();
+  in_flight = 0;
   connection = protocol::Descriptor();
+  buffer = protocol::Descriptor();  // the engine may still be reading it
+}
+
+Ticket post_exchange(const Exchange& exchange) {
+  if (in_flight != 0) disconnect_engine();
+  if ((connection || try_connect()) &&
+      attempt([&] { exchange.send(connection.get(), exchange, buffer); })) {
+    in_flight = ++tickets;
+  }
+  return in_flight;
 }
 
 const char* run_exchange(const Exchange& exchange, Patience patience) {
-  const auto send = [&exchange] { exchange.send(connection.get(), exchange); };
+  const auto send = [&exchange] { exchange.send(connection.get(), exchange, buffer); };
+  if (in_flight != 0 && in_flight != patience.posted) disconnect_engine();
   // A connection from an earlier query may be to an engine that has since been replaced.
-  if (!connection || !attempt(send)) {
+  if (std::exchange(in_flight, 0) == 0 && (!connection || !attempt(send))) {
     if (const char* reason = connect(patience.for_restart)) return reason;
     if (!attempt(send)) return failure;
   }

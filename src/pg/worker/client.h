@@ -5,9 +5,13 @@
 
 namespace akin::pg {
 
+/// Names a request that was sent ahead of asking for its reply. Zero is none.
+using Ticket = uint64_t;
+
 struct Patience {
   bool for_restart = false;  ///< wait a few seconds for an engine that is not up
   uint64_t work_bytes = 0;   ///< how much the request reads, which extends the wait for its reply
+  Ticket posted = 0;         ///< spares sending the request again, if it is still in flight
 };
 
 /// The type-erased form of ask_engine.
@@ -15,24 +19,35 @@ struct Exchange {
   const void* request;
   protocol::Bytes attachment;
   void* reply;
-  void (*send)(int socket, const Exchange& exchange);
+  void (*send)(int socket, const Exchange& exchange, protocol::Descriptor& buffer);
   void (*decode)(const protocol::Message& message, void* reply);
 };
 
 const char* run_exchange(const Exchange& exchange, Patience patience);
+Ticket post_exchange(const Exchange& exchange);
+
+template <class Request>
+void send_request(int socket, const Exchange& exchange, protocol::Descriptor& buffer) {
+  protocol::send(socket, *static_cast<const Request*>(exchange.request), exchange.attachment,
+                 &buffer);
+}
+
+/// Sends a request ahead if the engine is at hand, so that it works while the backend does. Any
+/// other request withdraws this one.
+template <class Request>
+Ticket post_to_engine(const Request& request, protocol::Bytes attachment) {
+  return post_exchange({&request, attachment, nullptr, send_request<Request>, nullptr});
+}
 
 /// Returns null, or why there is no reply; that text lasts until the next call. The wait can be
 /// cancelled.
 template <class Request, class Reply>
 const char* ask_engine(const Request& request, protocol::Bytes attachment, Patience patience,
                        Reply& reply) {
-  const auto send = [](int socket, const Exchange& exchange) {
-    protocol::send(socket, *static_cast<const Request*>(exchange.request), exchange.attachment);
-  };
   const auto decode = [](const protocol::Message& message, void* to) {
     *static_cast<Reply*>(to) = protocol::decode<Reply>(message);
   };
-  return run_exchange({&request, attachment, &reply, send, decode}, patience);
+  return run_exchange({&request, attachment, &reply, send_request<Request>, decode}, patience);
 }
 
 /// Drops the connection, after a reply that makes no sense.
