@@ -31,6 +31,7 @@ if [ "$("$AKIN_STAGE$bindir/pg_config" --sharedir)" = "$sharedir" ]; then
     "$AKIN_STAGE$bindir"/{postgres,initdb,pg_config}
 fi
 rm -f "$AKIN_STAGE$bindir"/akin* "$AKIN_STAGE$libdir"/akin* "$AKIN_STAGE$sharedir"/extension/akin*
+rm -f "$build/install_manifest.txt" # after "sudo make install", it belongs to root
 DESTDIR=$AKIN_STAGE cmake --install "$build" >/dev/null
 
 for control in /usr/share/postgresql/*/extension/pgtap.control; do

@@ -24,6 +24,13 @@ size_t working_bytes(const Row& row) {
   return kOverhead + (row.shape == kSequenceShape ? 5 * row.data.size() : row.data.size() * 5 / 4);
 }
 
+/// The shape, and above it a class of length. Sequences of unusual length need much padding among
+/// the few of their kind that one segment has, so they wait for each other.
+uint32_t bin_of(const Row& row) {
+  const size_t length = row.shape == kSequenceShape ? row.data.size() : 0;
+  return row.shape | (length > 2048 ? 2U : length > 768 ? 1U : 0U) << 16;
+}
+
 }  // namespace
 
 void Packer::suggest(const PlacedSegment& segment) {
@@ -33,10 +40,11 @@ void Packer::suggest(const PlacedSegment& segment) {
 }
 
 const PackedSegment* Packer::add(uint64_t label, const Row& row) {
-  Group& group = groups_[row.shape];
+  const uint32_t bin = bin_of(row);
+  Group& group = groups_[bin];
   const size_t most = std::min(budget_, kMaxWorkingBytes);
   // Untouched pages cost nothing, but with many dimensions their address space would add up.
-  if (groups_.size() <= 3 && group.labels.size() == kBlockRows) {
+  if (groups_.size() <= 5 && group.labels.size() == kBlockRows) {
     group.data.reserve(
         row.shape == kSequenceShape ? most / 4 : std::min(most, kMaxSegmentRows * row.data.size()));
   }
@@ -52,8 +60,7 @@ const PackedSegment* Packer::add(uint64_t label, const Row& row) {
 
   const size_t rows = group.labels.size();
   const bool another_block_fits = group.working_bytes / rows * (rows + kBlockRows) <= most;
-  if (rows == kMaxSegmentRows || (rows % kBlockRows == 0 && !another_block_fits))
-    return pack(row.shape);
+  if (rows == kMaxSegmentRows || (rows % kBlockRows == 0 && !another_block_fits)) return pack(bin);
   return held_bytes_ <= std::max(budget_, kMinBudget) ? nullptr : flush();
 }
 
@@ -82,8 +89,9 @@ void Packer::pack_sequences(const Group& group) {
   encode_sequences(sequences, packed_.bytes);
 }
 
-const PackedSegment* Packer::pack(uint32_t shape) {
-  Group& group = groups_[shape];
+const PackedSegment* Packer::pack(uint32_t bin) {
+  Group& group = groups_[bin];
+  const uint32_t shape = bin & UINT16_MAX;
   held_bytes_ -= std::exchange(group.working_bytes, 0);
   packed_.shape = shape;
   packed_.labels = group.labels;

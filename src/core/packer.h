@@ -37,7 +37,7 @@ class Packer {
     size_t working_bytes = 0;
   };
 
-  const PackedSegment* pack(uint32_t shape);
+  const PackedSegment* pack(uint32_t bin);
   void pack_sequences(const Group& group);
 
   size_t budget_;

@@ -6,7 +6,7 @@ namespace {
 /// Small batches of sequences stay in the cache; large ones need less padding, which matters more
 /// the longer the query is.
 size_t sequence_budget(const Search& search) {
-  return size_t{search.cells_per_residue() < 1000 ? 4U : 16U} << 20;
+  return size_t{search.cells_per_residue() < 1000 ? 3U : 16U} << 20;
 }
 
 }  // namespace
