@@ -93,20 +93,7 @@ def search() -> None:
             for table in ("proteins", "bare_proteins")
         )
         ssearch = [
-            "ssearch36",
-            "-q",
-            "-p",
-            f"-T{CORES}",
-            "-s",
-            "BP62",
-            "-f",
-            "-11",
-            "-g",
-            "-1",
-            "-b10",
-            "-d0",
-            "-z",
-            "-1",
+            *f"ssearch36 -q -p -T{CORES} -s BP62 -f -11 -g -1 -b10 -d0 -z -1".split(),
             write_fasta(Path(folder.name) / "query", [query]),
             library,
         ]
@@ -221,12 +208,11 @@ def pairs() -> None:
 
 
 def long_pairs() -> None:
-    print(
-        "\n### Long pairs, both strands\n\n| Call | Time | GCUPS | The backend's growth |\n|---|--:|--:|--:|"
-    )
+    print("\n### Long pairs, both strands\n")
+    print("| Call | Time | GCUPS | The backend's growth |\n|---|--:|--:|--:|")
     first, second = (read_fasta(GENOMES / f"{name}.fasta.gz")[0] for name in ("COL", "N315"))
     Database().connection.execute(
-        "CREATE TABLE long AS SELECT substr(a, 1, 100000)::nt_seq a, substr(b, 1, 100000)::nt_seq b,"
+        "CREATE TABLE long AS SELECT left(a, 100000)::nt_seq a, left(b, 100000)::nt_seq b,"
         " substr(a, 2000000, 1000)::nt_seq gene, left(repeat(b, 36), 100000000)::nt_seq genome"
         " FROM (VALUES (%s, %s)) strains (a, b)",
         (first, second),
@@ -239,9 +225,8 @@ def long_pairs() -> None:
         database = Database()
         before = peak_mb(pid := database.number("SELECT pg_backend_pid()"))
         taken = database.run(f"SELECT {call} FROM long")
-        print(
-            f"| {label} | {taken:.2f} s | {cells / taken / 1e9:.0f} | {peak_mb(pid) - before:.0f} MB |"
-        )
+        growth = peak_mb(pid) - before
+        print(f"| {label} | {taken:.2f} s | {cells / taken / 1e9:.0f} | {growth:.0f} MB |")
     database.run("DROP TABLE long")
 
 
@@ -253,24 +238,16 @@ def evalues() -> None:
         subprocess.check_output(["makeblastdb", "-dbtype", "prot", "-in", library])
         hits = subprocess.check_output(
             [
-                "blastp",
-                "-query",
-                write_fasta(Path(name) / "queries", queries),
-                "-db",
-                library,
-                "-comp_based_stats",
-                "0",
-                "-num_threads",
-                str(CORES),
-                "-outfmt",
-                "6 score qlen slen evalue",
+                *f"blastp -comp_based_stats 0 -num_threads {CORES}".split(),
+                *("-query", write_fasta(Path(name) / "queries", queries), "-db", library),
+                *("-outfmt", "6 score qlen slen evalue"),
             ],
             text=True,
         )
     columns = list(zip(*(line.split() for line in hits.splitlines()), strict=True))
-    print(
-        "\n### E-values over blastp's\n\n| Hits | Count | Lowest | 1st percentile | Median | 99th | Highest |\n|---|--:|--:|--:|--:|--:|--:|"
-    )
+    print("\n### E-values over blastp's\n")
+    print("| Hits | Count | Lowest | 1st percentile | Median | 99th | Highest |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
     for label, length, smallest in (
         ("with `target_length`", "slen", 1e-170),
         ("without, E from 10⁻¹⁰ to 10", "0", 1e-10),
@@ -280,7 +257,8 @@ def evalues() -> None:
             ratio
             for (ratio,) in Database().rows(
                 f"SELECT evalue(score, qlen, %s, 'aa', target_length => {length}) / e"
-                " FROM unnest(%s::int[], %s::int[], %s::int[], %s::float8[]) hits (score, qlen, slen, e) WHERE e > %s",
+                " FROM unnest(%s::int[], %s::int[], %s::int[], %s::float8[])"
+                " hits (score, qlen, slen, e) WHERE e > %s",
                 sum(map(len, targets)),
                 *map(list, columns),
                 smallest,

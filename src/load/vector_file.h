@@ -1,6 +1,7 @@
 // The rows of a NumPy .npy file, or of an .fvecs file.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <span>
 #include <string>

@@ -61,9 +61,13 @@ def test_a_filter_may_use_the_engine_while_a_batch_is_in_flight(start):
     sql = start("akin.device=cpu").connect()
     store(sql, bases(30), bases(4000))
     sql(
-        "CREATE TABLE many AS SELECT i, substring(b, i, 900) s FROM pair, generate_series(1, 3000) i"
+        "CREATE TABLE many AS SELECT i, substring(b, i, 900) s FROM pair,"
+        " generate_series(1, 3000) i"
     )
-    query = "SELECT i FROM many WHERE i % 500 > 0 OR nw_score(s, s) > 0 ORDER BY s <#> (SELECT a FROM pair), i LIMIT 2000"
+    query = (
+        "SELECT i FROM many WHERE i % 500 > 0 OR nw_score(s, s) > 0"
+        " ORDER BY s <#> (SELECT a FROM pair), i LIMIT 2000"
+    )
     assert "AkinSearch" in sql.plan(query)
     found = sql(query)
     with pytest.raises(psycopg.errors.DivisionByZero):
@@ -80,7 +84,8 @@ def test_a_search_in_steps_or_without_the_engine_finds_the_same(start):
         sql = start(*settings).connect()
         store(sql, query, query * 3)
         sql(
-            "CREATE TABLE many AS SELECT i, substring(b, i, i) s FROM pair, generate_series(1, 2500) i"
+            "CREATE TABLE many AS SELECT i, substring(b, i, i) s FROM pair,"
+            " generate_series(1, 2500) i"
         )
         sql("CREATE INDEX ON many USING akin (s)")
         scores.append(
