@@ -6,7 +6,7 @@
 
 namespace akin::kernels {
 
-const Backend& load_module(const std::filesystem::path& path) {
+Backend load_module(const std::filesystem::path& path) {
   void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   const void* symbol = module != nullptr ? dlsym(module, kBackendSymbol) : nullptr;
   if (symbol == nullptr) throw std::runtime_error(dlerror());

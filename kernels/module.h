@@ -8,6 +8,6 @@
 namespace akin::kernels {
 
 /// Throws with the reason if the file is no module of this interface version.
-const Backend& load_module(const std::filesystem::path& path);
+Backend load_module(const std::filesystem::path& path);
 
 }  // namespace akin::kernels

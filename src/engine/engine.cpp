@@ -38,7 +38,7 @@ Engine::Engine(const std::filesystem::path& module_folder, const Limits& limits,
 
 void Engine::open_module(Api api, const std::filesystem::path& path, const Log& log) {
   try {
-    const kernels::Backend& backend = kernels::load_module(path);
+    const kernels::Backend backend = kernels::load_module(path);
     for (int ordinal = 0, count = backend.count_devices(); ordinal < count; ++ordinal) {
       stations_.emplace_back(
           DeviceChoice{api, ordinal}, [&] { return backend.open(ordinal); }, log);

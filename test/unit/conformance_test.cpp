@@ -40,7 +40,7 @@ class Conformance : public testing::TestWithParam<BackEnd> {
       return;
     }
     try {
-      const kernels::Backend& backend = kernels::load_module(beside_tests("akin-" + name + ".so"));
+      const kernels::Backend backend = kernels::load_module(beside_tests("akin-" + name + ".so"));
       backend.count_devices();
       device_ = backend.open(0);
     } catch (const std::exception& error) {
