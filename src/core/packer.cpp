@@ -15,6 +15,8 @@ using kernels::kBlockRows;
 
 /// Keeps segments, which travel and are evicted whole, to about 16 MB.
 constexpr size_t kMaxWorkingBytes = size_t{80} << 20;
+/// With fewer sequences, a segment would be mostly padding.
+constexpr size_t kMinSequenceBytes = size_t{3} << 20;
 /// One block of the largest vectors.
 constexpr size_t kMinBudget = size_t{5} << 20;
 
@@ -42,7 +44,8 @@ void Packer::suggest(const PlacedSegment& segment) {
 const PackedSegment* Packer::add(uint64_t label, const Row& row) {
   const uint32_t bin = bin_of(row);
   Group& group = groups_[bin];
-  const size_t most = std::min(budget_, kMaxWorkingBytes);
+  const size_t most =
+      std::clamp(budget_, row.shape == kSequenceShape ? kMinSequenceBytes : 0, kMaxWorkingBytes);
   // Untouched pages cost nothing, but with many dimensions their address space would add up.
   if (groups_.size() <= 5 && group.labels.size() == kBlockRows) {
     group.data.reserve(

@@ -83,6 +83,7 @@ FROM unnest(ARRAY[
   $$SELECT id, nw_score(b, a, free_ends => 'both') / 2.0 FROM pairs WHERE id % 3 = 1$$,
   $$SELECT id, sw_score(a, 'ACGTTGCA') FROM pairs$$,
   'SELECT id, 0 FROM pairs WHERE sw_score(a, b) > 60',
+  $$SELECT count(*), 0 FROM pairs WHERE evalue(sw_score('ACGTTGCA', a), 8, 9999, 'nt') < 30$$,
   'SELECT id, a <#> b AS d FROM pairs ORDER BY d, id LIMIT 5']) query;
 SELECT doesnt_match(plan_of('SELECT CASE WHEN id = 1 THEN sw_score(a, b) END FROM pairs'), 'AkinSearch',
   'unless few rows may need one');

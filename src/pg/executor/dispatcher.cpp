@@ -118,7 +118,8 @@ void Dispatcher::search_here(uint32 segment, CandidateSink& sink) {
 /// Searches the pending segments, in the request's share.
 void Dispatcher::run_step(CandidateSink& sink) {
   if (small_) {
-    link_.statistics.fall_back("the job is too small to gain from the engine");
+    if (*link_.statistics.device == '\0')
+      link_.statistics.fall_back("the job is too small to gain from the engine");
   } else {
     offload(&sink);
     if (!leftover_.empty())

@@ -90,6 +90,10 @@ struct Workload {
     add_function_cost(root, function_of(goal.distance.call),
                       reinterpret_cast<Node*>(goal.distance.call), &call);
     planner_distance = call.per_tuple;
+    if (goal.in_filter) {
+      per_row = std::max(cpu_tuple_cost, per_row - planner_distance);
+      filtered = table->tuples;
+    }
     if (RestrictInfo* clause = goal.threshold_clause) {
       per_row = std::max(cpu_tuple_cost, per_row - clause->eval_cost.per_tuple);
       const Selectivity assumed =

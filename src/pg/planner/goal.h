@@ -11,6 +11,7 @@ struct Goal {
   PathKey* order = nullptr;
   RestrictInfo* threshold_clause = nullptr;
   Comparison threshold = {};  ///< set together with its clause
+  bool in_filter = false;     ///< with neither, a qual needs the score
 };
 
 }  // namespace akin::pg

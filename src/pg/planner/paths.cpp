@@ -28,14 +28,15 @@ constexpr double kFewRows = 32;
 
 set_rel_pathlist_hook_type next_hook = nullptr;
 
-/// Splits the quals at the first that compares the distance, which is where a sequential scan
+/// Splits the quals at the first that needs the distance, which is where a sequential scan
 /// would first compute it. Row security's quals, and a user's guards, stay ahead of it.
 int count_quals_before(PlannerInfo* root, const RelOptInfo* table, const List* quals, Expr* call) {
   int position = 0;
   for (; position < list_length(quals); ++position) {
-    const auto comparison =
-        match_comparison(root, table, static_cast<Expr*>(list_nth(quals, position)));
-    if (comparison && equal(comparison->ranking.distance.call, call)) break;
+    auto* qual = static_cast<Expr*>(list_nth(quals, position));
+    const auto comparison = match_comparison(root, table, qual);
+    const auto distance = comparison ? comparison->ranking.distance : find_score(root, table, qual);
+    if (distance && equal(distance->call, call)) break;
   }
   return position;
 }
@@ -170,20 +171,6 @@ std::optional<Goal> match_order(PlannerInfo* root, RelOptInfo* table) {
   return Goal{.distance = ranking->distance, .order = key};
 }
 
-/// An alignment score within an expression that always evaluates it.
-std::optional<Distance> find_score(PlannerInfo* root, const RelOptInfo* table, Expr* expression) {
-  if (!OidIsValid(function_of(expression))) return std::nullopt;
-  const auto ranking = match_ranking(root, table, expression);
-  if (ranking && ranking->distance.function.aligns()) return ranking->distance;
-  check_stack_depth();
-  for (int i = 0; i < list_length(arguments_of(expression)); ++i) {
-    const auto inner =
-        find_score(root, table, static_cast<Expr*>(list_nth(arguments_of(expression), i)));
-    if (inner) return inner;
-  }
-  return std::nullopt;
-}
-
 /// A score that the select list needs for every row that the scan returns.
 std::optional<Distance> match_select_list(PlannerInfo* root, const RelOptInfo* table) {
   for (int i = 0; projects_in_scan(root) && i < list_length(root->processed_tlist); ++i) {
@@ -210,10 +197,10 @@ void add_paths(PlannerInfo* root, RelOptInfo* table, Index position, RangeTblEnt
   for (int i = 0; i < list_length(table->baserestrictinfo); ++i) {
     auto* clause = list_nth_node(RestrictInfo, table->baserestrictinfo, i);
     if (IsA(clause->clause, CurrentOfExpr)) return;  // only a TID scan can run it
+    if (!scored) scored = find_score(root, table, clause->clause);
     const auto threshold = match_comparison(root, table, clause->clause);
     if (!threshold) continue;
     const Distance& distance = threshold->ranking.distance;
-    if (!scored && distance.function.aligns()) scored = distance;
     if (distance.paired || !threshold->keeps_near_rows()) continue;
     if (!unordered || find_index(table, unordered->distance) == nullptr) {
       unordered = {distance, nullptr, clause, *threshold};
@@ -226,8 +213,9 @@ void add_paths(PlannerInfo* root, RelOptInfo* table, Index position, RangeTblEnt
   if (ordered) add_search(root, table, *ordered);
   if (unordered) add_search(root, table, *unordered);
   if (ordered || unordered || table->rows < kFewRows) return;
-  if (!scored) scored = match_select_list(root, table);
-  if (scored) add_search(root, table, {.distance = *scored});
+  const bool in_filter = scored.has_value();
+  if (!in_filter) scored = match_select_list(root, table);
+  if (scored) add_search(root, table, {.distance = *scored, .in_filter = in_filter});
 }
 
 }  // namespace

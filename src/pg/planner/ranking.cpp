@@ -163,6 +163,19 @@ std::optional<Ranking> match_ranking(PlannerInfo* root, const RelOptInfo* table,
   }
 }
 
+std::optional<Distance> find_score(PlannerInfo* root, const RelOptInfo* table, Expr* expression) {
+  if (!OidIsValid(function_of(expression))) return std::nullopt;
+  const auto ranking = match_ranking(root, table, expression);
+  if (ranking && ranking->distance.function.aligns()) return ranking->distance;
+  check_stack_depth();
+  for (int i = 0; i < list_length(arguments_of(expression)); ++i) {
+    const auto inner =
+        find_score(root, table, static_cast<Expr*>(list_nth(arguments_of(expression), i)));
+    if (inner) return inner;
+  }
+  return std::nullopt;
+}
+
 std::optional<Comparison> match_comparison(PlannerInfo* root, const RelOptInfo* table,
                                            Expr* clause) {
   const std::optional<bool> greater = is_greater(function_of(clause));

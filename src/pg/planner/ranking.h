@@ -54,4 +54,7 @@ std::optional<Ranking> match_ranking(PlannerInfo* root, const RelOptInfo* table,
 std::optional<Comparison> match_comparison(PlannerInfo* root, const RelOptInfo* table,
                                            Expr* clause);
 
+/// An alignment score within an expression that always evaluates it, such as a call of evalue.
+std::optional<Distance> find_score(PlannerInfo* root, const RelOptInfo* table, Expr* expression);
+
 }  // namespace akin::pg
