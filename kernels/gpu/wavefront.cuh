@@ -75,6 +75,7 @@ struct LaneRows {
       int32_t matches[Number::kAlignments];
 #pragma unroll
       for (unsigned i = 0; i < Number::kAlignments; ++i) {
+        // NOLINTNEXTLINE(bugprone-signed-char-misuse): scores are signed numbers
         matches[i] = matrix[Number::part(letters[row] + in.letters, i)];
       }
       in.score = Number::max(Number::add_max(before, Number::pack(matches), deletions[row]),

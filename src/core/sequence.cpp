@@ -15,7 +15,7 @@ constexpr char kLowerCase = 0x20;
 
 constexpr auto kBases = [] {
   std::array<uint8_t, 32> bases = {};
-  for (uint8_t set = 1; set < kLetterOfBases.size(); ++set)
+  for (size_t set = 1; set < kLetterOfBases.size(); ++set)
     bases[letter_code(kLetterOfBases[set])] = set;
   bases[letter_code('U')] = bases[letter_code('T')];
   return bases;
