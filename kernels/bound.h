@@ -11,8 +11,9 @@
 
 namespace akin::kernels {
 
-/// Smaller is nearer under each: the distance, the negated product, the negated similarity.
-enum class Metric : uint32_t { kL2, kDot, kCosine };
+/// Smaller is nearer under each: the distance, the negated product, the negated similarity. The
+/// taxicab distance has no bound.
+enum class Metric : uint32_t { kL2, kDot, kCosine, kL1 };
 
 /// Relative slack that outweighs the roundings in any one bound.
 inline constexpr float kRoundingSlack = 2e-6F;

@@ -51,6 +51,11 @@ struct BlockHeader {
   }
 };
 
+/// How many groups of `each` hold `count`.
+AKIN_PORTABLE size_t groups_for(size_t count, size_t each) {
+  return (count + each - 1) / each;
+}
+
 AKIN_PORTABLE uint32_t steps_for(uint32_t dims) {
   return (dims + kStepDims - 1) / kStepDims;
 }

@@ -12,12 +12,14 @@
 
 #include "kernels/alignment.h"
 #include "kernels/bound.h"
+#include "kernels/distances.h"
 #include "kernels/key.h"
+#include "kernels/points.h"
 
 namespace akin::kernels {
 
 /// A module is loaded only if it was built with the same number.
-inline constexpr uint32_t kInterfaceVersion = 1;
+inline constexpr uint32_t kInterfaceVersion = 2;
 
 /// Bytes in a device's memory. The host may not read them. They must not outlive their device.
 using DeviceBytes = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
@@ -79,6 +81,13 @@ class Device {
   virtual DeviceInfo info() const = 0;
   virtual DeviceBytes upload(std::span<const std::byte> bytes) = 0;
   virtual ScanResult scan(const ScanJob& job) = 0;
+
+  virtual void shortlist(const ShortlistJob& job) = 0;
+  virtual void find_contacts(const ContactJob& job) = 0;
+  /// Its vectors and cells are in the host's memory.
+  virtual void measure(const DistanceJob& job) = 0;
+  /// Scales vectors in the host's memory, of which there is at least one, by their unit_factor.
+  virtual void normalise(uint32_t dims, std::span<float> vectors) = 0;
 
   /// One query against every target of the batches, in order.
   virtual std::vector<int32_t> score_batches(const Scoring& scoring, Residues query,

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "kernels/alignment_trial.h"
+#include "kernels/points_trial.h"
 #include "kernels/reference/scan.h"
 
 namespace akin::kernels {
@@ -116,6 +117,9 @@ void self_test(Device& device) {
   }
   if (!agrees(device, trial)) {
     throw std::runtime_error("self-test failed: the vector scan differs from the reference");
+  }
+  if (!agrees(device, PointsTrial{.dims = 37, .points = 35, .rows = 70})) {
+    throw std::runtime_error("self-test failed: a comparison of points differs from the reference");
   }
   // Short and long queries in 16 bits, then scores that need 32.
   const AlignmentTrial alignments[] = {

@@ -657,6 +657,103 @@ CREATE FUNCTION to_fasta(id text, sequence text) RETURNS text
   AS 'MODULE_PATHNAME', 'akin_to_fasta'
   LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 20;
 
+-- Clustering. The functions are polymorphic, so that they take pgvector's types as they are.
+
+CREATE FUNCTION kmeans_accumulate(internal, anyelement, bigint)
+  RETURNS internal AS 'MODULE_PATHNAME', 'akin_kmeans_accumulate'
+  LANGUAGE c IMMUTABLE PARALLEL SAFE COST 1000;
+
+CREATE FUNCTION kmeans_final(internal, anyelement, bigint)
+  RETURNS anyarray AS 'MODULE_PATHNAME', 'akin_kmeans_final'
+  LANGUAGE c IMMUTABLE PARALLEL SAFE COST 1000;
+
+CREATE AGGREGATE kmeans(v anyelement, k bigint) (
+  SFUNC = kmeans_accumulate, STYPE = internal, SSPACE = 16384, FINALFUNC = kmeans_final,
+  FINALFUNC_EXTRA, PARALLEL = SAFE
+);
+
+CREATE FUNCTION kmeans_accumulate(internal, anyelement, bigint, jsonb)
+  RETURNS internal AS 'MODULE_PATHNAME', 'akin_kmeans_accumulate'
+  LANGUAGE c IMMUTABLE PARALLEL SAFE COST 1000;
+
+CREATE FUNCTION kmeans_final(internal, anyelement, bigint, jsonb)
+  RETURNS anyarray AS 'MODULE_PATHNAME', 'akin_kmeans_final'
+  LANGUAGE c IMMUTABLE PARALLEL SAFE COST 1000;
+
+CREATE AGGREGATE kmeans(v anyelement, k bigint, options jsonb) (
+  SFUNC = kmeans_accumulate, STYPE = internal, SSPACE = 16384, FINALFUNC = kmeans_final,
+  FINALFUNC_EXTRA, PARALLEL = SAFE
+);
+
+CREATE FUNCTION kmeans_label(v anyelement, k bigint, options jsonb DEFAULT '{}')
+  RETURNS integer AS 'MODULE_PATHNAME', 'akin_kmeans_label'
+  LANGUAGE c WINDOW IMMUTABLE PARALLEL SAFE COST 1000;
+
+CREATE FUNCTION dbscan(v anyelement, eps float8, min_points bigint, metric text DEFAULT 'l2')
+  RETURNS integer AS 'MODULE_PATHNAME', 'akin_dbscan'
+  LANGUAGE c WINDOW IMMUTABLE PARALLEL SAFE COST 1000;
+
+CREATE FUNCTION nearest_centroid(v anyelement, centroids anyarray, metric text DEFAULT 'l2')
+  RETURNS integer AS 'MODULE_PATHNAME', 'akin_nearest_centroid'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+
+CREATE FUNCTION kmeans_partial_combine(internal, internal)
+  RETURNS internal AS 'MODULE_PATHNAME', 'akin_kmeans_partial_combine'
+  LANGUAGE c IMMUTABLE PARALLEL SAFE COST 1000;
+
+CREATE FUNCTION kmeans_partial_serialize(internal)
+  RETURNS bytea AS 'MODULE_PATHNAME', 'akin_kmeans_partial_serialize'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+
+CREATE FUNCTION kmeans_partial_deserialize(bytea, internal)
+  RETURNS internal AS 'MODULE_PATHNAME', 'akin_kmeans_partial_deserialize'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+
+CREATE FUNCTION kmeans_partial_final(internal)
+  RETURNS float8[] AS 'MODULE_PATHNAME', 'akin_kmeans_partial_final'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+
+CREATE FUNCTION kmeans_partial_accumulate(internal, anyelement, anyarray)
+  RETURNS internal AS 'MODULE_PATHNAME', 'akin_kmeans_partial_accumulate'
+  LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
+
+CREATE AGGREGATE kmeans_partial(v anyelement, centroids anyarray) (
+  SFUNC = kmeans_partial_accumulate, STYPE = internal, SSPACE = 1048576,
+  FINALFUNC = kmeans_partial_final, COMBINEFUNC = kmeans_partial_combine,
+  SERIALFUNC = kmeans_partial_serialize, DESERIALFUNC = kmeans_partial_deserialize, PARALLEL = SAFE
+);
+
+CREATE FUNCTION kmeans_partial_accumulate(internal, anyelement, anyarray, text)
+  RETURNS internal AS 'MODULE_PATHNAME', 'akin_kmeans_partial_accumulate'
+  LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
+
+CREATE AGGREGATE kmeans_partial(v anyelement, centroids anyarray, metric text) (
+  SFUNC = kmeans_partial_accumulate, STYPE = internal, SSPACE = 1048576,
+  FINALFUNC = kmeans_partial_final, COMBINEFUNC = kmeans_partial_combine,
+  SERIALFUNC = kmeans_partial_serialize, DESERIALFUNC = kmeans_partial_deserialize, PARALLEL = SAFE
+);
+
+CREATE FUNCTION kmeans_combine_accumulate(internal, float8[])
+  RETURNS internal AS 'MODULE_PATHNAME', 'akin_kmeans_combine_accumulate'
+  LANGUAGE c IMMUTABLE PARALLEL SAFE COST 1000;
+
+CREATE FUNCTION kmeans_combine_final(internal)
+  RETURNS vec[] AS 'MODULE_PATHNAME', 'akin_kmeans_combine_final'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+
+CREATE AGGREGATE kmeans_combine(partial float8[]) (
+  SFUNC = kmeans_combine_accumulate, STYPE = internal, SSPACE = 1048576,
+  FINALFUNC = kmeans_combine_final, PARALLEL = SAFE
+);
+
+CREATE FUNCTION distance_matrix(a anyarray)
+  RETURNS real[] AS 'MODULE_PATHNAME', 'akin_distance_matrix'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+CREATE FUNCTION distance_matrix(a anyarray, b anyarray, metric text DEFAULT 'l2')
+  RETURNS real[] AS 'MODULE_PATHNAME', 'akin_distance_matrix'
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
 -- The index
 
 CREATE FUNCTION akin_handler(internal) RETURNS index_am_handler

@@ -12,10 +12,16 @@ class CpuDevice final : public Device {
   explicit CpuDevice(size_t threads) : pool_(std::make_unique<ThreadPool>(threads)) {}
 
   void set_threads(size_t threads);
+  /// Valid until the number of threads changes.
+  ThreadPool& threads() { return *pool_; }
 
   DeviceInfo info() const override;
   DeviceBytes upload(std::span<const std::byte> bytes) override;
   ScanResult scan(const ScanJob& job) override;
+  void shortlist(const ShortlistJob& job) override;
+  void find_contacts(const ContactJob& job) override;
+  void measure(const DistanceJob& job) override;
+  void normalise(uint32_t dims, std::span<float> vectors) override;
   std::vector<int32_t> score_batches(const Scoring& scoring, Residues query,
                                      std::span<const Batch> batches) override;
   std::vector<int32_t> score_pairs(const Scoring& scoring, Residues residues,

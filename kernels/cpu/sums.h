@@ -4,11 +4,9 @@
 // fused, so the result is the same, bit for bit, on every CPU.
 #pragma once
 
-#include <cstddef>
+#include "kernels/distances.h"
 
 namespace akin::kernels::cpu {
-
-inline constexpr size_t kPartialSums = 16;
 
 struct Products {
   double ab;

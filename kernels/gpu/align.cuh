@@ -1,4 +1,4 @@
-// The alignment kernels: many pairs, a warp for each one or two, and one pair in tiles.
+// The alignment kernels: many pairs, a team for each one or two, and one pair in tiles.
 #pragma once
 
 #include "kernels/gpu/wavefront.cuh"
@@ -22,7 +22,7 @@ struct AlignArguments {
   const Task* tasks;
   uint32_t count;
   uint32_t longest;  ///< of the targets
-  Edge* edges;       ///< [warp][longest], between one strip of rows and the next
+  Edge* edges;       ///< [team][longest], between one strip of rows and the next
   int32_t* scores;
 };
 
@@ -50,12 +50,12 @@ __global__ void __launch_bounds__(kAlignThreads)
   using Value = typename Number::Value;
   constexpr unsigned kHalves = Number::kAlignments;
   const int8_t* matrix = share_matrix(scoring);
-  const unsigned lane = threadIdx.x % kWarpLanes;
-  const uint32_t warp = (blockIdx.x * kAlignThreads + threadIdx.x) / kWarpLanes;
-  const uint32_t warps = gridDim.x * kAlignThreads / kWarpLanes;
-  Edge* edges = job.edges + size_t{warp} * job.longest;
+  const unsigned lane = team_lane();
+  const uint32_t team = (blockIdx.x * kAlignThreads + threadIdx.x) / kTeamThreads;
+  const uint32_t teams = gridDim.x * kAlignThreads / kTeamThreads;
+  Edge* edges = job.edges + size_t{team} * job.longest;
 
-  for (uint32_t first = warp * kHalves; first < job.count; first += warps * kHalves) {
+  for (uint32_t first = team * kHalves; first < job.count; first += teams * kHalves) {
     Task tasks[kHalves];
     int32_t best[kHalves];
     uint32_t height = 0;
@@ -75,7 +75,7 @@ __global__ void __launch_bounds__(kAlignThreads)
     };
 
     Value local_best = 0;
-    for (uint32_t strip = 0; strip < height; strip += kWarpLanes * kRows) {
+    for (uint32_t strip = 0; strip < height; strip += kTeamThreads * kRows) {
       const uint32_t first_row = strip + lane * kRows;
       LaneRows<Number, kRows> rows;
       rows.diagonal = Number::both(scoring.left(first_row).score);
@@ -96,7 +96,7 @@ __global__ void __launch_bounds__(kAlignThreads)
         return {letters, static_cast<Value>(top.score), static_cast<Value>(top.gap)};
       };
       const auto finish = [&](uint32_t column) {
-        if (lane == kWarpLanes - 1 && first_row + kRows < height) {
+        if (lane == kTeamThreads - 1 && first_row + kRows < height) {
           edges[column] = {static_cast<int32_t>(rows.scores[kRows - 1]),
                            static_cast<int32_t>(rows.insertions[kRows - 1])};
         }
@@ -110,14 +110,14 @@ __global__ void __launch_bounds__(kAlignThreads)
         }
       };
       run_wavefront(scoring, matrix, rows, width, load, finish);
-      __syncwarp();
+      synchronise_team();
     }
 
 #pragma unroll
     for (unsigned i = 0; i < kHalves; ++i) {
       int32_t score = scoring.local ? Number::part(local_best, i) : best[i];
-      for (unsigned distance = kWarpLanes / 2; distance > 0; distance /= 2) {
-        const int32_t other = __shfl_xor_sync(kAllLanes, score, distance);
+      for (unsigned distance = kTeamThreads / 2; distance > 0; distance /= 2) {
+        const int32_t other = shuffle_xor(score, distance);
         score = other > score ? other : score;
       }
       if (lane == 0) job.scores[tasks[i].result] = score;
@@ -125,7 +125,7 @@ __global__ void __launch_bounds__(kAlignThreads)
   }
 }
 
-inline constexpr uint32_t kStripRows = kWarpLanes * kLaneRows;
+inline constexpr uint32_t kStripRows = kTeamThreads * kLaneRows;
 inline constexpr uint32_t kPieceColumns = 256;
 
 /// What one strip of a tile carries from each of its pieces to the next.
@@ -144,8 +144,8 @@ struct SweepArguments {
   StripState* strips;
 };
 
-/// Sweeps the pieces on one anti-diagonal of a tile, from `first_strip` down, a warp for each.
-static __global__ void __launch_bounds__(kWarpLanes)
+/// Sweeps the pieces on one anti-diagonal of a tile, from `first_strip` down, a team for each.
+static __global__ void __launch_bounds__(kTeamThreads)
     sweep_pieces(const Scoring scoring, const SweepArguments tile, uint32_t diagonal,
                  uint32_t first_strip) {
   const int8_t* matrix = share_matrix(scoring);
@@ -181,15 +181,15 @@ static __global__ void __launch_bounds__(kWarpLanes)
       top[column] = {rows.pick(rows.scores, row), rows.pick(rows.insertions, row)};
   };
   run_wavefront(scoring, matrix, rows, columns, load, finish);
-  __syncwarp();
+  synchronise_team();
 
 #pragma unroll
   for (unsigned i = 0; i < kLaneRows; ++i) {
     if (first_row + i <= bottom) tile.left[first_row + i] = {rows.scores[i], rows.deletions[i]};
   }
-  for (unsigned distance = kWarpLanes / 2; distance > 0; distance /= 2) {
-    state.peak.raise({__shfl_xor_sync(kAllLanes, state.peak.score, distance),
-                      __shfl_xor_sync(kAllLanes, state.peak.column, distance)});
+  for (unsigned distance = kTeamThreads / 2; distance > 0; distance /= 2) {
+    state.peak.raise(
+        {shuffle_xor(state.peak.score, distance), shuffle_xor(state.peak.column, distance)});
   }
   if (lane == 0) tile.strips[strip] = state;
 }

@@ -1,115 +1,133 @@
 // The host's side of the alignment kernels.
 #pragma once
 
-#include <vector>
-
 #include "kernels/gpu/align.cuh"
+#include "kernels/gpu/transfer.cuh"
 
 namespace akin::kernels::gpu {
 
-class Aligner {
- public:
-  Aligner(Stream& stream, PinnedScratch& host, DeviceScratch& device, unsigned multiprocessors)
-      : stream_(stream), host_(host), device_(device), multiprocessors_(multiprocessors) {}
+inline constexpr size_t kResidentAlignGroups = 6;  // on each multiprocessor
+inline constexpr size_t kEdgeBytes = size_t{128} << 20;
 
-  /// Uploads `residues`, and scores the `count` tasks that list(uploaded, tasks) writes.
-  template <class List>
-  std::vector<int32_t> score(const Scoring& scoring, Residues residues, size_t count,
-                             uint32_t longest, List list) {
-    if (count == 0) return {};
-    constexpr size_t kBlockWarps = kAlignThreads / kWarpLanes;
-    const size_t block_edges = kBlockWarps * std::max(longest, 1U);
-    const size_t blocks = std::min({(count + kBlockWarps - 1) / kBlockWarps,
-                                    size_t{multiprocessors_} * kResidentBlocks,
-                                    kEdgeBytes / sizeof(Edge) / block_edges + 1});
-    Layout layout;
-    const size_t letters = layout.add<uint8_t>(residues.size());
-    const size_t tasks = layout.add<Task>(count);
-    const size_t scores = layout.add<int32_t>(count);
-    std::byte* host = host_.reserve(layout.bytes());
-    const size_t edges = layout.add<Edge>(blocks * block_edges);
-    std::byte* device = device_.reserve(layout.bytes());
-
-    std::copy(residues.begin(), residues.end(), at<uint8_t>(host, letters));
-    Task* first = at<Task>(host, tasks);
-    list(at<uint8_t>(device, letters), first);
-    const auto* wide = std::stable_partition(first, first + count, [&](const Task& task) {
-      return scoring.fits_16_bits(task.rows, task.columns);
+/// Uploads `residues`, and scores the `count` tasks that list(uploaded, tasks) writes.
+template <class List>
+std::vector<int32_t> score_tasks(Bench& bench, const Scoring& scoring, Residues residues,
+                                 size_t count, uint32_t longest, List list) {
+  if (count == 0) return {};
+  constexpr size_t kGroupTeams = kAlignThreads / kTeamThreads;
+  const size_t group_edges = kGroupTeams * std::max(longest, 1U);
+  const size_t groups =
+      std::min({groups_for(count, kGroupTeams), bench.multiprocessors * kResidentAlignGroups,
+                kEdgeBytes / sizeof(Edge) / group_edges + 1});
+  size_t narrow = 0;
+  bool short_queries = false;
+  Transfer transfer(bench);
+  const auto letters = transfer.input(residues);
+  const auto tasks = transfer.input<Task>(count, [&](Task* first) {
+    list(transfer.on_device(letters), first);
+    narrow = std::stable_partition(
+                 first, first + count,
+                 [&](const Task& task) { return scoring.fits_16_bits(task.rows, task.columns); }) -
+             first;
+    short_queries = std::all_of(first, first + count, [](const Task& task) {
+      return task.rows <= 2 * kTeamThreads * kShortLaneRows;
     });
-    const bool short_queries = std::all_of(first, first + count, [](const Task& task) {
-      return task.rows <= 2 * kWarpLanes * kShortLaneRows;
-    });
+  });
+  const auto scores = transfer.output<int32_t>(count);
+  const auto edges = transfer.scratch<Edge>(groups * group_edges);
+  transfer.upload();
 
-    stream_.to_device(device, host, scores);
-    const auto launch = [&](auto kernel, size_t from, size_t to) {
-      if (from == to) return;
-      stream_.launch(
-          kernel, dim3(blocks), kAlignThreads, scoring,
-          AlignArguments{at<Task>(device, tasks) + from, static_cast<uint32_t>(to - from), longest,
-                         at<Edge>(device, edges), at<int32_t>(device, scores)});
-    };
-    launch(short_queries ? align<Packed, kShortLaneRows> : align<Packed, kLaneRows>, 0,
-           wide - first);
-    launch(align<Wide, kLaneRows>, wide - first, count);
-    stream_.to_host(host + scores, device + scores, count * sizeof(int32_t));
-    stream_.synchronise();
-    return {at<int32_t>(host, scores), at<int32_t>(host, scores) + count};
+  const auto launch = [&](auto kernel, size_t from, size_t to) {
+    if (from == to) return;
+    bench.stream.launch(
+        kernel, dim3(groups), kAlignThreads, scoring,
+        AlignArguments{transfer.on_device(tasks) + from, static_cast<uint32_t>(to - from), longest,
+                       transfer.on_device(edges), transfer.on_device(scores)});
+  };
+  launch(short_queries ? align<Packed, kShortLaneRows> : align<Packed, kLaneRows>, 0, narrow);
+  launch(align<Wide, kLaneRows>, narrow, count);
+  transfer.download(scores);
+  return {transfer.on_host(scores).begin(), transfer.on_host(scores).end()};
+}
+
+inline std::vector<int32_t> score_batches(Bench& bench, const Scoring& scoring, Residues query,
+                                          std::span<const Batch> batches) {
+  size_t count = 0;
+  uint32_t longest = 0;
+  for (const Batch& batch : batches) {
+    count += batch.lengths.size();
+    longest = std::max<uint32_t>(longest, batch.lengths.front());
   }
+  return score_tasks(bench, scoring, query, count, longest,
+                     [&](const uint8_t* uploaded, Task* tasks) {
+                       uint32_t next = 0;
+                       for (const Batch& batch : batches) {
+                         for (size_t lane = 0; lane < batch.lengths.size(); ++lane, ++next) {
+                           tasks[next] = {uploaded,
+                                          batch.residues + lane,
+                                          static_cast<uint32_t>(query.size()),
+                                          batch.lengths[lane],
+                                          batch.stride,
+                                          next};
+                         }
+                       }
+                     });
+}
 
-  Peak sweep(const Scoring& scoring, const Tile& tile) {
-    const auto rows = static_cast<uint32_t>(tile.query.size());
-    const auto columns = static_cast<uint32_t>(tile.target.size());
-    const uint32_t strips = (rows + kStripRows - 1) / kStripRows;
-    const uint32_t pieces = (columns + kPieceColumns - 1) / kPieceColumns;
-    Layout layout;
-    const size_t query = layout.add<uint8_t>(rows);
-    const size_t target = layout.add<uint8_t>(columns);
-    const size_t top = layout.add<Edge>(columns);
-    const size_t left = layout.add<Edge>(rows);
-    const size_t states = layout.add<StripState>(strips);
-    std::byte* host = host_.reserve(layout.bytes());
-    std::byte* device = device_.reserve(layout.bytes());
+inline std::vector<int32_t> score_pairs(Bench& bench, const Scoring& scoring, Residues residues,
+                                        std::span<const Pair> pairs) {
+  uint32_t longest = 0;
+  for (const Pair& pair : pairs) longest = std::max(longest, pair.target_length);
+  return score_tasks(bench, scoring, residues, pairs.size(), longest,
+                     [&](const uint8_t* uploaded, Task* tasks) {
+                       for (uint32_t i = 0; i < pairs.size(); ++i) {
+                         tasks[i] = {uploaded + pairs[i].query,
+                                     uploaded + pairs[i].target,
+                                     pairs[i].query_length,
+                                     pairs[i].target_length,
+                                     1,
+                                     i};
+                       }
+                       // Neighbours share a team, which is as slow as the larger of them.
+                       std::sort(tasks, tasks + pairs.size(), [](const Task& a, const Task& b) {
+                         return std::pair(a.rows / kStripRows, a.columns) >
+                                std::pair(b.rows / kStripRows, b.columns);
+                       });
+                     });
+}
 
-    std::copy_n(tile.query.begin(), rows, at<uint8_t>(host, query));
-    std::copy_n(tile.target.begin(), columns, at<uint8_t>(host, target));
-    std::copy_n(tile.top.begin(), columns, at<Edge>(host, top));
-    std::copy_n(tile.left.begin(), rows, at<Edge>(host, left));
+inline Peak sweep(Bench& bench, const Scoring& scoring, const Tile& tile) {
+  const auto rows = static_cast<uint32_t>(tile.query.size());
+  const auto columns = static_cast<uint32_t>(tile.target.size());
+  const uint32_t strips = groups_for(rows, kStripRows);
+  const uint32_t pieces = groups_for(columns, kPieceColumns);
+  Transfer transfer(bench);
+  const auto query = transfer.input(tile.query);
+  const auto target = transfer.input(tile.target);
+  const auto top = transfer.input<Edge>(tile.top);
+  const auto left = transfer.input<Edge>(tile.left);
+  const auto states = transfer.input<StripState>(strips, [&](StripState* to) {
     for (uint32_t i = 0; i < strips; ++i) {
-      at<StripState>(host, states)[i] = {i == 0 ? tile.corner : tile.left[i * kStripRows - 1].score,
-                                         {}};
+      to[i] = {i == 0 ? tile.corner : tile.left[i * kStripRows - 1].score, {}};
     }
+  });
+  transfer.upload();
 
-    stream_.to_device(device, host, layout.bytes());
-    const SweepArguments arguments{at<uint8_t>(device, query),
-                                   at<uint8_t>(device, target),
-                                   rows,
-                                   columns,
-                                   at<Edge>(device, top),
-                                   at<Edge>(device, left),
-                                   at<StripState>(device, states)};
-    for (uint32_t diagonal = 0; diagonal < strips + pieces - 1; ++diagonal) {
-      const uint32_t first = diagonal < pieces ? 0 : diagonal - pieces + 1;
-      stream_.launch(sweep_pieces, dim3(std::min(diagonal + 1, strips) - first), kWarpLanes,
-                     scoring, arguments, diagonal, first);
-    }
-    stream_.to_host(host + top, device + top, layout.bytes() - top);
-    stream_.synchronise();
-
-    std::copy_n(at<Edge>(host, top), columns, tile.top.begin());
-    std::copy_n(at<Edge>(host, left), rows, tile.left.begin());
-    Peak peak;
-    for (uint32_t i = 0; i < strips; ++i) peak.raise(at<StripState>(host, states)[i].peak);
-    return peak;
+  const SweepArguments arguments{
+      transfer.on_device(query), transfer.on_device(target), rows, columns, transfer.on_device(top),
+      transfer.on_device(left),  transfer.on_device(states)};
+  for (uint32_t diagonal = 0; diagonal < strips + pieces - 1; ++diagonal) {
+    const uint32_t first = diagonal < pieces ? 0 : diagonal - pieces + 1;
+    bench.stream.launch(sweep_pieces, dim3(std::min(diagonal + 1, strips) - first), kTeamThreads,
+                        scoring, arguments, diagonal, first);
   }
+  transfer.download(top);
 
- private:
-  static constexpr size_t kResidentBlocks = 6;  // on each multiprocessor
-  static constexpr size_t kEdgeBytes = size_t{128} << 20;
-
-  Stream& stream_;
-  PinnedScratch& host_;
-  DeviceScratch& device_;
-  unsigned multiprocessors_;
-};
+  std::ranges::copy(transfer.on_host(top), tile.top.begin());
+  std::ranges::copy(transfer.on_host(left), tile.left.begin());
+  Peak peak;
+  for (const StripState& strip : transfer.on_host(states)) peak.raise(strip.peak);
+  return peak;
+}
 
 }  // namespace akin::kernels::gpu

@@ -1,14 +1,14 @@
 // The GPU runtime behind RAII: errors become exceptions, and handles free themselves.
 #pragma once
 
-#include <cuda_runtime.h>
-
 #include <bit>
 #include <memory>
 #include <new>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
+
+#include "kernels/gpu/vendor.cuh"
 
 namespace akin::kernels::gpu {
 
@@ -104,28 +104,5 @@ class Scratch {
 
 using DeviceScratch = Scratch<cudaMalloc, cudaFree>;
 using PinnedScratch = Scratch<cudaMallocHost, cudaFreeHost>;
-
-/// Lays arrays out in one buffer, so that a single transfer moves them all.
-class Layout {
- public:
-  /// The offset of room for `count` values.
-  template <class T>
-  size_t add(size_t count) {
-    constexpr size_t kAlignment = 256;
-    const size_t offset = (bytes_ + kAlignment - 1) / kAlignment * kAlignment;
-    bytes_ = offset + count * sizeof(T);
-    return offset;
-  }
-
-  size_t bytes() const { return bytes_; }
-
- private:
-  size_t bytes_ = 0;
-};
-
-template <class T>
-T* at(std::byte* buffer, size_t offset) {
-  return reinterpret_cast<T*>(buffer + offset);
-}
 
 }  // namespace akin::kernels::gpu

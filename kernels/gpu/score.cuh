@@ -56,11 +56,7 @@ __global__ void __launch_bounds__(kScoreThreads) score(const ScoreArguments job)
     const int4 four = __ldg(rows + step * kThreadsPerBlockOfRows);
 #pragma unroll
     for (unsigned query = 0; query < kQueries; ++query) {
-      const int code = __ldg(codes + query * steps + step);
-      sums[query][0] = __dp4a(four.x, code, sums[query][0]);
-      sums[query][1] = __dp4a(four.y, code, sums[query][1]);
-      sums[query][2] = __dp4a(four.z, code, sums[query][2]);
-      sums[query][3] = __dp4a(four.w, code, sums[query][3]);
+      add_dots(four, __ldg(codes + query * steps + step), sums[query]);
     }
   }
 

@@ -1,4 +1,4 @@
-// The alignment recurrence on a warp. Each lane keeps a few query rows in registers, and runs one
+// The alignment recurrence on a team. Each lane keeps a few query rows in registers, and runs one
 // column behind the lane above it, from which a shuffle brings the letter and the scores.
 //
 // The arithmetic is DPX: one instruction each on Hopper, and the toolkit's fall-back before it.
@@ -8,9 +8,6 @@
 #include "kernels/gpu/runtime.cuh"
 
 namespace akin::kernels::gpu {
-
-inline constexpr unsigned kWarpLanes = 32;
-inline constexpr unsigned kAllLanes = 0xFFFFFFFFU;
 
 /// One alignment in 32 bits.
 struct Wide {
@@ -109,21 +106,21 @@ __device__ inline const int8_t* share_matrix(const Scoring& scoring) {
   return matrix;
 }
 
-/// Takes a warp's rows across `columns`. load(column) gives what enters the top lane, and is called
+/// Takes a team's rows across `columns`. load(column) gives what enters the top lane, and is called
 /// before any lane reaches that column; finish(column) is called by each lane after each column.
 template <class Number, unsigned kRows, class Load, class Finish>
 __device__ void run_wavefront(const Scoring& scoring, const int8_t* matrix,
                               LaneRows<Number, kRows>& rows, uint32_t columns, Load load,
                               Finish finish) {
-  const unsigned lane = threadIdx.x % kWarpLanes;
+  const unsigned lane = team_lane();
   Flow<Number> loaded = {};
   Flow<Number> out = {};
-  for (uint32_t step = 0; step < columns + kWarpLanes - 1; ++step) {
-    const unsigned turn = step % kWarpLanes;
+  for (uint32_t step = 0; step < columns + kTeamThreads - 1; ++step) {
+    const unsigned turn = step % kTeamThreads;
     if (turn == 0 && step + lane < columns) loaded = load(step + lane);
     const auto receive = [&](auto from_top, auto from_above) {
-      from_top = __shfl_sync(kAllLanes, from_top, turn);
-      from_above = __shfl_up_sync(kAllLanes, from_above, 1);
+      from_top = shuffle(from_top, turn);
+      from_above = shuffle_up(from_above);
       return lane == 0 ? from_top : from_above;
     };
     const Flow<Number> in{receive(loaded.letters, out.letters), receive(loaded.score, out.score),

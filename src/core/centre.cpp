@@ -40,14 +40,23 @@ std::vector<float> trimmed_mean(const std::vector<Floats>& sample) {
   return mean;
 }
 
-}  // namespace
-
-void fit_centre(Floats rows, size_t dims, Centre& centre) {
+std::vector<Floats> sample_of(Floats rows, size_t dims) {
   const size_t count = rows.size() / dims;
   std::vector<Floats> sample(std::min(count, kSampleRows));
   for (size_t i = 0; i < sample.size(); ++i) {
     sample[i] = rows.subspan(i * count / sample.size() * dims, dims);
   }
+  return sample;
+}
+
+}  // namespace
+
+std::vector<float> middle_of(Floats rows, size_t dims) {
+  return trimmed_mean(sample_of(rows, dims));
+}
+
+void fit_centre(Floats rows, size_t dims, Centre& centre) {
+  const std::vector<Floats> sample = sample_of(rows, dims);
   const auto spread = [&sample](Floats around) {
     return median_of(sample, [around](Floats row) { return l2_distance(row, around); });
   };

@@ -6,6 +6,9 @@
 
 namespace akin {
 
+/// A mean that outliers do not drag.
+std::vector<float> middle_of(Floats rows, size_t dims);
+
 /// Moves `centre` to the middle of `rows`, unless it already serves them nearly as well. An empty
 /// centre is always moved.
 void fit_centre(Floats rows, size_t dims, Centre& centre);

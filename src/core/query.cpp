@@ -80,7 +80,7 @@ kernels::QueryTerms Query::prepare(Floats centre, int8_t* codes) const {
 
 float Query::bound_of(Floats row) const {
   const cpu::Sums& sums = cpu::float32_sums();
-  const double slack = slack_ + float32_slack(row.size() / cpu::kPartialSums, options_.metric);
+  const double slack = slack_ + float32_slack(row.size() / kernels::kPartialSums, options_.metric);
   if (options_.metric == Metric::kL2) {
     const double squared = sums.squared_difference(values_.data(), row.data(), row.size());
     const float distance = std::min(std::sqrt(static_cast<float>(squared)), kMaxCoveredNorm);

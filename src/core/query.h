@@ -4,12 +4,9 @@
 // Where that value is NaN, the bound is minus infinity if the query sorts NaN first.
 #pragma once
 
-#include "kernels/bound.h"
 #include "src/core/vector.h"
 
 namespace akin {
-
-using kernels::Metric;
 
 struct QueryOptions {
   Metric metric = Metric::kL2;

@@ -104,6 +104,13 @@ void check_finite(Floats values) {
               "The value is element " + std::to_string(bad - values.begin() + 1) + ".");
 }
 
+uint16_t narrow_to_half(float value) {
+  const int unit = std::max(std::ilogb(value), -14) - 10;
+  const float rounded = std::ldexp(std::nearbyint(std::ldexp(value, -unit)), unit);
+  const auto bits = std::bit_cast<uint32_t>(rounded * 0x1p-112F);
+  return (bits >> 16 & 0x8000U) | (bits >> 13 & 0x7FFFU);
+}
+
 float parse_element(const char* digits) {
   errno = 0;
   const float value = std::strtof(digits, nullptr);
@@ -136,8 +143,20 @@ double inner_product(Floats a, Floats b) {
 double cosine_similarity(Floats a, Floats b) {
   check_same_dims(a.size(), b.size());
   const auto [ab, aa, bb] = cpu::float64_sums().products(a.data(), b.data(), a.size());
-  if (aa == 0 || bb == 0) return NAN;
-  return std::clamp(ab / std::sqrt(aa * bb), -1.0, 1.0);
+  return kernels::cosine_of(ab, aa, bb);
+}
+
+double distance(Metric metric, Floats a, Floats b) {
+  switch (metric) {
+    case Metric::kL2:
+      return l2_distance(a, b);
+    case Metric::kDot:
+      return 0 - inner_product(a, b);  // never -0
+    case Metric::kCosine:
+      return 1 - cosine_similarity(a, b);
+    default:
+      return l1_distance(a, b);
+  }
 }
 
 double l2_norm(Floats a) {

@@ -6,10 +6,13 @@
 #include <span>
 #include <string_view>
 
+#include "kernels/bound.h"
+
 namespace akin {
 
 inline constexpr size_t kMaxDims = 16000;
 
+using kernels::Metric;
 using Floats = std::span<const float>;
 
 // Each of these throws an Error that names the cause.
@@ -24,6 +27,9 @@ inline float widen_half(uint16_t half) {
   return std::bit_cast<float>((half & 0x8000U) << 16 | (half & 0x7FFFU) << 13) * 0x1p112F;
 }
 
+/// The nearest float16, to a value within its range.
+uint16_t narrow_to_half(float value);
+
 /// Rounds a well-formed decimal number. One too small becomes zero; one too large throws.
 float parse_element(const char* digits);
 
@@ -34,7 +40,8 @@ size_t parse_vector(std::string_view text, float* values);
 double l2_distance(Floats a, Floats b);
 double l1_distance(Floats a, Floats b);
 double inner_product(Floats a, Floats b);
-double cosine_similarity(Floats a, Floats b);  ///< NaN with a zero vector
+double cosine_similarity(Floats a, Floats b);        ///< NaN with a zero vector
+double distance(Metric metric, Floats a, Floats b);  ///< what the metric's operator gives
 
 double l2_norm(Floats a);
 

@@ -30,6 +30,15 @@ kernels::RowTerms encode_row(const float* row, Floats centre, int8_t* codes) {
 
 }  // namespace
 
+void store_row(std::byte* blocks, size_t row, const kernels::RowTerms& terms,
+               std::span<const int8_t> codes) {
+  std::byte* block = blocks + row / kBlockRows * kernels::block_bytes(codes.size());
+  reinterpret_cast<kernels::BlockHeader*>(block)->set(row % kBlockRows, terms);
+  for (uint32_t dim = 0; dim < codes.size(); dim += kStepDims) {
+    std::memcpy(block + kernels::code_offset(row % kBlockRows, dim), &codes[dim], kStepDims);
+  }
+}
+
 void encode_vectors(Floats rows, const Centre& centre, std::vector<std::byte>& bytes) {
   const auto dims = static_cast<uint32_t>(centre.values.size());
   const SegmentHeader header{dims, static_cast<uint32_t>(rows.size() / dims), centre.id};
@@ -39,14 +48,9 @@ void encode_vectors(Floats rows, const Centre& centre, std::vector<std::byte>& b
 
   std::vector<int8_t> codes(kernels::padded_dims(dims));
   for (uint32_t row = 0; row < header.rows; ++row) {
-    std::byte* block =
-        &bytes[vector_prefix_bytes(dims) + row / kBlockRows * kernels::block_bytes(dims)];
-    const uint32_t lane = row % kBlockRows;
-    reinterpret_cast<kernels::BlockHeader*>(block)->set(
-        lane, encode_row(&rows[size_t{row} * dims], centre.values, codes.data()));
-    for (uint32_t dim = 0; dim < dims; dim += kStepDims) {
-      std::memcpy(block + kernels::code_offset(lane, dim), &codes[dim], kStepDims);
-    }
+    const kernels::RowTerms terms =
+        encode_row(&rows[size_t{row} * dims], centre.values, codes.data());
+    store_row(&bytes[vector_prefix_bytes(dims)], row, terms, codes);
   }
 }
 

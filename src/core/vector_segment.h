@@ -23,6 +23,10 @@ inline Floats centre_of(const PlacedSegment& segment) {
   return segment.after_header<float>(segment.header().shape);
 }
 
+/// Puts a row in its block. `codes` are padded.
+void store_row(std::byte* blocks, size_t row, const kernels::RowTerms& terms,
+               std::span<const int8_t> codes);
+
 /// Replaces `bytes` by the segment of `rows`, which lie one after another.
 void encode_vectors(Floats rows, const Centre& centre, std::vector<std::byte>& bytes);
 

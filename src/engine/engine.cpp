@@ -122,7 +122,11 @@ void Engine::search_all(std::span<const SearchRequest> requests,
 protocol::Outcome Engine::run_job(const DeviceChoice& choice,
                                   const std::function<void(kernels::Device&)>& job) {
   Station* station = route(choice, 0);
-  return station != nullptr ? station->run_job(job) : refusal(choice);
+  if (station == nullptr) return refusal(choice);
+  return station->run_job([&job](kernels::Device& device) {
+    job(device);
+    return true;
+  });
 }
 
 protocol::PairsReply Engine::score_pairs(const protocol::PairsRequest& request) {
@@ -144,6 +148,35 @@ protocol::SweepReply Engine::sweep(protocol::SweepRequest request) {
     reply.peak = device.sweep(request.scoring, {request.query, request.target, request.corner,
                                                 reply.bottom, reply.right});
   });
+  return reply;
+}
+
+protocol::DistanceReply Engine::measure(const protocol::DistanceRequest& request, Floats columns) {
+  protocol::DistanceReply reply;
+  reply.outcome = run_job(request.device, [&](kernels::Device& device) {
+    const size_t width = columns.size() / request.dims;
+    reply.cells.resize(request.a.size() / request.dims * width);
+    device.measure({request.metric, request.dims, request.a, columns, reply.cells.data(), width});
+  });
+  return reply;
+}
+
+protocol::ClusterReply Engine::cluster(Session& session, protocol::ClusterRequest request,
+                                       protocol::Message message) {
+  if (!message.attachment.empty()) {
+    session.run.reset();
+    Station* station = route(request.device, 0);
+    Station& host = stations_.back();
+    if (station == nullptr || !host.usable())
+      return {refusal(station == nullptr ? request.device : host.id()), false, {}};
+    session.run =
+        std::make_unique<ClusterRun>(has_few_dims(request.job.settings.dims) ? host : *station,
+                                     std::static_pointer_cast<CpuDevice>(host.share_device()),
+                                     std::move(request.job), std::move(message));
+  }
+  if (!session.run) return {{"the engine was restarted", {}}, false, {}};
+  protocol::ClusterReply reply = session.run->resume();
+  if (reply.finished || !reply.outcome.failure.empty()) session.run.reset();
   return reply;
 }
 

@@ -4,9 +4,15 @@
 #include <deque>
 #include <filesystem>
 
+#include "src/engine/cluster_run.h"
 #include "src/engine/station.h"
 
 namespace akin::engine {
+
+/// What the engine keeps for one backend, until that disconnects.
+struct Session {
+  std::unique_ptr<ClusterRun> run;
+};
 
 class Engine {
  public:
@@ -25,6 +31,9 @@ class Engine {
 
   protocol::PairsReply score_pairs(const protocol::PairsRequest& request);
   protocol::SweepReply sweep(protocol::SweepRequest request);
+  protocol::DistanceReply measure(const protocol::DistanceRequest& request, Floats columns);
+  protocol::ClusterReply cluster(Session& session, protocol::ClusterRequest request,
+                                 protocol::Message message);
 
   protocol::StatusReply status() const;
 

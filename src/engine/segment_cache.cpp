@@ -11,7 +11,14 @@ ResidentSegment::ResidentSegment(kernels::Device& device, std::span<const std::b
 
 void SegmentCache::set_limit(uint64_t limit) {
   limit_ = limit;
-  shrink_to(limit);
+  shrink_to(this->limit());
+}
+
+bool SegmentCache::reserve(uint64_t bytes) {
+  if (reserved_ + bytes > limit_ / 2) return false;
+  reserved_ += bytes;
+  shrink_to(limit());
+  return true;
 }
 
 const ResidentSegment* SegmentCache::find(const SegmentId& id) {
@@ -23,8 +30,8 @@ const ResidentSegment* SegmentCache::find(const SegmentId& id) {
 
 void SegmentCache::insert(const SegmentId& id, kernels::Device& device,
                           std::span<const std::byte> bytes) {
-  if (bytes.size() > limit_ || find(id) != nullptr) return;
-  shrink_to(limit_ - bytes.size());
+  if (bytes.size() > limit() || find(id) != nullptr) return;
+  shrink_to(limit() - bytes.size());
   by_use_.emplace_front(id, ResidentSegment(device, bytes));
   used_ += bytes.size();
   by_id_.emplace(id, by_use_.begin());

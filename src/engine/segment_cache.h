@@ -25,10 +25,16 @@ class ResidentSegment {
 
 class SegmentCache {
  public:
-  uint64_t limit() const { return limit_; }
+  /// For segments.
+  uint64_t limit() const { return limit_ - std::min(limit_, reserved_); }
   uint64_t used() const { return used_; }
 
   void set_limit(uint64_t limit);
+
+  /// Sets memory aside for jobs, up to half of the limit.
+  bool reserve(uint64_t bytes);
+  void release(uint64_t bytes) { reserved_ -= bytes; }
+  uint64_t reserved() const { return reserved_; }
 
   /// Null if it is not held. The pointer is valid until the next insert or change of limit.
   const ResidentSegment* find(const SegmentId& id);
@@ -46,6 +52,7 @@ class SegmentCache {
 
   uint64_t limit_ = 0;
   uint64_t used_ = 0;
+  uint64_t reserved_ = 0;
   Entries by_use_;  // the most recent first
   std::unordered_map<SegmentId, Entries::iterator, Hash> by_id_;
 };

@@ -6,6 +6,8 @@
 #include <array>
 #include <system_error>
 
+#include "src/core/error.h"
+
 namespace akin::engine {
 namespace {
 
@@ -43,6 +45,24 @@ void validate(const protocol::SweepRequest& request) {
           !request.target.empty() && request.target.size() == request.top.size());
 }
 
+Floats vectors_in(Bytes bytes, uint32_t dims) {
+  require(is_vector_shape(dims) && !bytes.empty() && bytes.size() % (dims * sizeof(float)) == 0 &&
+          bytes.size() / (dims * sizeof(float)) <= kMaxPoints);
+  return Row{dims, bytes}.floats();
+}
+
+void validate(const protocol::DistanceRequest& request) {
+  vectors_in(std::as_bytes(std::span(request.a)), request.dims);
+}
+
+void validate(const protocol::ClusterRequest& request) {
+  try {
+    request.job.validate();
+  } catch (const Error&) {
+    require(false);
+  }
+}
+
 template <class Request>
 Request checked(const protocol::Message& message) {
   auto request = protocol::decode<Request>(message);
@@ -74,7 +94,7 @@ void Server::accept_clients() {
       accept4(listener_, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)}) {
     const int fd = client.get();
     watch(fd);
-    clients_.emplace(fd, std::move(client));
+    clients_[fd].socket = std::move(client);
   }
 }
 
@@ -89,7 +109,7 @@ void Server::reply(int client, const auto& message) {
 
 void Server::read_request(int client) {
   try {
-    const auto message = protocol::receive_message(client);
+    auto message = protocol::receive_message(client);
     if (!message) return;
     switch (message->type) {
       case protocol::kStatusRequest:
@@ -98,6 +118,18 @@ void Server::read_request(int client) {
         return reply(client, engine_.score_pairs(checked<protocol::PairsRequest>(*message)));
       case protocol::kSweepRequest:
         return reply(client, engine_.sweep(checked<protocol::SweepRequest>(*message)));
+      case protocol::kDistanceRequest: {
+        const auto request = checked<protocol::DistanceRequest>(*message);
+        return reply(client,
+                     engine_.measure(request, vectors_in(message->attachment, request.dims)));
+      }
+      case protocol::kClusterRequest: {
+        auto request = checked<protocol::ClusterRequest>(*message);
+        if (!message->attachment.empty())
+          vectors_in(message->attachment, request.job.settings.dims);
+        return reply(client, engine_.cluster(clients_[client].session, std::move(request),
+                                             std::move(*message)));
+      }
     }
 
     auto request = checked<protocol::SearchRequest>(*message);

@@ -16,6 +16,11 @@ class Server {
   [[noreturn]] void run();
 
  private:
+  struct Client {
+    protocol::Descriptor socket;
+    Session session;
+  };
+
   void watch(int fd);
   void accept_clients();
   void read_request(int client);
@@ -25,7 +30,7 @@ class Server {
   Engine& engine_;
   Lifeline& lifeline_;
   protocol::Descriptor events_;
-  std::map<int, protocol::Descriptor> clients_;
+  std::map<int, Client> clients_;
   std::vector<protocol::SearchRequest> waiting_;
   std::vector<int> waiting_clients_;
 };

@@ -68,12 +68,14 @@ protocol::Outcome Station::attempt(const std::function<double()>& work) {
   return outcome;
 }
 
-protocol::Outcome Station::run_job(const std::function<void(kernels::Device&)>& job) {
+protocol::Outcome Station::run_job(const Job& job) {
+  if (!usable()) return {"device " + id_.text() + " failed: " + problem_, {}};
   return attempt([&] {
     const kernels::Stopwatch stopwatch;
-    job(*device_);
-    ++jobs_;
-    ++batches_;
+    if (job(*device_)) {
+      ++jobs_;
+      ++batches_;
+    }
     return stopwatch.ms();
   });
 }
@@ -130,7 +132,8 @@ double Station::try_search(std::span<const SearchRequest* const> requests,
 }
 
 protocol::DeviceStatus Station::status() const {
-  return {id_, info_, problem_, usable() ? limit_ : 0, cache_.used(), jobs_, batches_};
+  return {id_,   info_,   problem_, usable() ? limit_ : 0, cache_.used() + cache_.reserved(),
+          jobs_, batches_};
 }
 
 }  // namespace akin::engine

@@ -19,6 +19,8 @@ class Station {
   const std::string& problem() const { return problem_; }
   bool usable() const { return problem_.empty(); }
   kernels::Device& device() { return *device_; }
+  std::shared_ptr<kernels::Device> share_device() { return device_; }
+  SegmentCache& cache() { return cache_; }
   uint64_t memory_total() const { return info_.memory_total; }
 
   /// How many bytes of segments it may hold now.
@@ -29,8 +31,9 @@ class Station {
   std::vector<protocol::SearchReply> search(
       std::span<const protocol::SearchRequest* const> requests, protocol::Bytes attachment);
 
-  /// Runs a job that needs no segments.
-  protocol::Outcome run_job(const std::function<void(kernels::Device&)>& job);
+  /// Runs a job that needs no segments, or a slice of it. It returns whether it has finished.
+  using Job = std::function<bool(kernels::Device&)>;
+  protocol::Outcome run_job(const Job& job);
 
   protocol::DeviceStatus status() const;
 
@@ -43,7 +46,7 @@ class Station {
 
   protocol::DeviceChoice id_;
   Log log_;
-  std::unique_ptr<kernels::Device> device_;
+  std::shared_ptr<kernels::Device> device_;
   kernels::DeviceInfo info_;
   std::string problem_;
   uint64_t limit_ = 0;

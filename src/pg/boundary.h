@@ -16,6 +16,11 @@ struct ServerError {};
 /// Calls the server from code that has destructors to run. guarded() raises any error again.
 void call_server(const std::function<void()>& call);
 
+/// CHECK_FOR_INTERRUPTS for such code.
+inline void check_for_interrupts() {
+  if (INTERRUPTS_PENDING_CONDITION()) call_server(ProcessInterrupts);
+}
+
 /// Every entry from the server into Akin runs through here.
 template <class Body>
 auto guarded(Body body, Node* error_context = nullptr) -> decltype(body()) {
@@ -43,7 +48,7 @@ template <auto kFunction>
 inline constexpr auto callback = &Callback<kFunction>::call;
 
 /// Makes an object that is destroyed with the current memory context. Its constructor and its
-/// destructor must not call the server.
+/// destructor must not raise errors.
 template <class T, class... Arguments>
 T* make_owned(Arguments&&... arguments) {
   static_assert(alignof(T) <= MAXIMUM_ALIGNOF);

@@ -15,7 +15,7 @@ namespace akin::protocol {
 namespace {
 
 /// Changes whenever a message does, so that processes of different builds refuse each other.
-constexpr uint32_t kVersion = 1;
+constexpr uint32_t kVersion = 2;
 constexpr size_t kMaxInlineBytes = size_t{64} << 10;
 constexpr int kSocketType = SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC;
 
@@ -24,7 +24,11 @@ struct Envelope {
   uint32_t type;
   uint64_t body_bytes;
   uint64_t attachment_bytes;
+  uint64_t attached_file_bytes;
 };
+
+/// The attached file and the memfd, of which a message has either, both or neither.
+using Files = int[2];
 
 [[noreturn]] void fail(const std::string& action) {
   throw ChannelError("could not " + action + ": " + std::strerror(errno));
@@ -58,12 +62,12 @@ void fill_memfd(Descriptor& file, Bytes body, Bytes attachment) {
   }
 }
 
-decltype(Message::storage) map_memfd(const Descriptor& file, size_t bytes) {
+Storage map(int file, size_t bytes, int flags) {
   struct stat status = {};
-  if (fstat(file.get(), &status) != 0 || static_cast<size_t>(status.st_size) < bytes) {
+  if (fstat(file, &status) != 0 || static_cast<size_t>(status.st_size) < bytes) {
     throw ChannelError("a message has the wrong length");
   }
-  void* pages = mmap(nullptr, bytes, PROT_READ, MAP_SHARED | MAP_POPULATE, file.get(), 0);
+  void* pages = mmap(nullptr, bytes, PROT_READ, MAP_SHARED | flags, file, 0);
   if (pages == MAP_FAILED) fail("map a buffer");
   return {static_cast<std::byte*>(pages), [bytes](std::byte* p) { munmap(p, bytes); }};
 }
@@ -84,28 +88,40 @@ Descriptor::~Descriptor() {
   errno = saved;
 }
 
-void send_message(int socket, uint32_t type, Bytes body, Bytes attachment, Descriptor* buffer) {
-  const Envelope envelope{kVersion, type, body.size(), attachment.size()};
+Storage map_file(int file, size_t bytes) {
+  return map(file, bytes, 0);
+}
+
+void send_message(int socket, uint32_t type, Bytes body, Attachment attachment,
+                  Descriptor* buffer) {
+  const Bytes copied = attachment.file < 0 ? attachment.bytes : Bytes();
+  const Envelope envelope{kVersion, type, body.size(), copied.size(),
+                          attachment.bytes.size() - copied.size()};
   iovec pieces[] = {piece(&envelope, sizeof envelope), piece(body.data(), body.size()),
-                    piece(attachment.data(), attachment.size())};
+                    piece(copied.data(), copied.size())};
   msghdr packet = {};
   packet.msg_iov = pieces;
   packet.msg_iovlen = std::size(pieces);
 
   Descriptor single_use;
   Descriptor& file = buffer != nullptr ? *buffer : single_use;
-  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
-  if (body.size() + attachment.size() > kMaxInlineBytes) {
-    fill_memfd(file, body, attachment);
+  Files files = {};
+  size_t count = 0;
+  if (envelope.attached_file_bytes != 0) files[count++] = attachment.file;
+  if (body.size() + copied.size() > kMaxInlineBytes) {
+    fill_memfd(file, body, copied);
     packet.msg_iovlen = 1;
+    files[count++] = file.get();
+  }
+  alignas(cmsghdr) char control[CMSG_SPACE(sizeof files)] = {};
+  if (count > 0) {
     packet.msg_control = control;
-    packet.msg_controllen = sizeof control;
+    packet.msg_controllen = CMSG_SPACE(count * sizeof(int));
     cmsghdr* rights = CMSG_FIRSTHDR(&packet);
     rights->cmsg_level = SOL_SOCKET;
     rights->cmsg_type = SCM_RIGHTS;
-    rights->cmsg_len = CMSG_LEN(sizeof(int));
-    const int fd = file.get();
-    std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
+    rights->cmsg_len = CMSG_LEN(count * sizeof(int));
+    std::memcpy(CMSG_DATA(rights), files, count * sizeof(int));
   }
   if (uninterrupted([&] { return sendmsg(socket, &packet, MSG_NOSIGNAL); }) < 0) {
     fail("send a message");
@@ -118,7 +134,7 @@ std::optional<Message> receive_message(int socket) {
   message.storage = {new std::byte[kMaxInlineBytes], std::default_delete<std::byte[]>()};
   iovec pieces[] = {piece(&envelope, sizeof envelope),
                     piece(message.storage.get(), kMaxInlineBytes)};
-  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
+  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(Files))] = {};
   msghdr packet = {};
   packet.msg_iov = pieces;
   packet.msg_iovlen = std::size(pieces);
@@ -131,20 +147,26 @@ std::optional<Message> receive_message(int socket) {
   if (received < 0) fail("receive a message");
   if (received == 0) throw ChannelError("the connection was closed");
 
-  int fd = -1;
-  if (const cmsghdr* rights = CMSG_FIRSTHDR(&packet))
-    std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
-  const Descriptor file(fd);
+  Files files = {-1, -1};
+  if (const cmsghdr* rights = CMSG_FIRSTHDR(&packet)) {
+    std::memcpy(files, CMSG_DATA(rights), std::min(sizeof files, rights->cmsg_len - CMSG_LEN(0)));
+  }
+  const Descriptor descriptors[] = {Descriptor(files[0]), Descriptor(files[1])};
+  const Descriptor& file = descriptors[envelope.attached_file_bytes != 0 ? 1 : 0];
   if (envelope.version != kVersion) throw ChannelError("the peer is another version of Akin");
   const size_t bytes = envelope.body_bytes + envelope.attachment_bytes;
   if (bytes < envelope.body_bytes ||
       static_cast<size_t>(received) != sizeof envelope + (file ? 0 : bytes)) {
     throw ChannelError("a message has the wrong length");
   }
-  if (file) message.storage = map_memfd(file, bytes);
+  if (file) message.storage = map(file.get(), bytes, MAP_POPULATE);
   message.type = envelope.type;
   message.body = {message.storage.get(), envelope.body_bytes};
   message.attachment = {message.storage.get() + envelope.body_bytes, envelope.attachment_bytes};
+  if (envelope.attached_file_bytes != 0) {
+    message.attached_file = map_file(files[0], envelope.attached_file_bytes);
+    message.attachment = {message.attached_file.get(), envelope.attached_file_bytes};
+  }
   return message;
 }
 

@@ -39,17 +39,28 @@ class Descriptor {
   int fd_;
 };
 
+using Storage = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
+
+/// Maps the start of a file for reading.
+Storage map_file(int file, size_t bytes);
+
+struct Attachment {
+  Bytes bytes = {};
+  int file = -1;  ///< one that starts with those bytes, which then need no copying
+};
+
 /// Owns what `body` and `attachment` point to. Both are aligned to 8 bytes.
 struct Message {
   uint32_t type = 0;
   Bytes body;
   Bytes attachment;
-  std::unique_ptr<std::byte, std::function<void(std::byte*)>> storage;
+  Storage storage;
+  Storage attached_file;
 };
 
 /// `body` is a multiple of 8 bytes long. A sender that waits for each reply may pass a `buffer`, in
 /// which the memfd is kept for its next message; new pages cost more than filling them.
-void send_message(int socket, uint32_t type, Bytes body, Bytes attachment, Descriptor* buffer);
+void send_message(int socket, uint32_t type, Bytes body, Attachment attachment, Descriptor* buffer);
 
 /// Nothing if no message has arrived yet.
 std::optional<Message> receive_message(int socket);

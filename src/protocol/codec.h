@@ -110,7 +110,7 @@ class Reader {
 };
 
 template <class T>
-void send(int socket, const T& value, Bytes attachment = {}, Descriptor* buffer = nullptr) {
+void send(int socket, const T& value, Attachment attachment = {}, Descriptor* buffer = nullptr) {
   Writer writer;
   T::fields(value, writer);
   send_message(socket, T::kType, writer.bytes(), attachment, buffer);

@@ -1,6 +1,7 @@
 // What backends, the worker and the engine say to each other. See kVersion in channel.cpp.
 #pragma once
 
+#include "src/core/clustering/job.h"
 #include "src/core/search.h"
 #include "src/protocol/codec.h"
 #include "src/protocol/device_choice.h"
@@ -18,6 +19,10 @@ enum MessageType : uint32_t {
   kPairsReply,
   kSweepRequest,
   kSweepReply,
+  kClusterRequest,
+  kClusterReply,
+  kDistanceRequest,
+  kDistanceReply,
   kStatusRequest,
   kStatusReply,
   kLimits,
@@ -112,6 +117,50 @@ struct SweepReply {
   static void fields(auto& self, auto& visit) {
     visit(self.outcome, self.peak, self.bottom, self.right);
   }
+};
+
+/// With vectors attached, it starts a job; with none, it runs another slice of the connection's
+/// last.
+struct ClusterRequest {
+  static constexpr uint32_t kType = kClusterRequest;
+
+  DeviceChoice device;
+  ClusterJob job;
+
+  static void fields(auto& self, auto& visit) { visit(self.device, self.job); }
+};
+
+struct ClusterReply {
+  static constexpr uint32_t kType = kClusterReply;
+
+  Outcome outcome;
+  bool finished = false;
+  Clustering result;
+
+  static void fields(auto& self, auto& visit) { visit(self.outcome, self.finished, self.result); }
+};
+
+/// One tile of a distance matrix. The vectors of its columns are attached.
+struct DistanceRequest {
+  static constexpr uint32_t kType = kDistanceRequest;
+
+  DeviceChoice device;
+  Metric metric = Metric::kL2;
+  uint32_t dims = 0;
+  std::vector<float> a;
+
+  static void fields(auto& self, auto& visit) {
+    visit(self.device, self.metric, self.dims, self.a);
+  }
+};
+
+struct DistanceReply {
+  static constexpr uint32_t kType = kDistanceReply;
+
+  Outcome outcome;
+  std::vector<float> cells;
+
+  static void fields(auto& self, auto& visit) { visit(self.outcome, self.cells); }
 };
 
 struct StatusRequest {

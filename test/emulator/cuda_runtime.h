@@ -10,11 +10,15 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <utility>
 
 // NOLINTBEGIN(bugprone-reserved-identifier): these names are CUDA's
+#define AKIN_EMULATOR
 #define __global__
 #define __device__
 #define __shared__ static
@@ -86,7 +90,10 @@ namespace emulator {
 cudaError_t queue_kernel(const cudaLaunchConfig_t& config, std::function<void()> thread);
 /// Runs `thread` once for each thread of the grid.
 void run_grid(dim3 grid, dim3 block, const std::function<void()>& thread);
-unsigned shuffle(unsigned value, unsigned from_lane);
+/// What each lane of a warp offers to the others.
+using Offer = std::array<int, 6>;
+/// Waits for the whole warp, and returns its offers. They last until the caller's next exchange.
+const Offer* exchange(const Offer& offer);
 inline bool miscomputing = false;
 }  // namespace emulator
 
@@ -105,7 +112,7 @@ void __syncthreads();
 
 template <class T>
 T __shfl_sync(unsigned /*mask*/, T value, unsigned lane) {
-  return static_cast<T>(emulator::shuffle(static_cast<unsigned>(value), lane));
+  return static_cast<T>(emulator::exchange({static_cast<int>(value)})[lane % 32][0]);
 }
 
 template <class T>
@@ -120,7 +127,7 @@ T __shfl_xor_sync(unsigned mask, T value, unsigned distance) {
 }
 
 inline void __syncwarp() {
-  emulator::shuffle(0, 0);
+  emulator::exchange({});
 }
 
 inline int __viaddmax_s32(int a, int b, int c) {
@@ -163,10 +170,36 @@ T atomicAdd(T* address, T value) {
   return old;
 }
 
+template <class T>
+T atomicMin(T* address, T value) {
+  return std::exchange(*address, std::min(*address, value));
+}
+
+inline unsigned __float_as_uint(float value) {
+  return std::bit_cast<unsigned>(value);
+}
+
 inline int __dp4a(int a, int b, int sum) {
   for (int shift = 0; shift < 32; shift += 8) {
     sum += static_cast<int8_t>(a >> shift) * static_cast<int8_t>(b >> shift);
   }
   return emulator::miscomputing ? sum + 1 : sum;
+}
+
+/// PTX's mma.m16n8k32 for int8. Lane 4g + t holds words t and t + 4 of A's rows g and g + 8 and of
+/// B's column g, and columns 2t and 2t + 1 of C's rows g and g + 8.
+inline void mma_16x8x32(const int (&a)[4], int b0, int b1, int& c0, int& c1, int& c2, int& c3) {
+  const emulator::Offer* lanes = emulator::exchange({a[0], a[1], a[2], a[3], b0, b1});
+  int* sums[2][2] = {{&c0, &c1}, {&c2, &c3}};
+  for (unsigned lower = 0; lower < 2; ++lower) {
+    for (unsigned odd = 0; odd < 2; ++odd) {
+      const emulator::Offer* row = lanes + threadIdx.x % 32 / 4 * 4;
+      const emulator::Offer* column = lanes + (threadIdx.x % 4 * 2 + odd) * 4;
+      for (unsigned word = 0; word < 8; ++word) {
+        *sums[lower][odd] = __dp4a(row[word % 4][word / 4 * 2 + lower],
+                                   column[word % 4][4 + word / 4], *sums[lower][odd]);
+      }
+    }
+  }
 }
 // NOLINTEND(bugprone-reserved-identifier)

@@ -42,7 +42,8 @@ class Barrier {
 
 struct Warp {
   Barrier barrier;
-  unsigned offered[2][kWarpLanes] = {};  // alternating, since a lane may be one shuffle ahead
+  emulator::Offer offered[2][kWarpLanes] =
+      {};  // alternating, since a lane may be one shuffle ahead
 };
 
 Barrier block_barrier;
@@ -83,12 +84,12 @@ void __syncthreads() {  // NOLINT(bugprone-reserved-identifier)
   block_barrier.wait(blockDim.x);
 }
 
-unsigned emulator::shuffle(unsigned value, unsigned from_lane) {
+const emulator::Offer* emulator::exchange(const Offer& offer) {
   Warp& warp = warps[threadIdx.x / kWarpLanes];
   auto& offered = warp.offered[warp.barrier.generation() % 2];
-  offered[threadIdx.x % kWarpLanes] = value;
+  offered[threadIdx.x % kWarpLanes] = offer;
   warp.barrier.wait(kWarpLanes);
-  return offered[from_lane % kWarpLanes];
+  return offered;
 }
 
 void emulator::run_grid(dim3 grid, dim3 block, const std::function<void()>& thread) {

@@ -4,6 +4,7 @@
 #include "kernels/alignment_trial.h"
 #include "kernels/cpu/device.h"
 #include "kernels/module.h"
+#include "kernels/points_trial.h"
 #include "kernels/self_test.h"
 #include "test/unit/support.h"
 
@@ -118,6 +119,22 @@ TEST_P(Conformance, ScansRandomJobs) {
     for (uint32_t& rows : trial.part_rows) rows = up_to(900);
     for (Selection& selection : trial.selections) selection.count = up_to(up_to(3000));
     EXPECT_TRUE(agrees(trial)) << seed;
+  }
+}
+
+TEST_P(Conformance, ComparesPointsOfEveryDimension) {
+  for (const uint32_t dims : {1, 2, 3, 4, 5, 15, 16, 17, 31, 32, 33, 100, 769}) {
+    EXPECT_TRUE(kernels::agrees(*device_, kernels::PointsTrial{dims, 13, 67, dims})) << dims;
+  }
+  EXPECT_TRUE(kernels::agrees(*device_, kernels::PointsTrial{16000, 7, 17}));
+}
+
+TEST_P(Conformance, ComparesEveryCountOfPoints) {
+  for (const uint32_t points : {1, 6, 33, 129, 520}) {
+    for (const uint32_t rows : {1, 16, 17, 64, 65, 530}) {
+      EXPECT_TRUE(kernels::agrees(*device_, kernels::PointsTrial{9, points, rows, points + rows}))
+          << points << " by " << rows;
+    }
   }
 }
 

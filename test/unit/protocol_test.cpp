@@ -18,7 +18,7 @@ TEST(Protocol, CarriesMessagesOfAnySize) {
     for (size_t i = 0; i < bytes; ++i) attachment[i] = static_cast<std::byte>(i % 251);
 
     EXPECT_FALSE(receive_message(theirs.get()));
-    send(ours.get(), request, attachment);
+    send(ours.get(), request, {attachment});
     const Message message = receive_message(theirs.get()).value();
     const auto received = decode<SearchRequest>(message);
     EXPECT_EQ(received.segments, request.segments);

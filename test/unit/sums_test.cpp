@@ -11,9 +11,10 @@ namespace cpu = kernels::cpu;
 
 template <class Term>
 double plain_sum(const float* a, const float* b, size_t dims, Term term) {
-  double sums[cpu::kPartialSums] = {};
-  for (size_t i = 0; i < dims; ++i) sums[i % cpu::kPartialSums] += term(double{a[i]}, double{b[i]});
-  for (size_t half = cpu::kPartialSums / 2; half > 0; half /= 2) {
+  double sums[kernels::kPartialSums] = {};
+  for (size_t i = 0; i < dims; ++i)
+    sums[i % kernels::kPartialSums] += term(double{a[i]}, double{b[i]});
+  for (size_t half = kernels::kPartialSums / 2; half > 0; half /= 2) {
     for (size_t i = 0; i < half; ++i) sums[i] += sums[i + half];
   }
   return sums[0];

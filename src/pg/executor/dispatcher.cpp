@@ -69,7 +69,7 @@ void Dispatcher::offload(CandidateSink* sink) {
     request_.segments.clear();
     for (const uint32 i : pending_) request_.segments.push_back(entry(i).id);
     const auto is_sound = [&] { return reply_is_sound(!attachment.empty()); };
-    if (!link_.ask(request_, attachment, request_.index_bytes, reply_, is_sound, sink == nullptr))
+    if (!link_.ask(request_, {attachment}, request_.index_bytes, reply_, is_sound, sink == nullptr))
       return;
     for (size_t i = 0; sink != nullptr && i < reply_.candidates.size(); ++i) {
       const Candidate& found = reply_.candidates[i];
@@ -174,7 +174,7 @@ void Dispatcher::start(const PackedSegment& segment, const Search& search) {
   request_.keep_attachment = false;
   request_.segments.assign(1, lone_entry_.front().id);
   if (!small_ && lone_bytes_.size() * search.cells_per_residue() < step_cells)
-    link_.post(request_, lone_bytes_);
+    link_.post(request_, {lone_bytes_});
 }
 
 void Dispatcher::check_device() {

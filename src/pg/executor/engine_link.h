@@ -21,8 +21,8 @@ class EngineLink {
   /// False if the caller is to do the work itself. `is_sound()` checks the reply's ranges. `work`
   /// is roughly the bytes that the job reads. A job that is `essential` cannot fall back.
   template <class Request, class Reply, class Check>
-  bool ask(Request& request, protocol::Bytes attachment, uint64 work, Reply& reply, Check is_sound,
-           bool essential = false) {
+  bool ask(Request& request, protocol::Attachment attachment, uint64 work, Reply& reply,
+           Check is_sound, bool essential = false) {
     request.device = chosen_device();
     essential = essential || request.device.is_gpu();
     const kernels::Stopwatch round_trip;
@@ -37,7 +37,7 @@ class EngineLink {
 
   /// Sends ahead the request of the next ask().
   template <class Request>
-  void post(Request& request, protocol::Bytes attachment) {
+  void post(Request& request, protocol::Attachment attachment) {
     request.device = chosen_device();
     posted_ = post_to_engine(request, attachment);
   }

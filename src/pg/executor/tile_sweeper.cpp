@@ -40,9 +40,7 @@ kernels::Peak sweep_tile(const Scoring& scoring, const kernels::Tile& tile) {
   if (large || !EngineLink::is_optional()) {
     if (const auto peak = sweep_on_engine(scoring, tile)) return *peak;
   }
-  return kernels::cpu::sweep_blocks(scoring, tile, [] {
-    if (INTERRUPTS_PENDING_CONDITION()) call_server(ProcessInterrupts);
-  });
+  return kernels::cpu::sweep_blocks(scoring, tile, check_for_interrupts);
 }
 
 }  // namespace akin::pg

@@ -11,6 +11,10 @@ double measure(FunctionCallInfo fcinfo, double (*function)(Floats, Floats)) {
   return function(a.values(), b.values());
 }
 
+double measure(FunctionCallInfo fcinfo, Metric metric) {
+  return distance(metric, VecArgument(fcinfo, 0).values(), VecArgument(fcinfo, 1).values());
+}
+
 }  // namespace
 
 AKIN_FUNCTION(vec_l2_distance) {
@@ -26,7 +30,7 @@ AKIN_FUNCTION(vec_inner_product) {
 }
 
 AKIN_FUNCTION(vec_negative_inner_product) {
-  PG_RETURN_FLOAT8(0 - measure(fcinfo, inner_product));  // never -0
+  PG_RETURN_FLOAT8(measure(fcinfo, Metric::kDot));
 }
 
 AKIN_FUNCTION(vec_cosine_similarity) {
@@ -34,7 +38,7 @@ AKIN_FUNCTION(vec_cosine_similarity) {
 }
 
 AKIN_FUNCTION(vec_cosine_distance) {
-  PG_RETURN_FLOAT8(1 - measure(fcinfo, cosine_similarity));
+  PG_RETURN_FLOAT8(measure(fcinfo, Metric::kCosine));
 }
 
 AKIN_FUNCTION(vec_l2_norm) {

@@ -17,7 +17,7 @@ struct Patience {
 /// The type-erased form of ask_engine.
 struct Exchange {
   const void* request;
-  protocol::Bytes attachment;
+  protocol::Attachment attachment;
   void* reply;
   void (*send)(int socket, const Exchange& exchange, protocol::Descriptor& buffer);
   void (*decode)(const protocol::Message& message, void* reply);
@@ -35,14 +35,14 @@ void send_request(int socket, const Exchange& exchange, protocol::Descriptor& bu
 /// Sends a request ahead if the engine is at hand, so that it works while the backend does. Any
 /// other request withdraws this one.
 template <class Request>
-Ticket post_to_engine(const Request& request, protocol::Bytes attachment) {
+Ticket post_to_engine(const Request& request, protocol::Attachment attachment) {
   return post_exchange({&request, attachment, nullptr, send_request<Request>, nullptr});
 }
 
 /// Returns null, or why there is no reply; that text lasts until the next call. The wait can be
 /// cancelled.
 template <class Request, class Reply>
-const char* ask_engine(const Request& request, protocol::Bytes attachment, Patience patience,
+const char* ask_engine(const Request& request, protocol::Attachment attachment, Patience patience,
                        Reply& reply) {
   const auto decode = [](const protocol::Message& message, void* to) {
     *static_cast<Reply*>(to) = protocol::decode<Reply>(message);

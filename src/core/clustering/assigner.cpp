@@ -1,0 +1,202 @@
+#include "src/core/clustering/assigner.h"
+
+#include <algorithm>
+#include <mutex>
+#include <numeric>
+
+namespace akin {
+namespace {
+
+constexpr size_t kBatchBytes = size_t{8} << 20;
+/// Rounds a bound outwards.
+constexpr float kWider = 1 + 0x1p-22F;
+constexpr float kNarrower = 1 - 0x1p-22F;
+/// With fewer centroids, comparing a point with all costs little more than reading it.
+constexpr size_t kManyCentroids = 512;
+
+struct Move {
+  uint32_t point;
+  uint32_t from;
+  uint32_t to;
+};
+
+}  // namespace
+
+/// How far the centroids moved, at most.
+struct Assigner::Drift {
+  std::vector<float> shifts;
+  uint32_t fastest = 0;
+  float runner_up = 0;
+  std::vector<uint32_t> movers;  ///< none if it would not pay to tell them from the rest
+  float of_the_rest = 0;
+};
+
+Assigner::Assigner(Workplace& work, const Points& points, const Coder* coder)
+    : work_(work),
+      points_(points),
+      coder_(coder),
+      batch_points_(kBatchBytes / kernels::point_bytes(points.dims())),
+      standings_(points.size()),
+      counted_(points.size(), kNoLabel),
+      resident_(kernels::groups_for(points.size(), batch_points_)) {}
+
+Assigner::Drift Assigner::drift_from(const Codebook& before) const {
+  const size_t k = book_->size();
+  Drift drift;
+  for (size_t label = 0; label < k; ++label) {
+    const auto values_of = [&](const Codebook& book) {
+      return book.values().subspan(label * points_.dims(), points_.dims());
+    };
+    const bool still = std::ranges::equal(values_of(before), values_of(*book_));
+    drift.shifts.push_back(still ? 0 : book_->upper_bound(before.place(label), label));
+  }
+  std::vector<float> sorted = drift.shifts;
+  std::ranges::sort(sorted, std::greater());
+  drift.fastest = std::ranges::max_element(drift.shifts) - drift.shifts.begin();
+  drift.runner_up = k > 1 ? sorted[1] : 0;
+  if (k < (points_.has_few_dims() ? 64 : 256)) return drift;
+
+  drift.of_the_rest = sorted[k * 3 / 4] == 0 ? 0 : sorted[k / 4];
+  for (uint32_t label = 0; label < k; ++label) {
+    if (drift.shifts[label] > drift.of_the_rest) drift.movers.push_back(label);
+  }
+  return drift;
+}
+
+/// Makes the bounds hold for the centroids as they now are, and picks the points that they no
+/// longer settle.
+Assigner::Picks Assigner::loosen_bounds(size_t first, size_t count, const Drift& drift) {
+  const bool tightens =
+      book_->size() >= (points_.has_few_dims() ? kManyCentroids / 4 : kManyCentroids);
+  const size_t grain = grain_for(tightens ? points_.dims() : 0);
+  const float fuzz = points_.fuzz();
+  const float largest = drift.shifts[drift.fastest];
+  std::vector<Picks> parts(kernels::groups_for(count, grain));
+  work_.in_parallel(count, grain, [&](size_t from, size_t to) {
+    Picks picks;
+    std::vector<float> buffer;
+    for (size_t i = from; i < to; ++i) {
+      Standing& standing = standings_[first + i];
+      const float shift = drift.shifts[standing.label];
+      const float to_the_rest = (standing.lower - drift.of_the_rest) * kNarrower;
+      standing.lower =
+          (standing.lower - (standing.label == drift.fastest ? drift.runner_up : largest)) *
+          kNarrower;
+      standing.upper = (standing.upper + shift) * kWider;
+      if (standing.upper + fuzz < standing.lower) continue;
+      if (tightens && shift > 0) {
+        standing.upper = book_->upper_bound(points_.place(first + i, buffer), standing.label);
+        if (standing.upper + fuzz < standing.lower) continue;
+      }
+      // A centroid that stayed still beats the others that did, whatever the bounds say.
+      const bool beats_the_rest =
+          standing.upper + fuzz < to_the_rest || (shift == 0 && drift.of_the_rest == 0);
+      if (beats_the_rest && !drift.movers.empty()) {
+        standing.lower = to_the_rest;
+        picks.against_movers.push_back(i);
+      } else {
+        picks.against_all.push_back(i);
+      }
+    }
+    parts[from / grain] = std::move(picks);
+  });
+
+  Picks picks;
+  for (const auto list : {&Picks::against_all, &Picks::against_movers}) {
+    for (const Picks& part : parts)
+      (picks.*list).insert((picks.*list).end(), (part.*list).begin(), (part.*list).end());
+  }
+  return picks;
+}
+
+const std::byte* Assigner::records_of(size_t batch, size_t count) {
+  if (points_.has_few_dims()) return nullptr;
+  if (resident_[batch]) return resident_[batch].get();
+  coder_->encode(
+      work_, points_, count, [first = batch * batch_points_](size_t i) { return first + i; },
+      records_);
+  streamed_.reset();
+  kernels::DeviceBytes& placed = work_.claim(records_.size()) ? resident_[batch] : streamed_;
+  placed = work_.device().upload(records_);
+  return placed.get();
+}
+
+/// Each task keeps the sums of its own share of the clusters.
+size_t Assigner::count_moves(size_t first, const Picks& picks) {
+  std::vector<Move> moves;
+  for (const auto* list : {&picks.against_all, &picks.against_movers}) {
+    for (const uint32_t pick : *list) {
+      const auto point = static_cast<uint32_t>(first + pick);
+      const uint32_t label = standings_[point].label;
+      if (label != counted_[point])
+        moves.push_back({point, std::exchange(counted_[point], label), label});
+    }
+  }
+  const size_t shares =
+      std::min(moves.size() / grain_for(4 * points_.dims()) + 1, work_.threads().size());
+  work_.in_parallel(shares, 1, [&](size_t share, size_t /*last*/) {
+    const size_t low = sums_.size() * share / shares;
+    const size_t width = sums_.size() * (share + 1) / shares - low;
+    std::vector<float> place;
+    std::vector<float> buffer;
+    for (const Move& move : moves) {
+      if (move.from - low < width)
+        sums_[move.from].add(points_.place(move.point, place), -1, buffer);
+      if (move.to - low < width) sums_[move.to].add(points_.place(move.point, place), 1, buffer);
+    }
+  });
+  return moves.size();
+}
+
+size_t Assigner::assign(std::vector<float> centroids) {
+  auto before =
+      std::exchange(book_, std::make_unique<Codebook>(work_, std::move(centroids), points_.dims(),
+                                                      points_.metric(), coder_));
+  const std::optional<Drift> drift = before ? std::optional(drift_from(*before)) : std::nullopt;
+  before.reset();
+  Codebook::Selection movers;
+  if (drift && !drift->movers.empty()) movers = book_->select(drift->movers);
+  sums_.resize(book_->size());
+
+  size_t moves = 0;
+  for (size_t first = 0; first < points_.size(); first += batch_points_) {
+    const size_t count = std::min(batch_points_, points_.size() - first);
+    Picks picks;
+    if (drift) {
+      picks = loosen_bounds(first, count, *drift);
+    } else {
+      picks.against_all.resize(count);
+      std::iota(picks.against_all.begin(), picks.against_all.end(), 0);
+    }
+    if (picks.against_all.empty() && picks.against_movers.empty()) continue;
+    const Codebook::Batch batch{points_, first, records_of(first / batch_points_, count),
+                                std::span(standings_).subspan(first, count)};
+    book_->classify(batch, picks.against_all, book_->all());
+    if (!picks.against_movers.empty()) book_->classify(batch, picks.against_movers, movers);
+    moves += count_moves(first, picks);
+  }
+  return moves;
+}
+
+std::vector<Drawn> Assigner::farthest(size_t count, double square) const {
+  std::vector<Drawn> found;
+  std::mutex mutex;
+  work_.in_parallel(points_.size(), grain_for(points_.dims()), [&](size_t first, size_t last) {
+    std::vector<Drawn> far;
+    std::vector<float> buffer;
+    for (size_t i = first; i < last; ++i) {
+      const Standing& standing = standings_[i];
+      if (double{standing.upper} * standing.upper < square) continue;
+      const double exact = squared_gap(points_.place(i, buffer), book_->place(standing.label));
+      if (exact > square) far.push_back({-exact, static_cast<uint32_t>(i)});
+    }
+    keep_first_distinct(points_, far, count);
+    const std::lock_guard lock(mutex);
+    found.insert(found.end(), far.begin(), far.end());
+    if (found.size() > 4 * count) keep_first_distinct(points_, found, count);
+  });
+  keep_first_distinct(points_, found, count);
+  return found;
+}
+
+}  // namespace akin

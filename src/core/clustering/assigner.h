@@ -1,0 +1,55 @@
+// Keeps each point with its nearest centroid as the centroids move, and keeps the clusters' sums.
+//
+// A point whose bounds survive the move is not looked at. One whose bounds rule out all but the
+// centroids that moved most is compared with those alone.
+#pragma once
+
+#include "src/core/clustering/codebook.h"
+#include "src/core/clustering/exact_sum.h"
+#include "src/core/clustering/sample.h"
+
+namespace akin {
+
+class Assigner {
+ public:
+  /// The coder is for points of many dimensions.
+  Assigner(Workplace& work, const Points& points, const Coder* coder);
+
+  /// Takes the same number of centroids each time. Returns how many points changed cluster.
+  size_t assign(std::vector<float> centroids);
+
+  /// Of the places in each cluster.
+  const std::vector<ExactSum>& sums() const { return sums_; }
+  std::vector<uint32_t> take_labels() { return std::move(counted_); }
+
+  /// The `count` distinct points that are farthest from their centroids, of those whose squared
+  /// distance exceeds `square`. The farthest comes first.
+  std::vector<Drawn> farthest(size_t count, double square) const;
+
+ private:
+  struct Drift;
+  struct Picks {
+    std::vector<uint32_t> against_all;
+    std::vector<uint32_t> against_movers;
+  };
+
+  Drift drift_from(const Codebook& before) const;
+  Picks loosen_bounds(size_t first, size_t count, const Drift& drift);
+  const std::byte* records_of(size_t batch, size_t count);
+  size_t count_moves(size_t first, const Picks& picks);
+
+  Workplace& work_;
+  const Points& points_;
+  const Coder* coder_;
+  size_t batch_points_;
+  std::unique_ptr<Codebook> book_;
+  std::vector<Standing> standings_;
+  std::vector<uint32_t> counted_;  // the cluster in whose sum each point is
+  std::vector<ExactSum> sums_;
+  // The records of each batch, as far as memory allows. The others are made again for each pass.
+  std::vector<kernels::DeviceBytes> resident_;
+  kernels::DeviceBytes streamed_;
+  std::vector<std::byte> records_;
+};
+
+}  // namespace akin

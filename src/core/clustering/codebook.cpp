@@ -1,0 +1,252 @@
+#include "src/core/clustering/codebook.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "kernels/cpu/nearest_two.h"
+#include "kernels/cpu/sums.h"
+
+namespace akin {
+namespace {
+
+using kernels::kSquareUnderflow;
+using kernels::RowMask;
+using kernels::Shortlist;
+using kernels::cpu::NearestTwo;
+
+/// A square that overflowed is at least this.
+constexpr float kLargestSquare = 1e37F;
+constexpr size_t kMaxStepMasks = size_t{1} << 21;
+constexpr size_t kLabelBatchBytes = size_t{16} << 20;
+
+/// Bounds on a distance, from its square as float32 sums give it.
+class Roots {
+ public:
+  explicit Roots(uint32_t dims)
+      : slack_(0x1p-24F * static_cast<float>(dims / kernels::kPartialSums + 16)) {}
+
+  float low(float square) const {
+    return std::sqrt(std::max(0.0F, std::min(square, kLargestSquare) - kSquareUnderflow)) *
+           (1 - slack_);
+  }
+  float high(float square) const { return std::sqrt(square + kSquareUnderflow) * (1 + slack_); }
+
+ private:
+  float slack_;
+};
+
+float float32_square(Floats a, Floats b) {
+  return static_cast<float>(
+      kernels::cpu::float32_sums().squared_difference(a.data(), b.data(), a.size()));
+}
+
+std::vector<float> unit_vectors(Workplace& work, std::vector<float> values, uint32_t dims) {
+  work.device().normalise(dims, values);
+  return values;
+}
+
+}  // namespace
+
+/// Turns shortlists into standings, on one thread.
+class Codebook::Judge {
+ public:
+  Judge(const Codebook& book, const Batch& batch, const Selection& rivals)
+      : book_(book),
+        batch_(batch),
+        partial_(&rivals != &book.all_),
+        roots_(batch.points.dims()),
+        fuzz_(batch.points.fuzz()) {}
+
+  /// Whether the shortlist alone settles the standing. `only` is its candidate, if it has just one.
+  bool settle_by_bounds(uint32_t pick, const Shortlist& list, uint32_t only) const {
+    Standing& standing = batch_.standings[pick];
+    if (partial_ && standing.upper + fuzz_ < roots_.low(list.floor)) {
+      standing.lower = std::min(standing.lower, roots_.low(list.floor));
+      return true;
+    }
+    if (only == kNoLabel || (partial_ && only != standing.label)) return false;
+    return accept(standing, {only, roots_.high(list.ceiling), INFINITY}, list);
+  }
+
+  void settle(uint32_t pick, const Shortlist& list, std::vector<uint32_t>& candidates) {
+    Standing& standing = batch_.standings[pick];
+    if (partial_ && !std::ranges::binary_search(candidates, standing.label)) {
+      candidates.insert(std::ranges::lower_bound(candidates, standing.label), standing.label);
+    }
+    if (!accept(standing, nearest(batch_.first + pick, candidates), list)) {
+      standing = nearest(batch_.first + pick, book_.all_.labels);
+    }
+  }
+
+ private:
+  /// False unless the best candidate surely beats the rest of the shortlist's rows.
+  bool accept(Standing& standing, const Standing& best, const Shortlist& list) const {
+    const float rest = roots_.low(list.rest);
+    if (!(best.upper + fuzz_ < rest)) return false;
+    standing = {best.label, best.upper,
+                std::min({best.lower, rest, partial_ ? standing.lower : INFINITY})};
+    return true;
+  }
+
+  Standing nearest(size_t point, std::span<const uint32_t> labels) {
+    const Floats place = batch_.points.place(point, buffer_);
+    squares_.clear();
+    for (const uint32_t label : labels)
+      squares_.push_back(float32_square(place, book_.place(label)));
+    size_t best = std::ranges::min_element(squares_) - squares_.begin();
+    const auto standing_of = [&](size_t winner) {
+      float second = INFINITY;
+      for (size_t i = 0; i < labels.size(); ++i)
+        second = i == winner ? second : std::min(second, squares_[i]);
+      return Standing{labels[winner], roots_.high(squares_[winner]), roots_.low(second)};
+    };
+    const Standing likely = standing_of(best);
+    if (likely.upper + fuzz_ < likely.lower) return likely;
+
+    double least = INFINITY;
+    for (size_t i = 0; i < labels.size(); ++i) {
+      if (roots_.low(squares_[i]) > likely.upper + fuzz_) continue;
+      const double exact = distance(book_.metric_, batch_.points[point],
+                                    book_.values().subspan(labels[i] * place.size(), place.size()));
+      if (exact < least) best = i;
+      least = std::min(least, exact);
+    }
+    return standing_of(best);
+  }
+
+  const Codebook& book_;
+  const Batch& batch_;
+  bool partial_;
+  Roots roots_;
+  float fuzz_;
+  std::vector<float> buffer_;
+  std::vector<float> squares_;
+};
+
+Codebook::Codebook(Workplace& work, std::vector<float> centroids, uint32_t dims, Metric metric,
+                   const Coder* coder)
+    : work_(work),
+      metric_(metric),
+      values_(std::move(centroids)),
+      unit_vectors_(metric == Metric::kCosine ? unit_vectors(work, values_, dims)
+                                              : std::vector<float>()),
+      places_(work, metric == Metric::kCosine ? unit_vectors_ : values_, dims, Metric::kL2),
+      coder_(coder != nullptr || places_.has_few_dims() ? coder : &own_coder_.emplace(places_)) {
+  std::vector<uint32_t> labels(size());
+  std::iota(labels.begin(), labels.end(), 0);
+  all_ = select(std::move(labels));
+}
+
+Codebook::Selection Codebook::select(std::vector<uint32_t> labels) const {
+  Selection selection;
+  if (places_.has_few_dims()) {
+    for (const uint32_t label : labels) {
+      selection.places.insert(selection.places.end(), place(label).begin(), place(label).end());
+    }
+  } else {
+    selection.panel = coder_->upload(work_, places_, labels);
+  }
+  selection.labels = std::move(labels);
+  return selection;
+}
+
+float Codebook::upper_bound(Floats place, uint32_t label) const {
+  return Roots(place.size()).high(float32_square(place, places_[label]));
+}
+
+void Codebook::classify(const Batch& batch, std::span<const uint32_t> picks,
+                        const Selection& rivals) const {
+  if (places_.has_few_dims()) return classify_by_lanes(batch, picks, rivals);
+  const size_t most = kMaxStepMasks / kernels::blocks_for(rivals.panel.rows) + 1;
+  work_.in_steps(picks.size(), (rivals.labels.size() + 256) * (places_.dims() + 64),
+                 [&](size_t first, size_t last) {
+                   for (; first < last; first += most) {
+                     classify_by_codes(batch, picks.subspan(first, std::min(most, last - first)),
+                                       rivals);
+                   }
+                 });
+}
+
+void Codebook::classify_by_lanes(const Batch& batch, std::span<const uint32_t> picks,
+                                 const Selection& rivals) const {
+  const uint32_t dims = places_.dims();
+  const size_t grain = NearestTwo::kPoints * grain_for(4 * size() + 1024);
+  work_.in_parallel(picks.size(), grain, [&](size_t first, size_t last) {
+    Judge judge(*this, batch, rivals);
+    std::vector<uint32_t> candidates;
+    NearestTwo lanes;
+    for (uint32_t dim = 0; dim < dims; ++dim) std::ranges::fill(lanes.values[dim], 0);
+    for (; first < last; first += NearestTwo::kPoints) {
+      const auto group = picks.subspan(first, std::min(NearestTwo::kPoints, last - first));
+      for (uint32_t dim = 0; dim < dims; ++dim) {
+        for (size_t i = 0; i < group.size(); ++i) {
+          lanes.values[dim][i] = batch.points.coordinate(batch.first + group[i], dim);
+        }
+      }
+      kernels::cpu::find_nearest_two(dims, rivals.places, group.size(), lanes);
+      for (size_t i = 0; i < group.size(); ++i) {
+        const Shortlist list{lanes.first[i], lanes.first[i], lanes.second[i]};
+        const uint32_t label = rivals.labels[lanes.nearest[i]];
+        if (judge.settle_by_bounds(group[i], list, label)) continue;
+        candidates.assign(1, label);
+        judge.settle(group[i], list, candidates);
+      }
+    }
+  });
+}
+
+void Codebook::classify_by_codes(const Batch& batch, std::span<const uint32_t> picks,
+                                 const Selection& rivals) const {
+  const size_t blocks = kernels::blocks_for(rivals.panel.rows);
+  std::vector<Shortlist> lists(picks.size());
+  std::vector<RowMask> masks(picks.size() * blocks);
+  work_.device().shortlist(
+      {places_.dims(), rivals.panel.view(), batch.records, picks, lists, masks});
+
+  work_.in_parallel(
+      picks.size(), grain_for(places_.dims() + size() * places_.dims() / 256),
+      [&](size_t first, size_t last) {
+        Judge judge(*this, batch, rivals);
+        std::vector<uint32_t> candidates;
+        const auto list_candidates = [&](size_t i) {
+          candidates.clear();
+          for (size_t block = 0; block < blocks; ++block) {
+            for_each_row(masks[i * blocks + block], block,
+                         [&](size_t row) { candidates.push_back(rivals.labels[row]); });
+          }
+        };
+        std::vector<size_t> open;
+        for (size_t i = first; i < last; ++i) {
+          list_candidates(i);
+          const uint32_t only = candidates.size() == 1 ? candidates.front() : kNoLabel;
+          if (!judge.settle_by_bounds(picks[i], lists[i], only)) open.push_back(i);
+        }
+        for (size_t j = 0; j < open.size(); ++j) {
+          if (j + 1 < open.size()) batch.points.prefetch(batch.first + picks[open[j + 1]]);
+          list_candidates(open[j]);
+          judge.settle(picks[open[j]], lists[open[j]], candidates);
+        }
+      });
+}
+
+std::vector<uint32_t> Codebook::label(const Points& points) const {
+  const size_t most = kLabelBatchBytes / kernels::point_bytes(points.dims());
+  std::vector<uint32_t> labels;
+  std::vector<std::byte> records;
+  for (size_t first = 0; first < points.size(); first += most) {
+    std::vector<uint32_t> picks(std::min(most, points.size() - first));
+    std::iota(picks.begin(), picks.end(), 0);
+    kernels::DeviceBytes placed;
+    if (!points.has_few_dims()) {
+      coder_->encode(
+          work_, points, picks.size(), [first](size_t i) { return first + i; }, records);
+      placed = work_.device().upload(records);
+    }
+    std::vector<Standing> standings(picks.size());
+    classify({points, first, placed.get(), standings}, picks, all_);
+    for (const Standing& standing : standings) labels.push_back(standing.label);
+  }
+  return labels;
+}
+
+}  // namespace akin

@@ -1,0 +1,65 @@
+// What DBSCAN knows of its points so far, by their positions in a tree, and the two ways to find
+// it.
+#pragma once
+
+#include <atomic>
+
+#include "src/core/clustering/kd_tree.h"
+
+namespace akin {
+
+/// Threads may use it together, except where a function says otherwise.
+class Linkage {
+ public:
+  Linkage(const Points& of, const KdTree& in, double eps, uint32_t fewest);
+
+  /// By the metric itself.
+  double distance(uint32_t a, uint32_t b) const {
+    return akin::distance(points.metric(), points[tree.order()[a]], points[tree.order()[b]]);
+  }
+  bool are_neighbours(uint32_t a, uint32_t b) const { return distance(a, b) <= eps_; }
+
+  /// Counts start at one, for the point itself.
+  uint32_t neighbours(uint32_t position) const {
+    return counts_[position].load(std::memory_order_relaxed);
+  }
+  bool is_core(uint32_t position) const { return neighbours(position) >= min_points; }
+  void add_neighbours(uint32_t position, uint32_t count) {
+    if (!is_core(position)) counts_[position].fetch_add(count, std::memory_order_relaxed);
+  }
+
+  /// Core points with the same root are in one cluster.
+  uint32_t root(uint32_t position);
+  void unite(uint32_t a, uint32_t b);
+
+  /// Offers a border point a neighbour that is a core point. One thread at a time, for each border.
+  void offer(uint32_t border, uint32_t core);
+
+  /// By the points' own order. For one thread, at the end.
+  std::vector<uint32_t> labels(Workplace& work);
+
+  const Points& points;
+  const KdTree& tree;
+  const uint32_t min_points;
+  /// Pairs whose gap in the tree is at most `inner` are neighbours, and those past `outer` are not.
+  double inner;
+  double outer;
+
+ private:
+  bool precedes(uint32_t a, uint32_t b) const;
+
+  double eps_;
+  std::vector<std::atomic<uint32_t>> counts_;
+  // For a core point, an earlier one of its cluster, or itself. For a border, its nearest core.
+  std::vector<std::atomic<uint32_t>> links_;
+};
+
+/// With few dimensions: by boxes, which take whole nodes at once where points are dense.
+void link_by_tree(Workplace& work, Linkage& linkage);
+inline constexpr uint32_t kTreeLeafPoints = 16;
+
+/// With many: by the device's products, between those leaves whose boxes are near enough.
+void link_by_products(Workplace& work, Linkage& linkage);
+inline constexpr uint32_t kProductLeafPoints = 6 * kernels::kBlockRows;
+
+}  // namespace akin

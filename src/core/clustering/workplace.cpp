@@ -1,0 +1,43 @@
+#include "src/core/clustering/workplace.h"
+
+#include <algorithm>
+
+#include "kernels/stopwatch.h"
+
+namespace akin {
+namespace {
+constexpr double kStepMs = 5;
+}
+
+void Workplace::in_parallel(size_t count, size_t grain, const Range& task) {
+  if (count <= grain) {
+    if (count > 0) task(0, count);
+    return pause();
+  }
+  for (std::atomic<size_t> next = 0; next < count; pause()) {
+    const kernels::Stopwatch step;
+    const size_t tasks = std::min(threads().size(), kernels::groups_for(count - next, grain));
+    threads().run(tasks, [&](size_t /*task*/, size_t /*thread*/) {
+      do {
+        const size_t first = next.fetch_add(grain);
+        if (first >= count) return;
+        task(first, std::min(count, first + grain));
+      } while (step.ms() < kStepMs);
+    });
+  }
+}
+
+void Workplace::in_steps(size_t count, size_t cost, const Range& step) {
+  for (size_t first = 0; first < count; pause()) {
+    const size_t items = step_cost_ / cost + 1;
+    const size_t last = std::min(count, first + items);
+    const kernels::Stopwatch stopwatch;
+    step(first, last);
+    const double ms = stopwatch.ms();
+    if (ms < kStepMs && last - first == items) step_cost_ *= 2;
+    if (ms > 8 * kStepMs) step_cost_ = step_cost_ / 2 + 1;
+    first = last;
+  }
+}
+
+}  // namespace akin

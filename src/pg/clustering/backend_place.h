@@ -1,0 +1,26 @@
+// This backend as a workplace, with one thread. Cancelling the query makes a pause throw.
+#pragma once
+
+#include "kernels/cpu/device.h"
+#include "src/core/clustering/workplace.h"
+#include "src/pg/boundary.h"
+
+namespace akin::pg {
+
+class BackendPlace final : public Workplace {
+ public:
+  kernels::Device& device() override { return cpu_; }
+  kernels::cpu::ThreadPool& threads() override { return cpu_.threads(); }
+  void pause() override { check_for_interrupts(); }
+
+  bool claim(size_t bytes) override {
+    return (claimed_ += bytes) <= static_cast<size_t>(std::max(work_mem, maintenance_work_mem))
+                                      << 10;
+  }
+
+ private:
+  kernels::cpu::CpuDevice cpu_{1};
+  size_t claimed_ = 0;
+};
+
+}  // namespace akin::pg

@@ -1,0 +1,78 @@
+#include "src/pg/clustering/group.h"
+
+#include "src/core/clustering/kmeans.h"
+#include "src/pg/clustering/backend_place.h"
+#include "src/pg/executor/engine_link.h"
+
+namespace akin::pg {
+namespace {
+
+/// A job that costs less takes a few milliseconds here, which the engine's threads cannot shorten.
+constexpr double kSmallCost = 2e9;
+
+}  // namespace
+
+bool Group::add(const Row& row) {
+  if (row.shape == kNullShape) return false;
+  const Floats values = row.floats();
+  if (job.settings.dims == 0) job.settings.dims = values.size();
+  check_same_dims(job.settings.dims, values.size());
+  if (job.settings.metric == Metric::kCosine &&
+      std::ranges::all_of(values, [](float value) { return value == 0; }))
+    return false;
+  if (size_ == kMaxPoints) {
+    ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+            errmsg("cannot cluster more than %zu rows at once", kMaxPoints));
+  }
+  // Adding zero turns -0 into 0, so that equal vectors have equal bytes.
+  std::ranges::transform(values, reinterpret_cast<float*>(spool_.extend(values.size_bytes())),
+                         [](float value) { return value + 0.0F; });
+  ++size_;
+  return true;
+}
+
+void Group::clear() {
+  spool_.clear();
+  size_ = 0;
+}
+
+bool Group::run_on_engine(protocol::Attachment vectors, Clustering& result) const {
+  struct Conversation {
+    EngineLink link;
+    protocol::ClusterRequest request;
+    protocol::ClusterReply reply;
+  };
+  auto& [link, request, reply] = *make_owned<Conversation>();
+  const auto is_sound = [&, &found = reply.result, &finished = reply.finished] {
+    const ClusterJob::Settings& settings = job.settings;
+    const size_t clusters = settings.method == Method::kDbscan ? size_ : settings.k;
+    const auto is_label = [&](uint32 label) {
+      return label < clusters || (label == kNoLabel && settings.method == Method::kDbscan);
+    };
+    return !finished ||
+           (found.labels.size() == (settings.method == Method::kKMeans ? 0 : size_) &&
+            std::ranges::all_of(found.labels, is_label) &&
+            found.centroids.size() % settings.dims == 0 && all_finite(found.centroids));
+  };
+  request.job = job;
+  do {
+    if (!link.ask(request, vectors, 0, reply, is_sound)) return false;
+    request.job = {};
+    vectors = {};
+  } while (!reply.finished);
+  result = std::move(reply.result);
+  return true;
+}
+
+void Group::run(Clustering& result) {
+  check_centroid_limits(std::min<size_t>(job.settings.k, size_), job.settings.dims);
+  const protocol::Attachment contents = spool_.contents();
+  if ((EngineLink::is_optional() && job.cost(size_) < kSmallCost) ||
+      !run_on_engine(contents, result)) {
+    BackendPlace here;
+    result = cluster(here, job, Row{job.settings.dims, contents.bytes}.floats());
+  }
+  spool_.put_away();
+}
+
+}  // namespace akin::pg

@@ -1,0 +1,103 @@
+#include "src/pg/spool.h"
+
+#include <fcntl.h>
+
+#include <unordered_set>
+
+extern "C" {
+#include <commands/tablespace.h>
+#include <utils/wait_event.h>
+}
+
+namespace akin::pg {
+namespace {
+
+/// No spool moves to a file for less than this, however many there are.
+constexpr size_t kSmallBytes = size_t{64} << 10;
+/// Writing in pieces that fit the processor's cache is the fastest.
+constexpr size_t kWriteBytes = size_t{512} << 10;
+
+size_t held_by_all = 0;
+std::unordered_set<Spool*> with_files;
+
+}  // namespace
+
+/// After an error, the server closes a file before or after it frees the spool. Closing it here,
+/// just ahead of the server, makes both orders safe.
+void Spool::release_files(ResourceReleasePhase phase, bool /*commit*/, bool /*top_level*/,
+                          void* /*argument*/) {
+  if (phase != RESOURCE_RELEASE_BEFORE_LOCKS) return;
+  for (auto next = with_files.begin(); next != with_files.end();) {
+    Spool* spool = *next++;
+    if (spool->owner_ == CurrentResourceOwner) spool->clear();
+  }
+}
+
+std::byte* Spool::extend(size_t bytes) {
+  const bool over_budget = held_ >= kSmallBytes && held_by_all >= static_cast<size_t>(work_mem)
+                                                                      << 10;
+  if (over_budget || (file_ != 0 && held_ >= kWriteBytes)) write_out();
+  if (held_ + bytes > capacity_) {
+    const size_t capacity = std::max(2 * capacity_, held_ + bytes);
+    buffer_ =
+        static_cast<std::byte*>(buffer_ == nullptr ? MemoryContextAllocHuge(context_, capacity)
+                                                   : repalloc_huge(buffer_, capacity));
+    capacity_ = capacity;
+  }
+  held_by_all += bytes;
+  return buffer_ + std::exchange(held_, held_ + bytes);
+}
+
+void Spool::write_out() {
+  if (file_ == 0) {
+    static bool registered = false;
+    if (!std::exchange(registered, true)) RegisterResourceReleaseCallback(release_files, nullptr);
+    PrepareTempTablespaces();
+    file_ = OpenTemporaryFile(false);
+    owner_ = CurrentResourceOwner;
+    with_files.insert(this);
+  }
+  for (size_t done = 0; done < held_;) {
+    CHECK_FOR_INTERRUPTS();
+    const auto bytes = FileWrite(file_, reinterpret_cast<char*>(buffer_) + done,
+                                 static_cast<int>(std::min(held_ - done, 16 * kWriteBytes)),
+                                 static_cast<off_t>(written_ + done), WAIT_EVENT_BUFFILE_WRITE);
+    if (bytes <= 0) {
+      ereport(ERROR, errcode_for_file_access(),
+              errmsg("could not write to file \"%s\": %m", FilePathName(file_)));
+    }
+    done += bytes;
+  }
+  written_ += held_;
+  held_by_all -= std::exchange(held_, 0);
+}
+
+protocol::Attachment Spool::contents() {
+  if (file_ == 0) return {{buffer_, held_}};
+  put_away();
+  write_out();
+  // Asking for its size opens the file, if the server had closed it to spare descriptors.
+  if (FileSize(file_) >= 0)
+    descriptor_ = protocol::Descriptor(fcntl(FileGetRawDesc(file_), F_DUPFD_CLOEXEC, 0));
+  if (!descriptor_) {
+    ereport(ERROR, errcode_for_file_access(),
+            errmsg("could not open file \"%s\": %m", FilePathName(file_)));
+  }
+  mapping_ = protocol::map_file(descriptor_.get(), written_);
+  return {{mapping_.get(), written_}, descriptor_.get()};
+}
+
+void Spool::put_away() {
+  mapping_.reset();
+  descriptor_ = protocol::Descriptor();
+}
+
+void Spool::clear() {
+  put_away();
+  with_files.erase(this);
+  if (file_ != 0) FileClose(std::exchange(file_, 0));
+  written_ = 0;
+  held_by_all -= std::exchange(held_, 0);
+}
+
+}  // namespace akin::pg
