@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 
 Matrix = NDArray[np.float32]
 
-QUERIES = 500
+QUERIES = 1000
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 WORDNET = Path("/usr/share/wordnet")
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -36,6 +36,15 @@ def fashion_mnist() -> Dataset:
 
     queries = images("t10k-images-idx3-ubyte.gz")[:QUERIES]
     return Dataset("Fashion-MNIST", images("train-images-idx3-ubyte.gz"), queries, "<->")
+
+
+def shifted_fashion_mnist() -> Dataset:
+    """Ten times the rows: each image, moved by up to two pixels in ten ways."""
+    data = fashion_mnist()
+    images = data.rows.reshape(-1, 28, 28)
+    shifts = [(down, across) for down in (-1, 0, 1) for across in (-1, 0, 1)] + [(0, 2)]
+    rows = np.concatenate([np.roll(images, shift, (1, 2)) for shift in shifts]).reshape(-1, 784)
+    return Dataset("shifted Fashion-MNIST", rows, data.queries, data.operator)
 
 
 def _glosses() -> Iterator[str]:
@@ -80,3 +89,15 @@ def gaussian(rows: int, dims: int) -> Dataset:
     rng = np.random.default_rng(0)
     queries = rng.standard_normal((QUERIES, dims), np.float32)
     return Dataset("Gaussian", rng.standard_normal((rows, dims), np.float32), queries, "<->")
+
+
+def plane(rows: int) -> Dataset:
+    """Points like places on a map: 300 towns of very different sizes, and a tenth scattered."""
+    rng = np.random.default_rng(0)
+    sizes = rng.lognormal(0, 1, 300)
+    towns = rng.choice(len(sizes), rows + QUERIES, p=sizes / sizes.sum())
+    spread = 3 * np.sqrt(sizes)[towns, None] * rng.standard_normal((len(towns), 2))
+    points = rng.uniform(0, 1000, (len(sizes), 2))[towns] + spread
+    points[::10] = rng.uniform(0, 1000, points[::10].shape)
+    values = points.astype(np.float32)
+    return Dataset("2-D points", values[QUERIES:], values[:QUERIES], "<->")

@@ -6,10 +6,12 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 Query = TypeVar("Query")
+Result = TypeVar("Result")
 
 ROUNDS = 3
 SECONDS_A_ROUND = 1.0
 WARM_UP = 3
+LONG_SECONDS = 5.0
 
 
 def sampler(
@@ -36,6 +38,17 @@ def medians(*samplers: Callable[[], list[float]]) -> list[float]:
         for of_one, sample in zip(times, samplers, strict=True):
             of_one += sample()
     return [statistics.median(of_one) for of_one in times]
+
+
+def best_of(work: Callable[[], Result]) -> tuple[float, Result]:
+    """The least seconds of a few runs, or of one if it is long, and its result."""
+    times: list[float] = []
+    while True:
+        started = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - started)
+        if len(times) == ROUNDS or sum(times) > LONG_SECONDS:
+            return min(times), result
 
 
 def heading(title: str) -> None:

@@ -4,16 +4,62 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import clustering
 import datasets
+import joins
 import sequences
 import vectors
 from database import Database
 
+
+def text() -> datasets.Dataset:
+    return datasets.wordnet(Path("build/data"))
+
+
+def run_joins() -> None:
+    for data in (datasets.fashion_mnist, text, datasets.shifted_fashion_mnist):
+        joins.compare(data())
+
+
+def run_kmeans(ks: tuple[int, ...]) -> None:
+    for data in (
+        datasets.fashion_mnist(),
+        text(),
+        datasets.plane(100_000),
+        datasets.plane(1_000_000),
+    ):
+        clustering.kmeans(data, ks)
+
+
+def run_dbscan() -> None:
+    fashion = datasets.fashion_mnist()
+    clustering.dbscan(
+        [
+            (fashion, 6000, 900.5),
+            (fashion, 60_000, 900.5),
+            (text(), 30_000, 0.3),
+            (datasets.plane(100_000), 100_000, 1.5),
+            (datasets.plane(1_000_000), 1_000_000, 0.5),
+        ]
+    )
+
+
+def run_matrices() -> None:
+    sets = (datasets.fashion_mnist(), text(), datasets.plane(20_000))
+    clustering.matrices([(data, side) for data in sets for side in (500, 5000)])
+
+
 PARTS = {
     "fashion": lambda: vectors.compare(datasets.fashion_mnist()),
-    "text": lambda: vectors.compare(datasets.wordnet(Path("build/data"))),
+    "text": lambda: vectors.compare(text()),
     "small": vectors.small,
     "large": vectors.large,
+    "joins": run_joins,
+    "kmeans": lambda: run_kmeans((8, 256)),
+    "kmeans-4096": lambda: run_kmeans((4096,)),
+    "kmeans-large": lambda: clustering.kmeans(datasets.shifted_fashion_mnist(), (256,)),
+    "dbscan": run_dbscan,
+    "matrices": run_matrices,
     "proteins": sequences.search,
     "pairs": sequences.pairs,
     "long": sequences.long_pairs,
@@ -31,11 +77,8 @@ def main() -> None:
         " ', ', name, ', ', capability) FROM pg_extension, akin_devices"
         " WHERE extname = 'vector' AND state = 'ready' LIMIT 1"
     )
-    print(
-        setup,
-        *(f"{peer} {version(peer)}" for peer in ("faiss-cpu", "parasail", "pyopal")),
-        sep=", ",
-    )
+    peers = ("faiss-cpu", "scikit-learn", "scipy", "superkmeans", "parasail", "pyopal")
+    print(setup, *(f"{peer} {version(peer)}" for peer in peers), sep=", ")
     for part in sys.argv[1:] or PARTS:
         PARTS[part]()
 

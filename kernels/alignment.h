@@ -37,6 +37,8 @@ struct Scoring {
   bool free_query;  ///< the query may overhang at no cost; always so if local
   bool free_target;
 
+  bool operator==(const Scoring&) const = default;
+
   AKIN_PORTABLE int32_t first_gap() const { return gap_open + gap_extend; }
   AKIN_PORTABLE Edge top(uint32_t column) const { return outer(free_target ? 0 : column); }
   AKIN_PORTABLE Edge left(uint32_t row) const { return outer(free_query ? 0 : row); }

@@ -79,7 +79,7 @@ for group; do
       ;;
     demo) install dataset-fashion-mnist mmseqs2-examples ;;
     bench)
-      install dataset-fashion-mnist wordnet-base python3-venv libpq5 \
+      install dataset-fashion-mnist wordnet-base python3-venv libpq5 libdnnl-dev \
         mmseqs2-examples ragout-examples fasta3 ncbi-blast+
       ;;
     lint) install clang-format clang-tidy shellcheck python3-venv ;;

@@ -33,6 +33,8 @@ struct Strand {
   std::vector<uint8_t> residues;
   bool reverse = false;
 
+  bool operator==(const Strand&) const = default;
+
   static void fields(auto& self, auto& visit) { visit(self.scoring, self.residues, self.reverse); }
 };
 

@@ -87,10 +87,20 @@ std::vector<Candidate> search_sequences(kernels::Device& device,
   }
   std::erase_if(candidates,
                 [&](const Candidate& row) { return row.bound > search.selection.limit; });
+  if (candidates.size() > search.selection.count) {
+    std::nth_element(candidates.begin(), candidates.begin() + search.selection.count,
+                     candidates.end());
+    candidates.resize(search.selection.count);
+  }
   return candidates;
 }
 
 }  // namespace
+
+bool Search::covers(const Search& other) const {
+  return vector == other.vector && strands == other.strands &&
+         selection.limit >= other.selection.limit;
+}
 
 SearchResults search(kernels::Device& device, std::span<const PlacedSegment> segments,
                      std::span<const Search* const> searches) {

@@ -37,7 +37,6 @@ struct Search {
   QueryOptions options = {};
   std::vector<Strand> strands = {};
   Share share = {};
-  /// Sequences cost far more to score than to send, so all within the limit are returned, unsorted.
   Selection selection = {};
 
   /// Of the rows that it scores.
@@ -47,13 +46,17 @@ struct Search {
     return strands.empty() ? 0 : strands.size() * strands.front().residues.size();
   }
 
+  /// Whether its best rows are also the best of `other`, which has the same options.
+  bool covers(const Search& other) const;
+
   static void fields(auto& self, auto& visit) {
     visit(self.vector, self.options, self.strands, self.share, self.selection);
   }
 };
 
 struct SearchResults {
-  /// For each search. `segment` is a position among the segments that were given.
+  /// For each search, sorted unless they are sequences. `segment` is a position among the segments
+  /// that were given.
   std::vector<std::vector<Candidate>> candidates;
   Timing timing;
 };

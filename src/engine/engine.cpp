@@ -101,17 +101,18 @@ void Engine::search_all(std::span<const SearchRequest> requests,
     if (answered[first]) continue;
     const SearchRequest& leader = requests[first];
     Station* station = route(leader.device, leader.index_bytes);
-    if (station == nullptr || leader.search.vector.empty()) {
+    if (station == nullptr || !is_vector_shape(leader.shape())) {
       reply(first, search(leader, {}));  // only vectors gain from sharing a pass
       continue;
     }
     std::vector<const SearchRequest*> batch;
-    for (size_t i = first; i < requests.size() && batch.size() < kMaxBatch; ++i) {
-      if (!answered[i] && requests[i].search.shape() == leader.search.shape() &&
+    for (size_t i = first, searches = 0; i < requests.size() && searches < kMaxBatch; ++i) {
+      if (!answered[i] && requests[i].shape() == leader.shape() &&
           requests[i].segments == leader.segments &&
           (i == first || route(requests[i].device, requests[i].index_bytes) == station)) {
         answered[i] = true;
         batch.push_back(&requests[i]);
+        searches += requests[i].searches.size();
       }
     }
     const std::vector<SearchReply> replies = station->search(batch, {});
@@ -178,6 +179,12 @@ protocol::ClusterReply Engine::cluster(Session& session, protocol::ClusterReques
   protocol::ClusterReply reply = session.run->resume();
   if (reply.finished || !reply.outcome.failure.empty()) session.run.reset();
   return reply;
+}
+
+void Engine::end(const Session& session) {
+  for (Station& station : stations_) {
+    for (const SegmentId& id : session.segments) station.cache().erase(id);
+  }
 }
 
 protocol::StatusReply Engine::status() const {

@@ -12,6 +12,7 @@ namespace akin::engine {
 /// What the engine keeps for one backend, until that disconnects.
 struct Session {
   std::unique_ptr<ClusterRun> run;
+  std::vector<SegmentId> segments;  ///< that nobody else can ask for
 };
 
 class Engine {
@@ -34,6 +35,8 @@ class Engine {
   protocol::DistanceReply measure(const protocol::DistanceRequest& request, Floats columns);
   protocol::ClusterReply cluster(Session& session, protocol::ClusterRequest request,
                                  protocol::Message message);
+
+  void end(const Session& session);
 
   protocol::StatusReply status() const;
 

@@ -37,12 +37,15 @@ void SegmentCache::insert(const SegmentId& id, kernels::Device& device,
   by_id_.emplace(id, by_use_.begin());
 }
 
+void SegmentCache::erase(const SegmentId& id) {
+  const auto erased = by_id_.extract(id);
+  if (!erased) return;
+  used_ -= erased.mapped()->second.bytes();
+  by_use_.erase(erased.mapped());
+}
+
 void SegmentCache::shrink_to(uint64_t bytes) {
-  while (used_ > bytes) {
-    used_ -= by_use_.back().second.bytes();
-    by_id_.erase(by_use_.back().first);
-    by_use_.pop_back();
-  }
+  while (used_ > bytes) erase(by_use_.back().first);
 }
 
 }  // namespace akin::engine

@@ -42,6 +42,8 @@ class SegmentCache {
   /// Evicts what it must, then uploads. Does nothing if the segment is held or can never fit.
   void insert(const SegmentId& id, kernels::Device& device, std::span<const std::byte> bytes);
 
+  void erase(const SegmentId& id);
+
  private:
   struct Hash {
     size_t operator()(const SegmentId& id) const { return size_t{id[0]} << 32 | id[1]; }

@@ -24,10 +24,11 @@ void validate(Residues residues) {
 }
 
 void validate(const protocol::SearchRequest& request) {
-  const Search& search = request.search;
-  require(search.vector.size() <= kMaxDims && search.selection.count > 0 &&
-          search.share.count > 0 && search.options.metric <= Metric::kCosine);
-  for (const Strand& strand : search.strands) validate(strand.residues);
+  for (const Search& search : request.searches) {
+    require(search.vector.size() <= kMaxDims && search.selection.count > 0 &&
+            search.share.count > 0 && search.options.metric <= Metric::kCosine);
+    for (const Strand& strand : search.strands) validate(strand.residues);
+  }
 }
 
 void validate(const protocol::PairsRequest& request) {
@@ -98,12 +99,17 @@ void Server::accept_clients() {
   }
 }
 
+void Server::drop(int client) {
+  const auto dropped = clients_.extract(client);
+  if (dropped) engine_.end(dropped.mapped().session);
+}
+
 void Server::reply(int client, const auto& message) {
   lifeline_.set_busy(true);
   try {
     protocol::send(client, message);
   } catch (const protocol::ChannelError&) {
-    clients_.erase(client);  // its query was cancelled
+    drop(client);  // its query was cancelled
   }
 }
 
@@ -135,13 +141,15 @@ void Server::read_request(int client) {
     auto request = checked<protocol::SearchRequest>(*message);
     if (!message->attachment.empty()) {
       require(!request.segments.empty());
+      if (request.keep == protocol::Keep::kForSession)
+        clients_[client].session.segments.push_back(request.segments.front());
       // Served at once, so that only one attachment is ever held outside the memory limit.
       return reply(client, engine_.search(request, message->attachment));
     }
     waiting_.push_back(std::move(request));
     waiting_clients_.push_back(client);
   } catch (const protocol::ChannelError&) {
-    clients_.erase(client);
+    drop(client);
   }
 }
 
@@ -158,7 +166,7 @@ void Server::run() {
       } else if (fd == lifeline_.limits_changed()) {
         engine_.set_limits(lifeline_.take_limits());
       } else if ((events[i].events & EPOLLHUP) != 0) {
-        clients_.erase(fd);  // with any request that it left
+        drop(fd);  // with any request that it left
       } else {
         read_request(fd);
       }

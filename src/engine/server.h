@@ -23,6 +23,7 @@ class Server {
 
   void watch(int fd);
   void accept_clients();
+  void drop(int client);
   void read_request(int client);
   void reply(int client, const auto& message);
 

@@ -95,7 +95,8 @@ double Station::try_search(std::span<const SearchRequest* const> requests,
   std::optional<PlacedSegment> attached;
   std::optional<ResidentSegment> uploaded;
   if (!attachment.empty()) {
-    if (first.keep_attachment) cache_.insert(first.segments.front(), *device_, attachment);
+    if (first.keep != protocol::Keep::kNot)
+      cache_.insert(first.segments.front(), *device_, attachment);
     if (cache_.find(first.segments.front()) == nullptr) {
       attached =
           id_.is_gpu() ? uploaded.emplace(*device_, attachment).placed() : view_segment(attachment);
@@ -115,18 +116,20 @@ double Station::try_search(std::span<const SearchRequest* const> requests,
   for (size_t i = 0; i < replies.size(); ++i) {
     replies[i].capacity = cache_.limit();
     replies[i].missing = missing;
-    searches.push_back(&requests[i]->search);
+    replies[i].candidates.resize(requests[i]->searches.size());
+    for (const Search& search : requests[i]->searches) searches.push_back(&search);
   }
-  if (placed.empty() || first.search.shape() == kNullShape) return 0;
+  if (placed.empty() || first.shape() == kNullShape) return 0;
 
   SearchResults results = akin::search(*device_, placed, searches);
-  for (size_t i = 0; i < replies.size(); ++i) {
-    replies[i].candidates = std::move(results.candidates[i]);
-    for (Candidate& candidate : replies[i].candidates) {
-      candidate.segment = positions[candidate.segment];
+  auto next = results.candidates.begin();
+  for (SearchReply& reply : replies) {
+    for (std::vector<Candidate>& found : reply.candidates) {
+      found = std::move(*next++);
+      for (Candidate& candidate : found) candidate.segment = positions[candidate.segment];
     }
   }
-  jobs_ += requests.size();
+  jobs_ += searches.size();
   ++batches_;
   return results.timing.kernel_ms;
 }

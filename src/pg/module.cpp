@@ -1,6 +1,8 @@
 // What happens when the library loads, which may be in the middle of planning a query.
 
+#include "src/pg/executor/lookahead.h"
 #include "src/pg/executor/node.h"
+#include "src/pg/planner/joins.h"
 #include "src/pg/planner/paths.h"
 #include "src/pg/settings.h"
 
@@ -10,7 +12,9 @@ PG_MODULE_MAGIC;
 
 PGDLLEXPORT void _PG_init() {  // NOLINT(bugprone-reserved-identifier): the server's name
   akin::pg::define_settings();
-  akin::pg::register_search_node();
+  RegisterCustomScanMethods(&akin::pg::kSearchScanMethods);
+  RegisterCustomScanMethods(&akin::pg::kLookaheadScanMethods);
   akin::pg::install_planner_hook();
+  akin::pg::install_join_hook();
 }
 }

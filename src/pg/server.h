@@ -28,6 +28,7 @@ extern "C" {
 #include <miscadmin.h>
 #include <nodes/nodeFuncs.h>
 #include <nodes/pathnodes.h>
+#include <optimizer/appendinfo.h>
 #include <optimizer/cost.h>
 #include <utils/rel.h>
 #include <utils/snapmgr.h>
@@ -78,6 +79,33 @@ inline Node* mutate_children(Node* node, Node* (*mutator)(Node*, void*), void* c
   const auto untyped = reinterpret_cast<Node* (*)()>(reinterpret_cast<void (*)()>(mutator));
   return expression_tree_mutator(node, untyped, context);
 #endif
+}
+
+/// Whether `matches` holds for any node of an expression.
+inline bool any_node(Node* node, const std::function<bool(Node*)>& matches) {
+  bool (*const walker)(Node*, void*) = [](Node* child, void* context) {
+    return any_node(child, *static_cast<const std::function<bool(Node*)>*>(context));
+  };
+  if (node == nullptr || matches(node)) return node != nullptr;
+  void* context = const_cast<std::function<bool(Node*)>*>(&matches);
+#if PG_VERSION_NUM >= 160000
+  return expression_tree_walker(node, walker, context);
+#else
+  return expression_tree_walker(
+      node, reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(walker)), context);
+#endif
+}
+
+/// Makes references to a partitioned table refer to one of its partitions.
+inline List* refer_to_partition(PlannerInfo* root, List* expressions, RelOptInfo* partition) {
+  auto* node = reinterpret_cast<Node*>(expressions);
+#if PG_VERSION_NUM >= 160000
+  node = adjust_appendrel_attrs_multilevel(root, node, partition, partition->top_parent);
+#else
+  node = adjust_appendrel_attrs_multilevel(root, node, partition->relids,
+                                           partition->top_parent_relids);
+#endif
+  return reinterpret_cast<List*>(node);
 }
 
 inline void vacuum_pause() {

@@ -38,6 +38,9 @@ struct Outcome {
   static void fields(auto& self, auto& visit) { visit(self.failure, self.device, self.kernel_ms); }
 };
 
+/// For how long a segment may stay on the device.
+enum class Keep : uint32_t { kNot, kForSession, kForAll };
+
 /// Searches those of the segments that the device holds. An attachment is the bytes of the first.
 struct SearchRequest {
   static constexpr uint32_t kType = kSearchRequest;
@@ -45,11 +48,13 @@ struct SearchRequest {
   DeviceChoice device;
   uint64_t index_bytes = 0;  ///< of all that the query will search, for the choice of a device
   std::vector<SegmentId> segments;
-  bool keep_attachment = false;
-  Search search;  ///< for nothing, to only load or look for segments
+  Keep keep = Keep::kNot;        ///< of the attachment
+  std::vector<Search> searches;  ///< of one shape; none to only load or look for segments
+
+  uint32_t shape() const { return searches.empty() ? kNullShape : searches.front().shape(); }
 
   static void fields(auto& self, auto& visit) {
-    visit(self.device, self.index_bytes, self.segments, self.keep_attachment, self.search);
+    visit(self.device, self.index_bytes, self.segments, self.keep, self.searches);
   }
 };
 
@@ -60,7 +65,7 @@ struct SearchReply {
   Outcome outcome;
   uint64_t capacity = 0;  ///< how many bytes of segments the device may hold
   std::vector<uint32_t> missing;
-  std::vector<Candidate> candidates;
+  std::vector<std::vector<Candidate>> candidates;  ///< for each search
 
   static void fields(auto& self, auto& visit) {
     visit(self.outcome, self.capacity, self.missing, self.candidates);

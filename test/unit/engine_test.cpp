@@ -25,9 +25,8 @@ class EngineTest : public testing::Test {
   static SearchRequest request_for(std::vector<SegmentId> segments, std::vector<float> query = {}) {
     SearchRequest request;
     request.segments = std::move(segments);
-    request.keep_attachment = true;
-    request.search.vector = std::move(query);
-    request.search.selection.count = 3;
+    request.keep = protocol::Keep::kForAll;
+    if (!query.empty()) request.searches = {{.vector = std::move(query), .selection = {3}}};
     return request;
   }
 
@@ -58,7 +57,7 @@ TEST_F(EngineTest, EvictsTheLeastRecentlyUsed) {
 TEST_F(EngineTest, ScoresAnAttachmentThatItCannotKeep) {
   engine_.set_limits({.memory = 0});
   const SearchReply reply = engine_.search(request_for({random_id()}, {30000, 0}), segment_);
-  EXPECT_EQ(reply.candidates.size(), 3);
+  EXPECT_EQ(reply.candidates.at(0).size(), 3);
   EXPECT_TRUE(reply.missing.empty());
   EXPECT_EQ(cpu().memory_used, 0);
 }
@@ -70,11 +69,11 @@ TEST_F(EngineTest, MergesQueriesOfOneIndexIntoOneProduct) {
   size_t replies = 0;
   engine_.search_all(requests, [&](size_t /*request*/, const SearchReply& reply) {
     ++replies;
-    ASSERT_EQ(reply.candidates.size(), 3);
+    ASSERT_EQ(reply.candidates.at(0).size(), 3);
     const float distances[] = {0, 1, 3};
     for (uint32_t i = 0; i < 3; ++i) {
-      EXPECT_EQ(reply.candidates[i].slot, 2 - i);
-      EXPECT_NEAR(reply.candidates[i].bound, distances[i], 0.01);
+      EXPECT_EQ(reply.candidates.at(0)[i].slot, 2 - i);
+      EXPECT_NEAR(reply.candidates.at(0)[i].bound, distances[i], 0.01);
     }
   });
   EXPECT_EQ(replies, 21);

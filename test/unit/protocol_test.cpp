@@ -12,8 +12,7 @@ TEST(Protocol, CarriesMessagesOfAnySize) {
   for (const size_t bytes : {0, 1, 60000, 65536, 5 << 20}) {
     SearchRequest request;
     request.segments = {random_id(), random_id()};
-    request.search.vector = {1, 2, 3};
-    request.search.selection = {7, 0.5F};
+    request.searches = {{.vector = {1, 2, 3}, .selection = {7, 0.5F}}};
     std::vector<std::byte> attachment(bytes);
     for (size_t i = 0; i < bytes; ++i) attachment[i] = static_cast<std::byte>(i % 251);
 
@@ -22,8 +21,8 @@ TEST(Protocol, CarriesMessagesOfAnySize) {
     const Message message = receive_message(theirs.get()).value();
     const auto received = decode<SearchRequest>(message);
     EXPECT_EQ(received.segments, request.segments);
-    EXPECT_EQ(received.search.vector, request.search.vector);
-    EXPECT_EQ(received.search.selection.limit, 0.5F);
+    EXPECT_EQ(received.searches.at(0).vector, request.searches[0].vector);
+    EXPECT_EQ(received.searches.at(0).selection.limit, 0.5F);
     EXPECT_TRUE(std::ranges::equal(message.attachment, attachment));
   }
 }

@@ -7,8 +7,12 @@ extern "C" {
 namespace akin::pg {
 namespace {
 
+using protocol::Keep;
+
 /// Reading and scoring this much here takes about as long as a round trip to the engine.
 constexpr uint64 kSmallBytes = uint64{256} << 10;
+/// Work is counted in cells of alignment. One takes as long as this many products of codes.
+constexpr uint64 kProductsPerCell = 8;
 /// The cells of a first step. Steps double while they take less than kShortStepMs.
 constexpr uint64 kFirstStepCells = uint64{1} << 33;
 constexpr double kShortStepMs = 120;
@@ -17,29 +21,43 @@ uint64 step_cells = kFirstStepCells;  // suits the device that this backend last
 
 }  // namespace
 
-void Dispatcher::begin(Relation index, const Directory& directory, const Search& search) {
-  index_ = index;
-  directory_ = &directory;
-  request_.search = search;
+DirectoryEntry entry_for(const PackedSegment& segment) {
+  return {random_id(), InvalidBlockNumber, segment.shape,
+          static_cast<uint32>(segment.labels.size()), static_cast<uint32>(segment.bytes.size())};
+}
+
+void Dispatcher::begin(const Segments& segments, std::span<const Search> searches) {
+  segments_ = &segments;
+  request_.searches.assign(searches.begin(), searches.end());
   request_.index_bytes = 0;
   wanted_.clear();
-  for (uint32 i = 0; i < directory.size(); ++i) {
-    if (directory[i].bytes == 0 ||
-        (search.shape() != kNullShape && directory[i].shape != search.shape()))
+  for (uint32 i = 0; i < segments.directory.size(); ++i) {
+    if (entry(i).bytes == 0 || (!searches.empty() && entry(i).shape != searches.front().shape()))
       continue;
     wanted_.push_back(i);
-    request_.index_bytes += directory[i].bytes;
+    request_.index_bytes += entry(i).bytes;
   }
+  cells_per_byte_ = searches.size() / kProductsPerCell;
+  for (const Search& search : searches) cells_per_byte_ += search.cells_per_residue();
   small_ = EngineLink::is_optional() && request_.index_bytes <= kSmallBytes &&
-           request_.index_bytes * search.cells_per_residue() <= kSmallCells;
+           request_.index_bytes * cells_per_byte_ <= kSmallCells;
+}
+
+size_t Dispatcher::searches_in_a_step(const Segments& segments, const Search& search) const {
+  if (search.strands.empty()) return SIZE_MAX;  // vectors gain from sharing each step of many
+  uint64 cells = 1;
+  for (const DirectoryEntry& segment : segments.directory)
+    cells += segment.bytes * search.cells_per_residue();
+  return step_cells / cells + 1;
 }
 
 Bytes Dispatcher::read(uint32 segment) {
-  if (index_ == nullptr) return lone_bytes_;
+  if (segment >= segments_->first_packed())
+    return segments_->packed[segment - segments_->first_packed()];
   const kernels::Stopwatch reading;
   if (segment_.size() < entry(segment).bytes) segment_.resize(entry(segment).bytes);
   const std::span bytes(segment_.data(), entry(segment).bytes);
-  read_segment(index_, entry(segment), bytes);
+  read_segment(segments_->index, entry(segment), bytes);
   link_.statistics.timing.transfer_ms += reading.ms();
   return bytes;
 }
@@ -50,7 +68,10 @@ bool Dispatcher::reply_is_sound(bool attached) const {
            candidate.slot < entry(pending_[candidate.segment]).rows;
   };
   const auto& missing = reply_.missing;
-  return std::ranges::all_of(reply_.candidates, is_row) &&
+  return reply_.candidates.size() == sinks_.size() &&
+         std::ranges::all_of(
+             reply_.candidates,
+             [&](const auto& found) { return std::ranges::all_of(found, is_row); }) &&
          std::ranges::adjacent_find(missing, std::greater_equal()) == missing.end() &&
          (missing.empty() ||
           (missing.back() < pending_.size() && (!attached || missing.front() > 0)));
@@ -58,22 +79,22 @@ bool Dispatcher::reply_is_sound(bool attached) const {
 
 /// Asks for all pending segments, then again for those that are missing, with one of them attached
 /// each time. What the engine does not score stays in pending_ or goes to leftover_.
-void Dispatcher::offload(CandidateSink* sink) {
-  // Sequences are worth sending for a single use, and a named device gets everything.
-  const bool streams =
-      sink != nullptr && (!EngineLink::is_optional() || !request_.search.strands.empty());
+void Dispatcher::offload() {
+  // A segment is worth sending for a single use if it takes long to score, and a named device gets
+  // everything.
+  const bool streams = !sinks_.empty() && (!EngineLink::is_optional() || cells_per_byte_ > 0);
   leftover_.clear();
-  request_.keep_attachment = false;
-  for (Bytes attachment = index_ == nullptr ? lone_bytes_ : Bytes();;
+  request_.keep = Keep::kNot;
+  for (Bytes attachment = segments_ == &single_use_ ? read(0) : Bytes();;
        attachment = read(pending_.front())) {
     request_.segments.clear();
     for (const uint32 i : pending_) request_.segments.push_back(entry(i).id);
     const auto is_sound = [&] { return reply_is_sound(!attachment.empty()); };
-    if (!link_.ask(request_, {attachment}, request_.index_bytes, reply_, is_sound, sink == nullptr))
+    if (!link_.ask(request_, {attachment}, request_.index_bytes, reply_, is_sound, sinks_.empty()))
       return;
-    for (size_t i = 0; sink != nullptr && i < reply_.candidates.size(); ++i) {
-      const Candidate& found = reply_.candidates[i];
-      sink->offer({found.bound, pending_[found.segment], found.slot});
+    for (size_t i = 0; i < sinks_.size(); ++i) {
+      for (const Candidate& found : reply_.candidates[i])
+        sinks_[i]->offer({found.bound, pending_[found.segment], found.slot});
     }
     if (reply_.missing.empty()) return pending_.clear();
 
@@ -98,54 +119,63 @@ void Dispatcher::offload(CandidateSink* sink) {
     // A random choice lets backends that miss together share the loading.
     std::swap(pending_.front(),
               pending_[pg_prng_uint64_range(&pg_global_prng_state, 0, pending_.size() - 1)]);
-    request_.keep_attachment = pending_.front() < first_unkept;
+    request_.keep = pending_.front() >= first_unkept               ? Keep::kNot
+                    : pending_.front() < segments_->first_packed() ? Keep::kForAll
+                                                                   : Keep::kForSession;
   }
 }
 
-void Dispatcher::search_here(uint32 segment, CandidateSink& sink) {
+void Dispatcher::search_here(uint32 segment) {
   CHECK_FOR_INTERRUPTS();
   const PlacedSegment placed = view_segment(read(segment));
-  request_.search.selection.limit = std::min(request_.search.selection.limit, sink.limit());
   {
-    const Search* search = &request_.search;
-    SearchResults results = akin::search(link_.here(), {&placed, 1}, {&search, 1});
-    reply_.candidates = std::move(results.candidates.front());
+    std::vector<const Search*> searches;
+    for (Search& search : request_.searches) {
+      search.selection.limit = std::min(search.selection.limit, sinks_[searches.size()]->limit());
+      searches.push_back(&search);
+    }
+    SearchResults results = akin::search(link_.here(), {&placed, 1}, searches);
+    reply_.candidates = std::move(results.candidates);
     link_.statistics.timing += results.timing;
   }
-  for (const Candidate& found : reply_.candidates) sink.offer({found.bound, segment, found.slot});
+  for (size_t i = 0; i < sinks_.size(); ++i) {
+    for (const Candidate& found : reply_.candidates[i])
+      sinks_[i]->offer({found.bound, segment, found.slot});
+  }
 }
 
-/// Searches the pending segments, in the request's share.
-void Dispatcher::run_step(CandidateSink& sink) {
+/// Searches the pending segments, in the searches' share.
+void Dispatcher::run_step() {
   if (small_) {
     if (*link_.statistics.device == '\0')
       link_.statistics.fall_back("the job is too small to gain from the engine");
   } else {
-    offload(&sink);
+    offload();
     if (!leftover_.empty())
       link_.statistics.fall_back("the index exceeds the engine's memory limit");
-    for (const uint32 segment : leftover_) search_here(segment, sink);
+    for (const uint32 segment : leftover_) search_here(segment);
   }
-  for (const uint32 segment : pending_) search_here(segment, sink);
+  for (const uint32 segment : pending_) search_here(segment);
 }
 
-void Dispatcher::finish(CandidateSink& sink) {
-  Share& share = request_.search.share;
+void Dispatcher::run_steps() {
+  const bool in_shares = request_.searches.front().shape() == kSequenceShape;
   auto next = wanted_.begin();
   do {
-    // As many segments as fit in a step; or one, in shares.
+    // As many segments as fit in a step; or one, and of sequences in shares.
     const auto first = next;
     uint64 cells = 0;
     for (; next != wanted_.end(); ++next) {
-      const uint64 more = entry(*next).bytes * request_.search.cells_per_residue();
+      const uint64 more = entry(*next).bytes * cells_per_byte_;
       if (next != first && cells + more > step_cells) break;
       cells += more;
     }
     const kernels::Stopwatch steps;
-    for (share = {0, static_cast<uint32>(cells / step_cells + 1)}; share.number < share.count;
-         ++share.number) {
+    for (Share share{0, in_shares ? static_cast<uint32>(cells / step_cells + 1) : 1};
+         share.number < share.count; ++share.number) {
+      for (Search& search : request_.searches) search.share = share;
       pending_.assign(first, next);
-      run_step(sink);
+      run_step();
     }
     if (cells > step_cells / 2) {
       const double full_step_ms =
@@ -157,24 +187,29 @@ void Dispatcher::finish(CandidateSink& sink) {
   } while (next != wanted_.end());
 }
 
-void Dispatcher::search(Relation index, const Directory& directory, const Search& search,
-                        CandidateSink& sink) {
-  begin(index, directory, search);
-  for (const uint32 i : wanted_) link_.statistics.scored += directory[i].rows;
-  finish(sink);
+void Dispatcher::search(const Segments& segments, std::span<const Search> searches,
+                        std::span<CandidateSink* const> sinks) {
+  begin(segments, searches);
+  for (const uint32 i : wanted_) link_.statistics.scored += entry(i).rows * searches.size();
+  sinks_ = sinks;
+  run_steps();
 }
 
 void Dispatcher::start(const PackedSegment& segment, const Search& search) {
-  const auto rows = static_cast<uint32>(segment.labels.size());
-  lone_bytes_ = segment.bytes;
-  lone_entry_.assign(1, {random_id(), InvalidBlockNumber, segment.shape, rows,
-                         static_cast<uint32>(lone_bytes_.size())});
-  begin(nullptr, lone_entry_, search);
-  request_.search.selection.count = rows;
-  request_.keep_attachment = false;
-  request_.segments.assign(1, lone_entry_.front().id);
-  if (!small_ && lone_bytes_.size() * search.cells_per_residue() < step_cells)
-    link_.post(request_, {lone_bytes_});
+  single_use_.directory.assign(1, entry_for(segment));
+  single_use_.packed.assign(1, segment.bytes);
+  begin(single_use_, {&search, 1});
+  request_.searches.front().selection.count = segment.labels.size();
+  request_.keep = Keep::kNot;
+  request_.segments.assign(1, entry(0).id);
+  if (!small_ && segment.bytes.size() * cells_per_byte_ < step_cells)
+    link_.post(request_, {segment.bytes});
+}
+
+void Dispatcher::finish(CandidateSink& sink) {
+  CandidateSink* const sinks[] = {&sink};
+  sinks_ = sinks;
+  run_steps();
 }
 
 void Dispatcher::check_device() {
@@ -183,12 +218,13 @@ void Dispatcher::check_device() {
   link_.ask(request_, {}, 0, reply_, [] { return true; });
 }
 
-uint64 Dispatcher::load(Relation index, const Directory& directory) {
-  begin(index, directory, {});
+uint64 Dispatcher::load(const Segments& segments) {
+  begin(segments, {});
+  sinks_ = {};
   pending_ = wanted_;
-  offload(nullptr);
+  offload();
   uint64 bytes = request_.index_bytes;
-  for (const uint32 i : leftover_) bytes -= directory[i].bytes;
+  for (const uint32 i : leftover_) bytes -= entry(i).bytes;
   return bytes;
 }
 

@@ -1,6 +1,6 @@
 // Gets segments scored: by the engine where it can, and in this backend where it cannot or where
-// the trip would cost more than the work. A search of sequences runs in steps of a fraction of a
-// second, between which it can be cancelled and other queries get their turn.
+// the trip would cost more than the work. A long search runs in steps of a fraction of a second,
+// between which it can be cancelled and other queries get their turn.
 #pragma once
 
 #include "src/pg/executor/engine_link.h"
@@ -19,17 +19,32 @@ class CandidateSink {
   ~CandidateSink() = default;
 };
 
+/// An index's segments, followed by any that the backend has packed. Candidates are numbered by the
+/// directory.
+struct Segments {
+  Relation index = nullptr;
+  Directory directory;
+  std::vector<Bytes> packed;  ///< for the directory's last entries
+
+  size_t first_packed() const { return directory.size() - packed.size(); }
+};
+
+/// The directory's entry for a segment that belongs to no index.
+DirectoryEntry entry_for(const PackedSegment& segment);
+
 class Dispatcher {
  public:
   explicit Dispatcher(EngineLink& link) : link_(link) {}
 
-  /// Searches each of the index's segments that has the search's shape. They are numbered as in
-  /// the directory.
-  void search(Relation index, const Directory& directory, const Search& search,
-              CandidateSink& sink);
+  /// Runs searches of one shape over each segment of that shape. Each search has its own sink.
+  void search(const Segments& segments, std::span<const Search> searches,
+              std::span<CandidateSink* const> sinks);
 
-  /// Starts to search a segment that belongs to no index, and that must last until finish(), which
-  /// is the next call. Meanwhile the caller can read more rows.
+  /// How many searches like this one fit in a step.
+  size_t searches_in_a_step(const Segments& segments, const Search& search) const;
+
+  /// Starts to search a segment for a single use. It must last until finish(), which is the next
+  /// call. Meanwhile the caller can read more rows.
   void start(const PackedSegment& segment, const Search& search);
   void finish(CandidateSink& sink);
 
@@ -37,24 +52,25 @@ class Dispatcher {
   void check_device();
 
   /// Loads as much of an index as the device may hold, and returns how many bytes that is.
-  uint64 load(Relation index, const Directory& directory);
+  uint64 load(const Segments& segments);
 
  private:
-  void begin(Relation index, const Directory& directory, const Search& search);
-  void run_step(CandidateSink& sink);
-  void offload(CandidateSink* sink);
+  void begin(const Segments& segments, std::span<const Search> searches);
+  void run_steps();
+  void run_step();
+  void offload();
   bool reply_is_sound(bool attached) const;
-  void search_here(uint32 segment, CandidateSink& sink);
+  void search_here(uint32 segment);
   Bytes read(uint32 segment);
-  const DirectoryEntry& entry(uint32 segment) const { return (*directory_)[segment]; }
+  const DirectoryEntry& entry(uint32 segment) const { return segments_->directory[segment]; }
 
   EngineLink& link_;
-  Relation index_ = nullptr;
-  const Directory* directory_ = nullptr;
-  Directory lone_entry_;  // with lone_bytes_, in place of an index
-  Bytes lone_bytes_;
+  const Segments* segments_ = nullptr;
+  Segments single_use_;
+  std::span<CandidateSink* const> sinks_;
   protocol::SearchRequest request_;
   protocol::SearchReply reply_;
+  uint64 cells_per_byte_ = 0;
   std::vector<uint32> wanted_;    // all the segments to search
   std::vector<uint32> pending_;   // those that the request names
   std::vector<uint32> leftover_;  // those that the engine will not score

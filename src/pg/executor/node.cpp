@@ -150,8 +150,4 @@ Node* make_state(CustomScan* /*plan*/) {
 
 const CustomScanMethods kSearchScanMethods = {kSearchNodeName, make_state};
 
-void register_search_node() {
-  RegisterCustomScanMethods(&kSearchScanMethods);
-}
-
 }  // namespace akin::pg

@@ -13,6 +13,4 @@ inline constexpr const char* kSearchNodeName = "AkinSearch";
 
 extern const CustomScanMethods kSearchScanMethods;
 
-void register_search_node();
-
 }  // namespace akin::pg

@@ -7,14 +7,6 @@ constexpr uint32 kGrowth = 8;
 constexpr uint32 kLargestFirstRound = 1 << 16;
 constexpr uint32 kLargestRound = UINT32_MAX / 2;
 
-/// Another round costs a whole scan, so the first is generous, unless the table is so small that
-/// sorting spare rows would cost more than scanning again.
-uint32 first_round(double expected_fetches, uint64 rows) {
-  const double generous = 3 * expected_fetches + 96;
-  const double frugal = 1.25 * expected_fetches + 4 + static_cast<double>(rows) / 32;
-  return static_cast<uint32>(std::min({generous, frugal, double{kLargestFirstRound}}));
-}
-
 uint64 identity(const Candidate& candidate) {
   return uint64{candidate.segment} << 16 | candidate.slot;
 }
@@ -25,6 +17,16 @@ Candidate identified(float bound, uint64 identity) {
 
 }  // namespace
 
+/// Another round costs a whole scan, so the first is generous, unless the table is so small that
+/// sorting spare rows would cost more than scanning again.
+uint32 RankedFeed::first_round(uint64 rows) const {
+  // A threshold bounds a round by itself, and without an order all its rows are likely to be read.
+  if (!quest_->ordered) return kLargestFirstRound;
+  const double generous = 3 * quest_->expected_fetches + 96;
+  const double frugal = 1.25 * quest_->expected_fetches + 4 + static_cast<double>(rows) / 32;
+  return static_cast<uint32>(std::min({generous, frugal, double{kLargestFirstRound}}));
+}
+
 void RankedFeed::start(Quest& quest) {
   close();
   quest_ = &quest;
@@ -32,8 +34,7 @@ void RankedFeed::start(Quest& quest) {
   round_.clear();
   const uint64 rows = survey();
   if (spilled_ != nullptr) spill();
-  // A threshold bounds a round by itself, and without an order all its rows are likely to be read.
-  count_ = quest.ordered ? first_round(quest.expected_fetches, rows) : kLargestFirstRound;
+  count_ = first_round(rows);
   next_round();
 }
 

@@ -27,6 +27,8 @@ class RankedFeed : public Feed, protected CandidateSink {
   /// Takes stock of the rows, under the scan's snapshot, and returns how many there are. What is
   /// offered or added meanwhile is kept for every round.
   virtual uint64 survey() = 0;
+  /// How many rows the first round asks for.
+  virtual uint32 first_round(uint64 rows) const;
   /// Offers every row that was not kept and that could be among the best `count`.
   virtual void collect(uint32 /*count*/) {}
   virtual ItemPointerData tid_of(const Candidate& candidate) = 0;
@@ -38,6 +40,9 @@ class RankedFeed : public Feed, protected CandidateSink {
   /// batch, by the time that finish_rows() returns.
   void add_row(uint32 segment, uint16 slot, const Row& row);
   void finish_rows();
+
+  /// Since the last start.
+  uint64 rows_taken() const { return given_.size() + position_; }
 
   Quest* quest_ = nullptr;
   Dispatcher dispatcher_{link_};

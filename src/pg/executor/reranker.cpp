@@ -2,6 +2,7 @@
 
 extern "C" {
 #include <executor/executor.h>
+#include <optimizer/optimizer.h>
 #include <utils/memutils.h>
 }
 
@@ -23,6 +24,17 @@ Node* substitute(Node* node, void* context) {
 
 List* substitute_in(List* expressions, Substitution substitution) {
   return reinterpret_cast<List*>(substitute(reinterpret_cast<Node*>(expressions), &substitution));
+}
+
+List* lasting_part(List* quals, int count) {
+  int position = 0;
+  for (; position < count; ++position) {
+    auto* qual = static_cast<Node*>(list_nth(quals, position));
+    if (contain_volatile_functions(qual) ||
+        any_node(qual, [](Node* part) { return is_executor_param(part) || IsA(part, SubPlan); }))
+      break;
+  }
+  return list_truncate(list_copy(quals), position);
 }
 
 }  // namespace
@@ -49,6 +61,7 @@ void Reranker::compile() {
   }
   List* quals = state->plan->qual;
   quals_before_ = ExecInitQual(list_truncate(list_copy(quals), plan_.quals_before), state);
+  if (plan_.repeats) lasting_quals_ = ExecInitQual(lasting_part(quals, plan_.quals_before), state);
   quals_after_ =
       ExecInitQual(substitute_in(list_copy_tail(quals, plan_.quals_before), {call, param}), state);
   const List* arguments = arguments_of(call);
@@ -79,10 +92,14 @@ bool Reranker::evaluate_fixed() {
   return any_null;
 }
 
-std::optional<double> Reranker::evaluate_threshold() const {
-  bool null = false;
-  const Datum value = ExecEvalExprSwitchContext(threshold_, node_->ps.ps_ExprContext, &null);
-  if (null) return std::nullopt;
+NullableDatum Reranker::evaluate_threshold() const {
+  NullableDatum threshold = {};
+  threshold.value =
+      ExecEvalExprSwitchContext(threshold_, node_->ps.ps_ExprContext, &threshold.isnull);
+  return threshold;
+}
+
+double Reranker::threshold_as_number(Datum value) const {
   switch (exprType(reinterpret_cast<Node*>(threshold_->expr))) {
     case FLOAT4OID:
       return DatumGetFloat4(value);

@@ -21,6 +21,8 @@ class Reranker {
   void compile();
 
   ExprState* quals_before() const { return quals_before_; }
+  /// The first of those, as far as they are the same in every scan of a search that repeats.
+  ExprState* lasting_quals() const { return lasting_quals_; }
   ExprState* argument(int position) const { return arguments_[position]; }
 
   /// Evaluates the call's arguments that are fixed for this scan, and returns whether any is NULL.
@@ -28,8 +30,9 @@ class Reranker {
   /// All the arguments, of which those that are fixed have their values. The query is detoasted.
   std::span<const NullableDatum> values() const { return {values_, argument_count_}; }
 
-  /// Nothing if it is NULL.
-  std::optional<double> evaluate_threshold() const;
+  NullableDatum evaluate_threshold() const;
+  /// A value of the threshold's type.
+  double threshold_as_number(Datum value) const;
 
   bool passes_quals_before(TupleTableSlot* row) const;
   /// Computes the row's distance, makes it current, and checks the remaining quals. A
@@ -51,6 +54,7 @@ class Reranker {
   ScanState* node_;
   const SearchPlan& plan_;
   ExprState* quals_before_ = nullptr;
+  ExprState* lasting_quals_ = nullptr;
   ExprState* quals_after_ = nullptr;
   ExprState* arguments_[kMaxArguments] = {};
   NullableDatum values_[kMaxArguments] = {};

@@ -28,6 +28,9 @@ struct SearchPlan {
   bool threshold_keeps_nan = false;
   Line threshold_line = {};
 
+  bool repeats = false;     ///< it runs for each row of another table, and can pack this one once
+  int lookahead_param = 0;  ///< then, where a Lookahead may be
+
   bool hides_rows = false;  ///< row security applies, so EXPLAIN may not count rejected rows
   double expected_fetches = 0;
   int quals_before = 0;    ///< how many of the quals are checked before the distance is computed

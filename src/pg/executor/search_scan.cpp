@@ -2,6 +2,7 @@
 
 #include "src/pg/executor/heap_feed.h"
 #include "src/pg/executor/index_feed.h"
+#include "src/pg/executor/lookahead.h"
 #include "src/pg/executor/pair_feed.h"
 #include "src/pg/functions/scheme_arguments.h"
 
@@ -13,6 +14,9 @@ extern "C" {
 
 namespace akin::pg {
 namespace {
+
+/// Packing a table costs about as much as this many searches that read it.
+constexpr uint64 kFewSearches = 3;
 
 enum Tier : int { kNullFirst = -2, kNanFirst, kNumber, kNanLast, kNullLast };
 
@@ -57,8 +61,13 @@ void SearchScan::describe_query() {
     quest_.scheme = scheme_of(*alphabet, plan_.function.local, arguments.subspan(2));
   }
   if (plan_.paired) return;
-  const Row query = decoder_.read(arguments[1 - plan_.column_position].value, false, nullptr);
-  Search& search = quest_.search;
+  set_query(arguments[1 - plan_.column_position].value, quest_.search);
+  if (!quest_.search.vector.empty())
+    quest_.query.emplace(quest_.search.vector, quest_.search.options);
+}
+
+void SearchScan::set_query(Datum value, Search& search) {
+  const Row query = decoder_.read(value, false, nullptr);
   if (query.shape == kSequenceShape) {
     search.strands = plan_.column_position == 1 ? quest_.scheme->strands_of_query(query.letters())
                                                 : quest_.scheme->strands_of_target(query.letters());
@@ -66,8 +75,46 @@ void SearchScan::describe_query() {
     search.vector.assign(query.floats().begin(), query.floats().end());
     search.options = {plan_.function.metric, plan_.function.type != ColumnType::kVec,
                       plan_.nan_first || plan_.threshold_keeps_nan};
-    quest_.query.emplace(search.vector, search.options);
   }
+}
+
+/// Moves to a JoinFeed once that pays, and tells it which searches are coming.
+void SearchScan::prepare_join() {
+  ExprContext* context = node_->ps.ps_ExprContext;
+  const auto* ahead = reinterpret_cast<const Lookahead*>(
+      DatumGetPointer(context->ecxt_param_exec_vals[plan_.lookahead_param].value));
+  ++starts_;
+  if (join_ == nullptr) {
+    if (starts_ <= kFewSearches &&
+        (ahead == nullptr || ahead->row(ahead->current + kFewSearches) == nullptr))
+      return;
+    feed_->close();
+    if (pass_) pass_->set_filter(reranker_.lasting_quals());
+    const SearchStatistics so_far = statistics();
+    feed_.reset(
+        join_ = pass_ ? new JoinFeed(*pass_, reranker_.argument(plan_.column_position),
+                                     plan_.function.type)
+                      : new JoinFeed(index_, node_->ps.state->es_snapshot, plan_.function.type));
+    statistics() = so_far;
+  }
+
+  join_->prepare(
+      quest_, ahead != nullptr ? ahead->current : 0, [this, ahead](uint64 number, Search& search) {
+        const Lookahead::Row* row = ahead != nullptr ? ahead->row(number) : nullptr;
+        if (row == nullptr) return false;
+        search.vector.clear();
+        search.strands.clear();
+        if (row->query.isnull || row->threshold.isnull) return true;
+        ResetExprContext(node_->ps.ps_ExprContext);
+        MemoryContext caller =
+            MemoryContextSwitchTo(node_->ps.ps_ExprContext->ecxt_per_tuple_memory);
+        set_query(row->query.value, search);
+        MemoryContextSwitchTo(caller);
+        if (ahead->has_thresholds)
+          search.selection.limit =
+              plan_.threshold_line.limit_for(reranker_.threshold_as_number(row->threshold.value));
+        return true;
+      });
 }
 
 void SearchScan::start() {
@@ -82,12 +129,15 @@ void SearchScan::start() {
   quest_.null_query = reranker_.evaluate_fixed();
   if (!quest_.null_query) describe_query();
   if (plan_.has_threshold) {
-    const std::optional<double> threshold = reranker_.evaluate_threshold();
-    empty_ = !threshold || quest_.null_query;
+    const NullableDatum threshold = reranker_.evaluate_threshold();
+    empty_ = threshold.isnull || quest_.null_query;
     if (empty_) return;
-    quest_.search.selection.limit = plan_.threshold_line.limit_for(*threshold);
+    quest_.search.selection.limit =
+        plan_.threshold_line.limit_for(reranker_.threshold_as_number(threshold.value));
     quest_.null_bound = NAN;
   }
+  if (index_ != nullptr) pgstat_count_index_scan(index_);
+  if (plan_.repeats) prepare_join();
   feed_->start(quest_);
 }
 
@@ -124,17 +174,18 @@ bool SearchScan::fetch_next() {
   if (index_ == nullptr) {
     if (!fetch_version(tid)) return false;
   } else {
+    pgstat_count_index_tuples(index_, 1);
     bool more_versions = false;
     if (!table_index_fetch_tuple(chains_, &tid, node_->ps.state->es_snapshot, row, &more_versions,
                                  nullptr)) {
       return false;
     }
     pgstat_count_heap_fetch(index_);
-    if (!reranker_.passes_quals_before(row)) {
-      // How many hidden rows lie near a chosen point would tell what they hold.
-      if (!plan_.hides_rows) InstrCountFiltered1(node_, 1);
-      return false;
-    }
+  }
+  if ((index_ != nullptr || join_ != nullptr) && !reranker_.passes_quals_before(row)) {
+    // How many hidden rows lie near a chosen point would tell what they hold.
+    if (!plan_.hides_rows) InstrCountFiltered1(node_, 1);
+    return false;
   }
   ++statistics().reranked;
   if (reranker_.passes_with_distance(row, bound)) return true;

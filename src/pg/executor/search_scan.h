@@ -5,7 +5,7 @@
 // feed's first round, so filters, dead rows, OFFSET and cursors lose nothing.
 #pragma once
 
-#include "src/pg/executor/feed.h"
+#include "src/pg/executor/join_feed.h"
 #include "src/pg/executor/reranker.h"
 #include "src/pg/executor/table_pass.h"
 
@@ -45,6 +45,8 @@ class SearchScan {
 
   void start();
   void describe_query();
+  void set_query(Datum value, Search& search);
+  void prepare_join();
   bool fetch_next();
   bool fetch_version(ItemPointerData tid);
   Rank rank_of(const ParamExecData& distance) const;
@@ -58,6 +60,8 @@ class SearchScan {
   IndexFetchTableData* chains_ = nullptr;
   std::optional<TablePass> pass_;
   std::unique_ptr<Feed> feed_;
+  JoinFeed* join_ = nullptr;  // the feed, once the search has shown that it repeats
+  uint64 starts_ = 0;
   Quest quest_;
   bool started_ = false;
   bool empty_ = false;

@@ -11,6 +11,7 @@ struct SearchStatistics {
   char fallback[256] = "";  ///< why the backend scored what the engine might have
   uint64 scored = 0;
   uint64 reranked = 0;
+  uint64 batches = 0;  ///< of a join's searches
   Timing timing;
 
   void fall_back(const char* reason) { strlcpy(fallback, reason, sizeof fallback); }

@@ -17,6 +17,8 @@ class TablePass {
   /// Makes it a share of a parallel pass; null makes it whole again.
   void share(ParallelTableScanDesc pass) { shared_ = pass; }
 
+  void set_filter(ExprState* filter) { filter_ = filter; }
+
   /// Moves to the next row. After the last, or close(), the next call starts again.
   bool next();
   const ItemPointerData& tid() const { return slot_->tts_tid; }

@@ -24,9 +24,10 @@ uint64 prewarm_one(Relation index) {
       (!RelationIsPermanent(index) && RecoveryInProgress())) {
     return 0;  // no query can use its pages
   }
-  auto& directory = *make_owned<Directory>();
-  read_directory(index, read_meta(index), directory);
-  return make_owned<Dispatcher>(*make_owned<EngineLink>())->load(index, directory);
+  auto& segments = *make_owned<Segments>();
+  segments.index = index;
+  read_directory(index, read_meta(index), segments.directory);
+  return make_owned<Dispatcher>(*make_owned<EngineLink>())->load(segments);
 }
 
 /// Locks the table before the index, as every other command does.

@@ -24,6 +24,7 @@ constexpr double kToastBytesPerOperator = 128;
 /// What fetching TOASTed values in a batch costs, as a share of fetching them one by one.
 constexpr double kBatchedToastShare = 0.2;
 constexpr double kCodeBytesPerOperator = 1000;
+constexpr double kBatchedCodeBytesPerOperator = 16000;
 constexpr double kUnknownLength = 400;
 constexpr double kAlignmentSetupOperators = 40;
 constexpr double kCellsPerOperator = 400;
@@ -35,6 +36,8 @@ constexpr double kSurplusRows = 12;
 /// The planner assumes that any inequality keeps a third of the rows. A radius is chosen to keep
 /// few, and if it keeps them all, an index is still no slower than a scan.
 constexpr double kThresholdSelectivity = 0.01;
+/// In a join, a radius is chosen to keep about this many rows for each.
+constexpr double kJoinedRows = 20;
 /// How many rows to expect a reader to take, when there is no LIMIT to say.
 constexpr double kUnknownLimit = 32;
 
@@ -42,6 +45,7 @@ struct DistanceCost {
   Cost arithmetic;
   Cost toast;
   Cost batched;  ///< for the same row in a batch from the heap
+  double code_bytes;
 
   Cost total() const { return arithmetic + toast; }
 };
@@ -57,7 +61,8 @@ DistanceCost alignment_cost(const List* arguments) {
   const double cells = constant_bytes(arguments, 0).value_or(kUnknownLength) *
                        constant_bytes(arguments, 1).value_or(kUnknownLength);
   return {(kAlignmentSetupOperators + cells / kCellsPerOperator) * cpu_operator_cost, 0,
-          (kPackingOperators + cells / kBatchedCellsPerOperator) * cpu_operator_cost};
+          (kPackingOperators + cells / kBatchedCellsPerOperator) * cpu_operator_cost,
+          kUnknownLength};
 }
 
 DistanceCost distance_cost(const List* arguments, ColumnType type) {
@@ -77,7 +82,8 @@ DistanceCost distance_cost(const List* arguments, ColumnType type) {
       bytes > TOAST_TUPLE_THRESHOLD ? kToastLookupOperators + bytes / kToastBytesPerOperator : 0;
   const double arithmetic = 1 + dims / kDimsPerOperator;
   return {arithmetic * cpu_operator_cost, toast * cpu_operator_cost,
-          (arithmetic + toast * kBatchedToastShare) * cpu_operator_cost};
+          (arithmetic + toast * kBatchedToastShare) * cpu_operator_cost,
+          dims + sizeof(kernels::RowTerms)};
 }
 
 /// The table's share of the query, apart from its distances.
@@ -94,7 +100,9 @@ struct Workload {
       per_row = std::max(cpu_tuple_cost, per_row - planner_distance);
       filtered = table->tuples;
     }
-    if (RestrictInfo* clause = goal.threshold_clause) {
+    if (goal.join != nullptr) {
+      per_row += cpu_operator_cost * (list_length(goal.join->ppi_clauses) - 1);
+    } else if (RestrictInfo* clause = goal.threshold_clause) {
       per_row = std::max(cpu_tuple_cost, per_row - clause->eval_cost.per_tuple);
       const Selectivity assumed =
           clause_selectivity(root, reinterpret_cast<Node*>(clause), 0, JOIN_INNER, nullptr);
@@ -135,19 +143,34 @@ double cost_search(PlannerInfo* root, const Goal& goal, const IndexOptInfo* inde
   const Workload work(root, table, goal);
   const bool aligns = goal.distance.function.aligns();
   const Cost rerank = aligns ? 0 : work.distance.total();
+  const double surplus = goal.order == nullptr && goal.repeats > 0 ? 1 : kSurplusRows;
   Cost startup = table->baserestrictcost.startup + kSetupOperators * cpu_operator_cost +
-                 std::min(kSurplusRows, work.filtered) * rerank;
+                 std::min(surplus, work.filtered) * rerank;
   double fetched = 0;  // to return every row
   Cost run = 0;
-  if (index != nullptr) {
+  const Cost packing = kPackingOperators * cpu_operator_cost;
+  if (index != nullptr || goal.repeats > 0) {
     // The codes are resident, so their pages cost no I/O.
-    startup +=
-        static_cast<double>(index->pages) * BLCKSZ / kCodeBytesPerOperator * cpu_operator_cost;
-    if (aligns)
-      startup += index->tuples * (work.distance.batched - kPackingOperators * cpu_operator_cost);
-    const double near = goal.threshold_clause != nullptr ? kThresholdSelectivity : 1;
+    const double rows = index != nullptr ? index->tuples : table->tuples;
+    const double bytes = index != nullptr ? static_cast<double>(index->pages) * BLCKSZ
+                                          : rows * work.distance.code_bytes;
+    const double sharing =
+        std::clamp(goal.repeats, 1.0, kBatchedCodeBytesPerOperator / kCodeBytesPerOperator);
+    startup += bytes / kCodeBytesPerOperator / sharing * cpu_operator_cost;
+    if (aligns) startup += rows * (work.distance.batched - packing);
+    if (index == nullptr) {
+      startup += (table->pages * work.sequential_page +
+                  rows * (work.per_row + (aligns ? packing : 2 * work.distance.batched))) /
+                 goal.repeats;
+    }
+    double near = goal.threshold_clause != nullptr ? kThresholdSelectivity : 1;
+    if (goal.threshold_clause != nullptr && goal.repeats > 0)
+      near = std::min(near, kJoinedRows / std::max(rows, 1.0));
+    // The planner sizes the join, and all above it, by this.
+    if (goal.join != nullptr)
+      goal.threshold_clause->norm_selec = goal.threshold_clause->outer_selec = near;
     path->rows = clamp_row_est(work.filtered * near);
-    fetched = clamp_row_est(index->tuples * near);
+    fetched = clamp_row_est(rows * near);
     run = index_pages_fetched(fetched, table->pages, 0, root) * work.random_page +
           fetched * (cpu_index_tuple_cost + work.per_row);
   } else {

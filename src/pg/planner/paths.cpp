@@ -25,6 +25,8 @@ namespace {
 constexpr Oid kFloatOrder = 1970;
 /// Fewer scores than this are not worth a batch.
 constexpr double kFewRows = 32;
+/// How often to expect a correlated subquery to run.
+constexpr double kUnknownRepeats = 100;
 
 set_rel_pathlist_hook_type next_hook = nullptr;
 
@@ -62,7 +64,12 @@ Plan* make_plan(PlannerInfo* root, RelOptInfo* table, CustomPath* path, List* ta
   return &plan->scan.plan;
 }
 
-const CustomPathMethods kPathMethods = {kSearchNodeName, callback<make_plan>, nullptr};
+/// For a join of two partitions.
+List* reparameterise(PlannerInfo* root, List* custom_private, RelOptInfo* outer) {
+  return refer_to_partition(root, custom_private, outer);
+}
+
+const CustomPathMethods kPathMethods = {kSearchNodeName, callback<make_plan>, reparameterise};
 
 Path* make_path(PlannerInfo* root, RelOptInfo* table, const Goal& goal, const IndexOptInfo* index,
                 int workers) {
@@ -73,26 +80,33 @@ Path* make_path(PlannerInfo* root, RelOptInfo* table, const Goal& goal, const In
   path->pathtype = T_CustomScan;
   path->parent = table;
   path->pathtarget = table->reltarget;
+  path->param_info = goal.join;
   path->pathkeys = goal.order != nullptr ? list_make1(goal.order) : NIL;
   path->parallel_aware = workers > 0;
   path->parallel_workers = workers;
-  path->parallel_safe = table->consider_parallel &&
+  // Each parallel worker would pack the whole table.
+  path->parallel_safe = table->consider_parallel && (index != nullptr || goal.repeats == 0) &&
                         is_parallel_safe(root, reinterpret_cast<Node*>(goal.distance.call));
 
   // NaN is the greatest float, so it comes first in descending order and passes "> x".
   const bool has_threshold = goal.threshold_clause != nullptr;
-  const SearchPlan search{.index = index != nullptr ? index->indexoid : InvalidOid,
-                          .function = goal.distance.function,
-                          .column_position = goal.distance.column_position,
-                          .paired = goal.distance.paired,
-                          .ordered = goal.order != nullptr,
-                          .nulls_first = goal.order != nullptr && goal.order->pk_nulls_first,
-                          .nan_first = goal.order != nullptr && sorts_descending(goal.order),
-                          .has_threshold = has_threshold,
-                          .threshold_keeps_nan = has_threshold && goal.threshold.greater,
-                          .threshold_line = goal.threshold.ranking.line,
-                          .hides_rows = root->qual_security_level > 0,
-                          .expected_fetches = cost_search(root, goal, index, path)};
+  const SearchPlan search{
+      .index = index != nullptr ? index->indexoid : InvalidOid,
+      .function = goal.distance.function,
+      .column_position = goal.distance.column_position,
+      .paired = goal.distance.paired,
+      .ordered = goal.order != nullptr,
+      .nulls_first = goal.order != nullptr && goal.order->pk_nulls_first,
+      .nan_first = goal.order != nullptr && sorts_descending(goal.order),
+      .has_threshold = has_threshold,
+      .threshold_keeps_nan = has_threshold && goal.threshold.greater,
+      .threshold_line = goal.threshold.ranking.line,
+      .repeats = goal.repeats > 0,
+      .lookahead_param = goal.repeats > 0
+                             ? generate_new_exec_param(root, INTERNALOID, -1, InvalidOid)->paramid
+                             : 0,
+      .hides_rows = root->qual_security_level > 0,
+      .expected_fetches = cost_search(root, goal, index, path)};
   custom->custom_private = lappend(search.to_list(), goal.distance.call);
   if (has_threshold) custom->custom_private = lappend(custom->custom_private, goal.threshold.value);
   return path;
@@ -128,8 +142,39 @@ bool projects_in_scan(const PlannerInfo* root) {
          query->groupingSets == NIL && query->havingQual == nullptr;
 }
 
-void add_search(PlannerInfo* root, RelOptInfo* table, const Goal& goal) {
+/// Whether an expression takes a value from the rows of an outer query.
+bool is_correlated(const PlannerInfo* root, Expr* expression) {
+  return root->parent_root != nullptr &&
+         any_node(reinterpret_cast<Node*>(expression), [root](Node* node) {
+           for (const PlannerInfo* outer = root->parent_root;
+                outer != nullptr && is_executor_param(node); outer = outer->parent_root) {
+             for (int i = 0; i < list_length(outer->plan_params); ++i) {
+               if (list_nth_node(PlannerParamItem, outer->plan_params, i)->paramId ==
+                   reinterpret_cast<Param*>(node)->paramid)
+                 return true;
+             }
+           }
+           return false;
+         });
+}
+
+/// Packing a table once computes its column ahead of the quals that change from scan to scan. That
+/// must not raise an error that they would have prevented.
+bool can_pack(const RelOptInfo* table, const Goal& goal) {
+  auto* column = reinterpret_cast<Node*>(goal.distance.column());
+  const int quals = list_length(table->baserestrictinfo) +
+                    (goal.join != nullptr ? list_length(goal.join->ppi_clauses) : 0);
+  return IsA(column, Var) || (quals == (goal.threshold_clause != nullptr ? 1 : 0) &&
+                              !any_node(column, is_executor_param));
+}
+
+void add_search(PlannerInfo* root, RelOptInfo* table, Goal goal) {
   const IndexOptInfo* index = find_index(table, goal.distance);
+  if (goal.join == nullptr && !goal.distance.paired &&
+      (goal.order != nullptr || goal.threshold_clause != nullptr) &&
+      is_correlated(root, goal.distance.query())) {
+    goal.repeats = kUnknownRepeats;
+  }
   const bool aligns = goal.distance.function.aligns();
   // Aligning costs so much more than reading that any filter can make the heap the cheaper source.
   const bool reads_heap =
@@ -140,16 +185,17 @@ void add_search(PlannerInfo* root, RelOptInfo* table, const Goal& goal) {
   const bool scores_every_row =
       aligns && goal.threshold_clause == nullptr && projects_in_scan(root) &&
       (goal.order != nullptr || root->tuple_fraction <= 0 || goal.distance.paired);
-  if (scores_every_row || chosen_device().api != protocol::Api::kAuto) {
+  if (goal.join == nullptr && (scores_every_row || chosen_device().api != protocol::Api::kAuto)) {
     table->pathlist = without_sequential_scans(table->pathlist);
     table->partial_pathlist = without_sequential_scans(table->partial_pathlist);
   }
   if (index != nullptr) add_path(table, make_path(root, table, goal, index, 0));
   if (!reads_heap) return;
+  if (!can_pack(table, goal)) goal.repeats = 0;
   Path* path = make_path(root, table, goal, nullptr, 0);
   // Sequences are scored on the engine's threads.
   const int workers =
-      !aligns && path->parallel_safe
+      !aligns && path->parallel_safe && goal.join == nullptr
           ? compute_parallel_worker(table, table->pages, -1, max_parallel_workers_per_gather)
           : 0;
   add_path(table, path);
@@ -181,6 +227,28 @@ std::optional<Distance> match_select_list(PlannerInfo* root, const RelOptInfo* t
   return std::nullopt;
 }
 
+/// Searches that run for each row of the other tables in a join's threshold.
+void add_join_searches(PlannerInfo* root, RelOptInfo* table) {
+  for (int i = 0; i < list_length(table->joininfo); ++i) {
+    auto* clause = list_nth_node(RestrictInfo, table->joininfo, i);
+    const auto threshold = match_comparison(root, table, clause->clause);
+    if (!threshold || threshold->ranking.distance.paired || !threshold->keeps_near_rows() ||
+        !join_clause_is_movable_to(clause, table))
+      continue;
+    Relids others = bms_difference(clause->clause_relids, table->relids);
+    ParamPathInfo* join = get_baserel_parampathinfo(root, table, others);
+    if (join == nullptr || !list_member_ptr(join->ppi_clauses, clause)) continue;
+
+    double repeats = 1;
+    for (int other = -1; (other = bms_next_member(others, other)) >= 0;) {
+      if (const RelOptInfo* rows = root->simple_rel_array[other])
+        repeats = std::max(repeats, rows->rows);
+    }
+    add_search(root, table,
+               {threshold->ranking.distance, nullptr, clause, *threshold, join, repeats});
+  }
+}
+
 bool is_plain_table(const RelOptInfo* table, const RangeTblEntry* entry) {
   return entry->rtekind == RTE_RELATION && !entry->inh && entry->tablesample == nullptr &&
          (entry->relkind == RELKIND_RELATION || entry->relkind == RELKIND_MATVIEW) &&
@@ -210,6 +278,7 @@ void add_paths(PlannerInfo* root, RelOptInfo* table, Index position, RangeTblEnt
       ordered = {ordered->distance, ordered->order, clause, *threshold};
     }
   }
+  add_join_searches(root, table);
   if (ordered) add_search(root, table, *ordered);
   if (unordered) add_search(root, table, *unordered);
   if (ordered || unordered || table->rows < kFewRows) return;
@@ -219,6 +288,11 @@ void add_paths(PlannerInfo* root, RelOptInfo* table, Index position, RangeTblEnt
 }
 
 }  // namespace
+
+bool is_search_path(const Path* path) {
+  return IsA(path, CustomPath) &&
+         reinterpret_cast<const CustomPath*>(path)->methods == &kPathMethods;
+}
 
 void install_planner_hook() {
   next_hook = std::exchange(set_rel_pathlist_hook, callback<add_paths>);

@@ -28,9 +28,10 @@ bool is_repeatable(Expr* expression) {
          !contain_window_function(node) && !expression_returns_set(node);
 }
 
-bool is_fixed(PlannerInfo* root, Expr* expression) {
+bool is_fixed(PlannerInfo* root, const RelOptInfo* table, Expr* expression) {
   return IsA(expression, Const) ||
-         (bms_is_empty(pull_varnos(root, as_node(expression))) && is_repeatable(expression));
+         (!bms_overlap(pull_varnos(root, as_node(expression)), table->relids) &&
+          is_repeatable(expression));
 }
 
 bool is_of_table(PlannerInfo* root, const RelOptInfo* table, Expr* expression) {
@@ -49,12 +50,13 @@ std::optional<Ranking> match_distance(PlannerInfo* root, const RelOptInfo* table
   const auto function = distance_function_of(function_of(call));
   if (!function) return std::nullopt;
   for (int i = 2; i < list_length(arguments_of(call)); ++i) {
-    if (!is_fixed(root, argument(call, i))) return std::nullopt;
+    if (!is_fixed(root, table, argument(call, i))) return std::nullopt;
   }
   for (int column = 0; column < 2; ++column) {
     Expr* other = argument(call, 1 - column);
     const bool paired = function->aligns() && is_of_table(root, table, other);
-    if ((paired || is_fixed(root, other)) && is_of_table(root, table, argument(call, column))) {
+    if ((paired || is_fixed(root, table, other)) &&
+        is_of_table(root, table, argument(call, column))) {
       return Ranking{{call, *function, column, paired},
                      {function->sign, function->offset, std::abs(function->offset)}};
     }
@@ -181,7 +183,7 @@ std::optional<Comparison> match_comparison(PlannerInfo* root, const RelOptInfo* 
   const std::optional<bool> greater = is_greater(function_of(clause));
   for (int side = 0; greater && side < 2; ++side) {
     const auto ranking = match_ranking(root, table, argument(clause, side));
-    if (ranking && is_fixed(root, argument(clause, 1 - side))) {
+    if (ranking && is_fixed(root, table, argument(clause, 1 - side))) {
       return Comparison{*ranking, argument(clause, 1 - side), *greater == (side == 0)};
     }
   }

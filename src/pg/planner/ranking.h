@@ -9,7 +9,13 @@ namespace akin::pg {
 const List* arguments_of(const Expr* call);
 Oid function_of(const Expr* call);
 
-/// The distance between an expression of one table's row and a value that is fixed for a scan.
+/// A value that another node of the plan supplies.
+inline bool is_executor_param(const Node* node) {
+  return IsA(node, Param) && reinterpret_cast<const Param*>(node)->paramkind == PARAM_EXEC;
+}
+
+/// The distance between an expression of one table's row and a value that is fixed for a scan,
+/// which may come from the rows of other tables.
 struct Distance {
   Expr* call;
   DistanceFunction function;
