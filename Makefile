@@ -44,7 +44,7 @@ test: build-tests ## Run every test, on throwaway clusters
 	$(STAGE) --emulator $(CLUSTER) fsync=off test/sql/run.sh cuda
 	$(STAGE) --emulator /usr/bin/python3 -B -m pytest -q -p no:cacheprovider test/server
 
-demo: ## Search Fashion-MNIST, with and without an index, and 20,000 proteins
+demo: ## Search and cluster Fashion-MNIST, and search 20,000 proteins
 	@scripts/deps.sh build demo
 	$(call compile)
 	@$(STAGE) $(CLUSTER) fsync=off shared_buffers=512MB max_wal_size=4GB demo/run.sh
@@ -66,7 +66,7 @@ run-bench:
 	$(call compile)
 	@cmake --build $(BUILD) --target akin-bench-reference
 	@PATH=$$PWD/$(BUILD):$$PATH $(STAGE) $(CLUSTER) shared_buffers=2GB \
-	  maintenance_work_mem=2GB max_wal_size=16GB autovacuum=off $(VENV)/bin/python -B bench/run.py $(BENCH)
+	  maintenance_work_mem=2GB max_wal_size=16GB autovacuum=off bench/peers.sh $(VENV)/bin/python -B bench/run.py $(BENCH)
 
 gpu-bundle: build-tests ## Pack build/akin-gpu-bundle.tar.xz, which checks a GPU host
 	@scripts/deps.sh bundle

@@ -45,12 +45,11 @@ def by_sklearn(rows: Matrix, k: int, init: str) -> Matrix:
     return np.asarray(model.fit(rows).cluster_centers_)
 
 
-def by_superkmeans(rows: Matrix, k: int, quantizer: str) -> Matrix:
+def by_superkmeans(rows: Matrix, k: int) -> Matrix:
     model = SuperKMeans(
         k,
         rows.shape[1],
         hierarchical=False,
-        quantizer=quantizer,
         iters=ITERATIONS,
         sampling_fraction=1.0,
         max_points_per_cluster=len(rows),
@@ -79,8 +78,7 @@ def kmeans(data: Dataset, ks: tuple[int, ...]) -> None:
         if rows.size * k <= LARGEST_SEEDING:
             peers["scikit-learn, k-means++"] = partial(by_sklearn, rows, k, "k-means++")
         if rows.shape[1] > 2:
-            peers["SuperKMeans"] = partial(by_superkmeans, rows, k, "f32")
-            peers["SuperKMeans, 8-bit"] = partial(by_superkmeans, rows, k, "sq8")
+            peers["SuperKMeans"] = partial(by_superkmeans, rows, k)
         for name, peer in peers.items():
             theirs, centroids = best_of(peer)
             print(

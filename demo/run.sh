@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Loads Fashion-MNIST and proteins into the server that the PG* variables name, and searches them.
+# Loads Fashion-MNIST and proteins into the server that the PG* variables name, and works on them.
 set -euo pipefail
 cd "$(dirname "$0")"
 
@@ -18,7 +18,7 @@ echo "Loading Fashion-MNIST: 60,000 images of 784 pixels"
 sql -f tables.sql
 rows train | sql -c 'COPY images FROM STDIN'
 rows t10k | sql -c 'COPY queries FROM STDIN'
-sql -f search.sql
+sql -f search.sql -f clusters.sql
 
 examples=/usr/share/doc/mmseqs2/example-data
 if [ ! -e $examples/DB.fasta.gz ]; then

@@ -39,20 +39,46 @@ struct QueryTerms {
   float zero_row_bound = 0;  ///< cosine: where the NaN of a zero row sorts, as an infinity
 };
 
+/// What a bound is before its root or its division: the square of the codes' distance, or the
+/// greatest product.
 template <Metric kMetric>
-AKIN_PORTABLE float bound(const QueryTerms& query, const RowTerms& row, int32_t code_product) {
+AKIN_PORTABLE float raw_bound(const QueryTerms& query, const RowTerms& row, int32_t code_product) {
   const float product = static_cast<float>(code_product) * query.scale * row.scale;
   if constexpr (kMetric == Metric::kL2) {
     // The triangle inequality: tight just where it matters, for rows near the query.
     const float squares = query.code_norm * query.code_norm + row.code_norm * row.code_norm;
-    const float squared = squares * (1 - kRoundingSlack) - 2 * product;
-    const float lowest =
-        sqrtf(squared > 0 ? squared : 0) * query.shrink - (query.error + row.error);
+    return squares * (1 - kRoundingSlack) - 2 * product;
+  } else {
+    return query.offset + query.per_along * row.along + product + query.per_error * row.error +
+           query.per_code_norm * row.code_norm + query.per_norm * row.norm;
+  }
+}
+
+/// At most zero, or NaN, for every row whose bound is within `limit`, and for few others. It spares
+/// most rows the root or the division.
+template <Metric kMetric>
+AKIN_PORTABLE float excess(const QueryTerms& query, const RowTerms& row, int32_t code_product,
+                           float limit) {
+  const float raw = raw_bound<kMetric>(query, row, code_product);
+  if constexpr (kMetric == Metric::kL2) {
+    const float reach = (limit + query.error + row.error) * ((1 + kRoundingSlack) / query.shrink);
+    return raw - reach * reach;
+  } else if constexpr (kMetric == Metric::kCosine) {
+    const float least = (-limit - kRoundingSlack * fabsf(limit) - kMinCoveredNorm) * query.norm;
+    return row.norm >= kMinCoveredNorm ? least * row.norm - raw : 0;
+  } else {
+    return -limit - raw;
+  }
+}
+
+template <Metric kMetric>
+AKIN_PORTABLE float bound(const QueryTerms& query, const RowTerms& row, int32_t code_product) {
+  const float raw = raw_bound<kMetric>(query, row, code_product);
+  if constexpr (kMetric == Metric::kL2) {
+    const float lowest = sqrtf(raw > 0 ? raw : 0) * query.shrink - (query.error + row.error);
     return lowest > 0 ? lowest : 0;
   } else {
-    float highest = query.offset + query.per_along * row.along + product +
-                    query.per_error * row.error + query.per_code_norm * row.code_norm +
-                    query.per_norm * row.norm;
+    float highest = raw;
     if constexpr (kMetric == Metric::kCosine) {
       highest = highest / (query.norm * row.norm);
       highest = row.norm >= kMinCoveredNorm ? highest : INFINITY;

@@ -12,6 +12,9 @@ rate() {
     sed -n 's/^tps = \([0-9.]*\).*/\1/p'
 }
 
+# Prints a query's milliseconds, and then its result.
+timed() { sql -c '\timing on' -c "$1" | tac | sed 's/^Time: \([0-9.]*\).*/\1/'; }
+
 row() { echo "| $1 | $device | $2 |"; }
 
 sql -f vectors.sql -f sequences.sql
@@ -23,6 +26,14 @@ best='SELECT sw_score((SELECT substring(a, 1, 60) FROM pair), s) AS d FROM prote
 expected_best=$(sql -c 'SET akin.enable_search = off' -c "$best")
 residues=$(sql -c 'SELECT sum(length(s)) FROM proteins')
 
+declare -A results batch_jobs=(
+  ["top-10 join of 1,000 queries"]='SELECT sum(n.id) FROM (SELECT v * 0.5 AS v FROM some_vectors WHERE id < 1000) q,
+     LATERAL (SELECT id FROM vectors ORDER BY v <-> q.v LIMIT 10) n'
+  ["k-means of 100,000 rows, k = 256"]="SELECT md5(kmeans(v, 256, '{\"max_iterations\": 25}')::text) FROM some_vectors"
+  ["DBSCAN of 100,000 rows"]='SELECT sum(label) FROM (SELECT dbscan(v, 14.4, 5) OVER () AS label FROM some_vectors) labels'
+  ["a matrix of 5,000 rows"]='SELECT md5(array_send(distance_matrix(ARRAY(SELECT v FROM some_vectors ORDER BY id LIMIT 5000))))'
+)
+
 for device in $(printf '%s\n' "$1" cpu | uniq); do
   export PGOPTIONS="-c akin.device=$device"
   bytes=$(sql -c "SELECT akin_prewarm('vectors_v')")
@@ -33,6 +44,12 @@ for device in $(printf '%s\n' "$1" cpu | uniq); do
   row "top-10 of 1M × 768" "$(rate nearest.pgbench 1 | awk '{ printf "%.3f ms", 1000 / $1 }')"
   row "its kernels" "$(awk "BEGIN { printf \"%.3f ms, %.0f GB/s\", $kernel_ms, $bytes / $kernel_ms / 1e6 }")"
   row "with 32 clients" "$(rate nearest.pgbench 32 | awk '{ printf "%.0f queries/s", $1 }')"
+
+  for job in "${!batch_jobs[@]}"; do
+    { read -r ms && read -r result; } < <(timed "${batch_jobs[$job]}")
+    [ "${results[$job]:=$result}" = "$result" ] || { row "$job, the same on both" NO && exit 1; }
+    row "$job" "$ms ms"
+  done
 
   [ "$(sql -c "$best")" = "$expected_best" ] || { row "the scores of single calls" NO && exit 1; }
   row "protein search, query of 1,000" "$(rate homologs.pgbench 1 | awk -v residues="$residues" \

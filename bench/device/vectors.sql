@@ -13,6 +13,7 @@ SELECT (a.id * 10000 + b.id % 100 * 100 + c.id % 100) AS id, (a.v + b.v + c.v)::
 FROM pool a, pool b, pool c WHERE a.id / 100 = 0 AND b.id / 100 = 1 AND c.id / 100 = 2;
 CREATE INDEX vectors_v ON vectors USING akin (v);
 
+CREATE UNLOGGED TABLE some_vectors AS SELECT * FROM vectors WHERE id < 100000;
 CREATE TABLE queries AS SELECT id - 300 AS id, v FROM pool WHERE id >= 300;
 CREATE INDEX ON queries (id);
 VACUUM ANALYZE;

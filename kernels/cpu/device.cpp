@@ -65,18 +65,21 @@ ScanResult CpuDevice::scan(const ScanJob& job) {
   if (backwards_) std::reverse(tasks.begin(), tasks.end());
   backwards_ = !backwards_;
 
-  std::vector<std::vector<Selector<Key>>> selectors(pool_->size());
-  for (auto& of_thread : selectors) {
-    for (const Selection& selection : job.selections) of_thread.emplace_back(selection.count);
+  std::vector<std::atomic<float>> limits(job.selections.size());
+  std::vector<std::vector<Tally>> tallies(pool_->size());
+  for (size_t query = 0; query < limits.size(); ++query) {
+    limits[query] = job.selections[query].limit;
+    for (auto& of_thread : tallies)
+      of_thread.push_back({Selector<Key>(job.selections[query].count), &limits[query]});
   }
   pool_->run(tasks.size(),
-             [&](size_t task, size_t thread) { scan_part(job, tasks[task], selectors[thread]); });
+             [&](size_t task, size_t thread) { scan_part(job, tasks[task], tallies[thread]); });
 
   ScanResult result;
   for (size_t query = 0; query < job.selections.size(); ++query) {
-    Selector<Key>& merged = selectors[0][query];
-    for (size_t thread = 1; thread < selectors.size(); ++thread) {
-      merged.absorb(selectors[thread][query]);
+    Selector<Key>& merged = tallies[0][query].best;
+    for (size_t thread = 1; thread < tallies.size(); ++thread) {
+      merged.absorb(tallies[thread][query].best);
     }
     result.keys.push_back(merged.take());
   }

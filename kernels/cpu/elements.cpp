@@ -18,6 +18,7 @@ namespace akin::kernels::cpu::HWY_NAMESPACE {
 constexpr int32_t kMagnitudeBits = INT32_MAX;
 
 void Scale(const float* from, size_t dims, double factor, float* to) {
+#pragma GCC ivdep
   for (size_t i = 0; i < dims; ++i) to[i] = static_cast<float>(from[i] * factor);
 }
 
@@ -35,6 +36,7 @@ bool CountUnits(const float* values, size_t dims, double unit, int sign, int64_t
   const double shifter = 0x1.8p52 * unit;
   const int64_t flip = sign < 0 ? -1 : 0;
   int32_t left = 0;
+#pragma GCC ivdep
   for (size_t i = 0; i < dims; ++i) {
     const double shifted = values[i] + shifter;
     counts[i] +=

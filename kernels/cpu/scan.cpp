@@ -14,65 +14,68 @@
 HWY_BEFORE_NAMESPACE();
 namespace akin::kernels::cpu::HWY_NAMESPACE {
 
-/// The compiler vectorises this loop, which lets all back ends share the one formula.
+/// The compiler vectorises the first loop, which lets all back ends share the one formula.
 template <Metric kMetric>
-HWY_INLINE void bound_rows(const QueryTerms terms, const BlockHeader& header,
-                           const int32_t* HWY_RESTRICT products, float* HWY_RESTRICT bounds) {
-  for (uint32_t row = 0; row < kBlockRows; ++row) {
-    bounds[row] = bound<kMetric>(terms, header.get(row), products[row]);
-  }
-}
-
-void select(const QueryTerms& terms, const ScanPart& block, const int32_t* products, float limit,
-            Selector<Key>& selector) {
+HWY_INLINE void select(const QueryTerms& terms, const ScanPart& block,
+                       const int32_t* HWY_RESTRICT products, Tally& tally) {
   const auto& header = *reinterpret_cast<const BlockHeader*>(block.blocks);
-  HWY_ALIGN float bounds[kBlockRows];
-  switch (terms.metric) {
-    case Metric::kL2:
-      bound_rows<Metric::kL2>(terms, header, products, bounds);
-      break;
-    case Metric::kDot:
-      bound_rows<Metric::kDot>(terms, header, products, bounds);
-      break;
-    default:
-      bound_rows<Metric::kCosine>(terms, header, products, bounds);
+  const float limit = tally.limit->load(std::memory_order_relaxed);
+  HWY_ALIGN float excesses[kBlockRows];
+  for (uint32_t row = 0; row < kBlockRows; ++row) {
+    const float over = excess<kMetric>(terms, header.get(row), products[row], limit);
+    excesses[row] = over > 0 ? over : 0;
   }
-
-  if (const auto& cutoff = selector.cutoff()) limit = key_bound(*cutoff);
-  for (RowMask near = at_most(bounds, limit) & real_rows(block.rows, 0); near != 0;
-       near &= near - 1) {
+  RowMask near = at_most(excesses, 0.0F);
+  if (HWY_LIKELY(near == 0)) return;
+  for (near &= real_rows(block.rows, 0); near != 0; near &= near - 1) {
     const uint32_t row = std::countr_zero(near);
-    selector.offer(make_key(ordered_bits(bounds[row]), block.first_block * kBlockRows + row));
+    const float lowest = bound<kMetric>(terms, header.get(row), products[row]);
+    if (lowest <= limit)
+      tally.best.offer(make_key(ordered_bits(lowest), block.first_block * kBlockRows + row));
+  }
+  // If two threads race, either limit holds.
+  if (const auto& cutoff = tally.best.cutoff(); cutoff && key_bound(*cutoff) < limit) {
+    tally.limit->store(key_bound(*cutoff), std::memory_order_relaxed);
   }
 }
 
 /// Scores one block for the queries from `first` on: in tiles of kQueries, then in smaller ones.
+/// With few tiles, the first waits for memory. With many, each fetches a share of the next block.
 template <size_t kQueries>
-void scan_block(const ScanJob& job, const ScanPart& block, size_t first,
-                std::span<Selector<Key>> selectors) {
-  for (; first + kQueries <= selectors.size(); first += kQueries) {
-    const size_t framed = block.frame * selectors.size() + first;
-    HWY_ALIGN BlockProducts products[kQueries];
+void scan_block(const ScanJob& job, const ScanPart& block, size_t first, std::span<Tally> tallies) {
+  const size_t bytes = block_bytes(job.dims);
+  const size_t share = tallies.size() < 8 * kQueryTile ? 0 : bytes / tallies.size() + 1;
+  for (; first + kQueries <= tallies.size(); first += kQueries) {
+    const size_t framed = block.frame * tallies.size() + first;
     Codes codes[kQueries];
     for (size_t i = 0; i < kQueries; ++i) {
       codes[i] = {&job.codes[(framed + i) * padded_dims(job.dims)], job.terms[framed + i].code_sum};
     }
+    HWY_ALIGN BlockProducts products[kQueries];
     (first == 0 ? multiply<kQueries, true> : multiply<kQueries, false>)(block.blocks, job.dims,
                                                                         codes, products);
     for (size_t i = 0; i < kQueries; ++i) {
-      select(job.terms[framed + i], block, products[i], job.selections[first + i].limit,
-             selectors[first + i]);
+      for (size_t at = 0; at < share; at += 64)
+        __builtin_prefetch(block.blocks + bytes + (first + i) * share + at, 0, 2);
+      const QueryTerms& terms = job.terms[framed + i];
+      if (terms.metric == Metric::kL2) {
+        select<Metric::kL2>(terms, block, products[i], tallies[first + i]);
+      } else if (terms.metric == Metric::kDot) {
+        select<Metric::kDot>(terms, block, products[i], tallies[first + i]);
+      } else {
+        select<Metric::kCosine>(terms, block, products[i], tallies[first + i]);
+      }
     }
   }
-  if constexpr (kQueries > 1) scan_block<kQueries - 1>(job, block, first, selectors);
+  if constexpr (kQueries > 1) scan_block<kQueries - 1>(job, block, first, tallies);
 }
 
-void ScanBlocks(const ScanJob& job, const ScanPart& part, std::span<Selector<Key>> selectors) {
+void ScanBlocks(const ScanJob& job, const ScanPart& part, std::span<Tally> tallies) {
   for (uint32_t i = 0; i < blocks_for(part.rows); ++i) {
     const ScanPart block{part.blocks + i * block_bytes(job.dims),
                          std::min(kBlockRows, part.rows - i * kBlockRows), part.first_block + i,
                          part.frame};
-    scan_block<kQueryTile>(job, block, 0, selectors);
+    scan_block<kQueryTile>(job, block, 0, tallies);
   }
 }
 
@@ -82,8 +85,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace akin::kernels::cpu {
 
-void scan_part(const ScanJob& job, const ScanPart& part, std::span<Selector<Key>> selectors) {
-  AKIN_DISPATCH(ScanBlocks)(job, part, selectors);
+void scan_part(const ScanJob& job, const ScanPart& part, std::span<Tally> tallies) {
+  AKIN_DISPATCH(ScanBlocks)(job, part, tallies);
 }
 
 }  // namespace akin::kernels::cpu

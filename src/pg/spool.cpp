@@ -22,14 +22,16 @@ std::unordered_set<Spool*> with_files;
 
 }  // namespace
 
-/// After an error, the server closes a file before or after it frees the spool. Closing it here,
-/// just ahead of the server, makes both orders safe.
+/// After an error, the server may close a file before it frees the spool, which must then not close
+/// it again.
 void Spool::release_files(ResourceReleasePhase phase, bool /*commit*/, bool /*top_level*/,
                           void* /*argument*/) {
   if (phase != RESOURCE_RELEASE_BEFORE_LOCKS) return;
   for (auto next = with_files.begin(); next != with_files.end();) {
     Spool* spool = *next++;
-    if (spool->owner_ == CurrentResourceOwner) spool->clear();
+    if (spool->owner_ != CurrentResourceOwner) continue;
+    spool->file_ = 0;
+    spool->clear();
   }
 }
 

@@ -32,6 +32,20 @@ SELECT matches(plan_of(format(query, :q)), index, query) FROM (VALUES
 SELECT throws_ok(format($$SELECT id FROM t ORDER BY v <-> '[1]' LIMIT 1$$), '22000',
   'different vector dimensions 600 and 1', 'pgvector''s own errors stand');
 
+CREATE TABLE small AS SELECT id, random_vec(10)::real[]::halfvec AS h FROM generate_series(1, 900) id;
+ALTER TABLE small ADD v vector GENERATED ALWAYS AS (h::vector) STORED, ADD own vec GENERATED ALWAYS AS (h::real[]::vec) STORED;
+ANALYZE small;
+SELECT same_join(format(query, col)) FROM unnest('{v,h}'::text[]) col, unnest(ARRAY[
+  'SELECT q.id, n.* FROM small q, LATERAL (SELECT %s <=> q.%1$s AS d FROM small ORDER BY d LIMIT 3) n WHERE q.id < 99',
+  'SELECT a.id, b.id FROM small a JOIN small b ON a.%s <-> b.%1$s < 2 WHERE a.id < 99']) query;
+SELECT is(kmeans(v, 5)::text, kmeans(own, 5)::text, 'k-means of vector'),
+  is(kmeans(h, 5), kmeans(v, 5)::halfvec[], 'and of halfvec'),
+  is(distance_matrix((array_agg(h))[:9]), distance_matrix((array_agg(own))[:9]), 'a matrix of halfvec')
+FROM small;
+SELECT is_empty($$SELECT FROM (SELECT dbscan(h, 2, 3) OVER () AS a, dbscan(own, 2, 3) OVER () AS b,
+    kmeans_label(v, 5) OVER () AS c, nearest_centroid(v, (SELECT kmeans(v, 5) FROM small)) AS d FROM small) labels
+  WHERE (a, c) IS DISTINCT FROM (b, d)$$, 'labels of pgvector''s types');
+
 SELECT lives_ok($$SELECT vector_norm('[3,4]'), '101' <~> '110', '[1]'::vector <-> '[2]',
   l2_distance('[1]'::halfvec, '[2]'), vector_dims('[1]'::vector), '[1]'::vector || '[2]'$$,
   'pgvector''s queries still resolve');

@@ -136,3 +136,22 @@ BEGIN
                   indexed OR current_setting('akin.device') <> 'auto') problem
     WHERE problem IS NOT NULL LIMIT 3), '{}', description);
 END $$;
+
+CREATE FUNCTION sorted_rows(query text) RETURNS text[] LANGUAGE plpgsql AS $$
+DECLARE
+  rows text[];
+BEGIN
+  EXECUTE format('SELECT array_agg(r::text ORDER BY r::text) FROM (%s) r', query) INTO rows;
+  RETURN rows;
+END $$;
+
+CREATE FUNCTION plain_rows(query text) RETURNS text[] LANGUAGE sql
+SET akin.enable_search = off SET akin.device = auto SET enable_sort = on
+RETURN sorted_rows(query);
+
+-- One test: a join runs in batches, and gives the rows of the plain plan, of which there are some.
+CREATE FUNCTION same_join(query text) RETURNS text LANGUAGE sql SET enable_sort = off
+RETURN is(
+  CASE WHEN plan_of(query) !~ 'AkinBatch' THEN plan_of(query)
+       WHEN sorted_rows(query) = plain_rows(query) THEN NULL ELSE 'other rows' END,
+  NULL, left(regexp_replace(query, '\s+', ' ', 'g'), 150));

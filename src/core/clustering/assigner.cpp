@@ -24,9 +24,13 @@ struct Move {
 
 /// How far the centroids moved, at most.
 struct Assigner::Drift {
-  std::vector<float> shifts;
-  uint32_t fastest = 0;
-  float runner_up = 0;
+  struct Cluster {
+    float shift;
+    float of_the_others;
+    float gap;  ///< from its centroid to the next, at least
+  };
+
+  std::vector<Cluster> clusters;
   std::vector<uint32_t> movers;  ///< none if it would not pay to tell them from the rest
   float of_the_rest = 0;
 };
@@ -42,23 +46,29 @@ Assigner::Assigner(Workplace& work, const Points& points, const Coder* coder)
 
 Assigner::Drift Assigner::drift_from(const Codebook& before) const {
   const size_t k = book_->size();
-  Drift drift;
+  std::vector<float> shifts;
   for (size_t label = 0; label < k; ++label) {
     const auto values_of = [&](const Codebook& book) {
       return book.values().subspan(label * points_.dims(), points_.dims());
     };
     const bool still = std::ranges::equal(values_of(before), values_of(*book_));
-    drift.shifts.push_back(still ? 0 : book_->upper_bound(before.place(label), label));
+    shifts.push_back(still ? 0 : book_->upper_bound(before.place(label), label));
   }
-  std::vector<float> sorted = drift.shifts;
+  std::vector<float> sorted = shifts;
   std::ranges::sort(sorted, std::greater());
-  drift.fastest = std::ranges::max_element(drift.shifts) - drift.shifts.begin();
-  drift.runner_up = k > 1 ? sorted[1] : 0;
+  sorted.push_back(0);
+  // In many dimensions, points are seldom so much nearer to their centroid than the next one is.
+  const std::vector<float> gaps = points_.has_few_dims() ? book_->gaps() : std::vector<float>(k);
+  Drift drift;
+  for (size_t label = 0; label < k; ++label) {
+    drift.clusters.push_back(
+        {shifts[label], sorted[shifts[label] == sorted[0] ? 1 : 0], gaps[label]});
+  }
   if (k < (points_.has_few_dims() ? 64 : 256)) return drift;
 
   drift.of_the_rest = sorted[k * 3 / 4] == 0 ? 0 : sorted[k / 4];
   for (uint32_t label = 0; label < k; ++label) {
-    if (drift.shifts[label] > drift.of_the_rest) drift.movers.push_back(label);
+    if (shifts[label] > drift.of_the_rest) drift.movers.push_back(label);
   }
   return drift;
 }
@@ -66,39 +76,53 @@ Assigner::Drift Assigner::drift_from(const Codebook& before) const {
 /// Makes the bounds hold for the centroids as they now are, and picks the points that they no
 /// longer settle.
 Assigner::Picks Assigner::loosen_bounds(size_t first, size_t count, const Drift& drift) {
-  const bool tightens =
-      book_->size() >= (points_.has_few_dims() ? kManyCentroids / 4 : kManyCentroids);
+  const bool tightens = book_->size() >= kManyCentroids;
   const size_t grain = grain_for(tightens ? points_.dims() : 0);
   const float fuzz = points_.fuzz();
-  const float largest = drift.shifts[drift.fastest];
   std::vector<Picks> parts(kernels::groups_for(count, grain));
   work_.in_parallel(count, grain, [&](size_t from, size_t to) {
-    Picks picks;
-    std::vector<float> buffer;
+    // The first pass has no branch, since which points it settles cannot be predicted.
+    std::vector<uint32_t> open(to - from);
+    size_t opened = 0;
+    Standing* __restrict standings = &standings_[first];
     for (size_t i = from; i < to; ++i) {
-      Standing& standing = standings_[first + i];
-      const float shift = drift.shifts[standing.label];
-      const float to_the_rest = (standing.lower - drift.of_the_rest) * kNarrower;
-      standing.lower =
-          (standing.lower - (standing.label == drift.fastest ? drift.runner_up : largest)) *
-          kNarrower;
-      standing.upper = (standing.upper + shift) * kWider;
-      if (standing.upper + fuzz < standing.lower) continue;
-      if (tightens && shift > 0) {
+      Standing& standing = standings[i];
+      const Drift::Cluster& cluster = drift.clusters[standing.label];
+      const float upper = (standing.upper + cluster.shift) * kWider;
+      const float lower =
+          std::max(standing.lower - cluster.of_the_others, cluster.gap - upper) * kNarrower;
+      const bool settled = upper + fuzz < lower;
+      const float bounds[] = {standing.lower, lower};
+      standing.upper = upper;
+      standing.lower = bounds[settled ? 1 : 0];
+      open[opened] = i;
+      opened += settled ? 0 : 1;
+    }
+    open.resize(opened);
+
+    Picks& picks = parts[from / grain];
+    if (!tightens && drift.movers.empty()) {
+      picks.against_all = std::move(open);
+      return;
+    }
+    std::vector<float> buffer;
+    picks.against_all.resize(opened);
+    picks.against_movers.resize(opened);
+    size_t counts[2] = {};
+    for (const uint32_t i : open) {
+      Standing& standing = standings[i];
+      const Drift::Cluster& cluster = drift.clusters[standing.label];
+      if (tightens && cluster.shift > 0)
         standing.upper = book_->upper_bound(points_.place(first + i, buffer), standing.label);
-        if (standing.upper + fuzz < standing.lower) continue;
-      }
+      standing.lower = (standing.lower - drift.of_the_rest) * kNarrower;
       // A centroid that stayed still beats the others that did, whatever the bounds say.
       const bool beats_the_rest =
-          standing.upper + fuzz < to_the_rest || (shift == 0 && drift.of_the_rest == 0);
-      if (beats_the_rest && !drift.movers.empty()) {
-        standing.lower = to_the_rest;
-        picks.against_movers.push_back(i);
-      } else {
-        picks.against_all.push_back(i);
-      }
+          (standing.upper + fuzz < standing.lower) | (cluster.shift + drift.of_the_rest == 0);
+      picks.against_all[counts[0]] = picks.against_movers[counts[1]] = i;
+      ++counts[beats_the_rest && !drift.movers.empty() ? 1 : 0];
     }
-    parts[from / grain] = std::move(picks);
+    picks.against_all.resize(counts[0]);
+    picks.against_movers.resize(counts[1]);
   });
 
   Picks picks;
@@ -139,7 +163,12 @@ size_t Assigner::count_moves(size_t first, const Picks& picks) {
     const size_t width = sums_.size() * (share + 1) / shares - low;
     std::vector<float> place;
     std::vector<float> buffer;
-    for (const Move& move : moves) {
+    std::vector<Move> own;
+    std::ranges::copy_if(moves, std::back_inserter(own), [&](const Move& move) {
+      return move.from - low < width || move.to - low < width;
+    });
+    for (const Move& move : own) {
+      if (&move != &own.back()) points_.prefetch((&move + 1)->point);
       if (move.from - low < width)
         sums_[move.from].add(points_.place(move.point, place), -1, buffer);
       if (move.to - low < width) sums_[move.to].add(points_.place(move.point, place), 1, buffer);

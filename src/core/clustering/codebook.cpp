@@ -26,8 +26,13 @@ class Roots {
       : slack_(0x1p-24F * static_cast<float>(dims / kernels::kPartialSums + 16)) {}
 
   float low(float square) const {
-    return std::sqrt(std::max(0.0F, std::min(square, kLargestSquare) - kSquareUnderflow)) *
-           (1 - slack_);
+    // Written with selects, which are vectorised.
+    const float capped = square < kLargestSquare ? square : kLargestSquare;
+    const float above = capped > kSquareUnderflow ? capped - kSquareUnderflow : 0;
+    return std::sqrt(above) * (1 - slack_);
+  }
+  Shortlist of(const Shortlist& squares) const {
+    return {low(squares.floor), high(squares.ceiling), low(squares.rest)};
   }
   float high(float square) const { return std::sqrt(square + kSquareUnderflow) * (1 + slack_); }
 
@@ -47,7 +52,7 @@ std::vector<float> unit_vectors(Workplace& work, std::vector<float> values, uint
 
 }  // namespace
 
-/// Turns shortlists into standings, on one thread.
+/// Turns shortlists of distances, not of their squares, into standings, on one thread.
 class Codebook::Judge {
  public:
   Judge(const Codebook& book, const Batch& batch, const Selection& rivals)
@@ -60,12 +65,12 @@ class Codebook::Judge {
   /// Whether the shortlist alone settles the standing. `only` is its candidate, if it has just one.
   bool settle_by_bounds(uint32_t pick, const Shortlist& list, uint32_t only) const {
     Standing& standing = batch_.standings[pick];
-    if (partial_ && standing.upper + fuzz_ < roots_.low(list.floor)) {
-      standing.lower = std::min(standing.lower, roots_.low(list.floor));
+    if (partial_ && standing.upper + fuzz_ < list.floor) {
+      standing.lower = std::min(standing.lower, list.floor);
       return true;
     }
     if (only == kNoLabel || (partial_ && only != standing.label)) return false;
-    return accept(standing, {only, roots_.high(list.ceiling), INFINITY}, list);
+    return accept(standing, {only, list.ceiling, INFINITY}, list);
   }
 
   void settle(uint32_t pick, const Shortlist& list, std::vector<uint32_t>& candidates) {
@@ -81,10 +86,9 @@ class Codebook::Judge {
  private:
   /// False unless the best candidate surely beats the rest of the shortlist's rows.
   bool accept(Standing& standing, const Standing& best, const Shortlist& list) const {
-    const float rest = roots_.low(list.rest);
-    if (!(best.upper + fuzz_ < rest)) return false;
+    if (!(best.upper + fuzz_ < list.rest)) return false;
     standing = {best.label, best.upper,
-                std::min({best.lower, rest, partial_ ? standing.lower : INFINITY})};
+                std::min({best.lower, list.rest, partial_ ? standing.lower : INFINITY})};
     return true;
   }
 
@@ -174,6 +178,7 @@ void Codebook::classify_by_lanes(const Batch& batch, std::span<const uint32_t> p
   work_.in_parallel(picks.size(), grain, [&](size_t first, size_t last) {
     Judge judge(*this, batch, rivals);
     std::vector<uint32_t> candidates;
+    const Roots roots(dims);
     NearestTwo lanes;
     for (uint32_t dim = 0; dim < dims; ++dim) std::ranges::fill(lanes.values[dim], 0);
     for (; first < last; first += NearestTwo::kPoints) {
@@ -184,8 +189,14 @@ void Codebook::classify_by_lanes(const Batch& batch, std::span<const uint32_t> p
         }
       }
       kernels::cpu::find_nearest_two(dims, rivals.places, group.size(), lanes);
+      float floors[NearestTwo::kPoints];
+      for (size_t i = 0; i < group.size(); ++i) {  // apart, so that the roots are vectorised
+        floors[i] = roots.low(lanes.first[i]);
+        lanes.first[i] = roots.high(lanes.first[i]);
+        lanes.second[i] = roots.low(lanes.second[i]);
+      }
       for (size_t i = 0; i < group.size(); ++i) {
-        const Shortlist list{lanes.first[i], lanes.first[i], lanes.second[i]};
+        const Shortlist list{floors[i], lanes.first[i], lanes.second[i]};
         const uint32_t label = rivals.labels[lanes.nearest[i]];
         if (judge.settle_by_bounds(group[i], list, label)) continue;
         candidates.assign(1, label);
@@ -219,6 +230,7 @@ void Codebook::classify_by_codes(const Batch& batch, std::span<const uint32_t> p
         for (size_t i = first; i < last; ++i) {
           list_candidates(i);
           const uint32_t only = candidates.size() == 1 ? candidates.front() : kNoLabel;
+          lists[i] = Roots(places_.dims()).of(lists[i]);
           if (!judge.settle_by_bounds(picks[i], lists[i], only)) open.push_back(i);
         }
         for (size_t j = 0; j < open.size(); ++j) {
@@ -229,9 +241,9 @@ void Codebook::classify_by_codes(const Batch& batch, std::span<const uint32_t> p
       });
 }
 
-std::vector<uint32_t> Codebook::label(const Points& points) const {
+std::vector<Standing> Codebook::rank(const Points& points) const {
   const size_t most = kLabelBatchBytes / kernels::point_bytes(points.dims());
-  std::vector<uint32_t> labels;
+  std::vector<Standing> standings(points.size());
   std::vector<std::byte> records;
   for (size_t first = 0; first < points.size(); first += most) {
     std::vector<uint32_t> picks(std::min(most, points.size() - first));
@@ -242,11 +254,22 @@ std::vector<uint32_t> Codebook::label(const Points& points) const {
           work_, points, picks.size(), [first](size_t i) { return first + i; }, records);
       placed = work_.device().upload(records);
     }
-    std::vector<Standing> standings(picks.size());
-    classify({points, first, placed.get(), standings}, picks, all_);
-    for (const Standing& standing : standings) labels.push_back(standing.label);
+    classify({points, first, placed.get(), std::span(standings).subspan(first)}, picks, all_);
   }
+  return standings;
+}
+
+std::vector<uint32_t> Codebook::label(const Points& points) const {
+  std::vector<uint32_t> labels(points.size());
+  std::ranges::transform(rank(points), labels.begin(), &Standing::label);
   return labels;
+}
+
+std::vector<float> Codebook::gaps() const {
+  std::vector<float> gaps;
+  for (const Standing& own : rank(places_))
+    gaps.push_back(own.label == gaps.size() ? own.lower : 0);
+  return gaps;
 }
 
 }  // namespace akin

@@ -55,12 +55,16 @@ class Codebook {
   /// Each point's nearest centroid.
   std::vector<uint32_t> label(const Points& points) const;
 
+  /// For each centroid, a lower bound on the distance to the next.
+  std::vector<float> gaps() const;
+
   /// An upper bound on the distance from a place to a centroid's.
   float upper_bound(Floats place, uint32_t label) const;
 
  private:
   class Judge;
 
+  std::vector<Standing> rank(const Points& points) const;
   void classify_by_lanes(const Batch& batch, std::span<const uint32_t> picks,
                          const Selection& rivals) const;
   void classify_by_codes(const Batch& batch, std::span<const uint32_t> picks,

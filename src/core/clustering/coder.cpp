@@ -27,11 +27,7 @@ Encoded encode_place(Floats place, Floats centre, int8_t* codes) {
 Coder::Coder(const Points& points) {
   const size_t count = std::min(points.size(), kCentreRows);
   std::vector<float> sample;
-  std::vector<float> buffer;
-  for (size_t i = 0; i < count; ++i) {
-    const Floats place = points.place(i * points.size() / count, buffer);
-    sample.insert(sample.end(), place.begin(), place.end());
-  }
+  for (size_t i = 0; i < count; ++i) points.append_place(i * points.size() / count, sample);
   centre_ = middle_of(sample, points.dims());
 }
 

@@ -1,10 +1,9 @@
 #include "src/core/clustering/kmeans.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "src/core/clustering/assigner.h"
-#include "src/core/clustering/seeding.h"
+#include "src/core/clustering/restarts.h"
 #include "src/core/error.h"
 
 namespace akin {
@@ -41,7 +40,7 @@ class Lloyd {
       std::ranges::sort(sample, [this](const Drawn& a, const Drawn& b) {
         return points_.compare(a.point, b.point) < 0;
       });
-      for (const Drawn& drawn : sample) append_place(drawn.point);
+      for (const Drawn& drawn : sample) points_.append_place(drawn.point, centroids_);
       return finish(false);
     }
 
@@ -57,20 +56,16 @@ class Lloyd {
   }
 
  private:
-  void append_place(uint32_t point) {
-    const Floats place = points_.place(point, buffer_);
-    centroids_.insert(centroids_.end(), place.begin(), place.end());
-  }
-
   std::span<float> centroid(size_t label) {
     return std::span(centroids_).subspan(label * points_.dims(), points_.dims());
   }
 
   Seeds seed(std::span<const Drawn> sample) {
-    Seeds seeds = choose_seeds(work_, points_, coder_.get(), sample, settings_.k, settings_.seed);
-    centroids_.clear();
-    for (const uint32_t point : seeds.points) append_place(point);
-    assigner_.assign(centroids_);
+    const size_t starts =
+        affordable_starts(points_.size(), sample.size(), settings_.k, points_.dims());
+    Seeds seeds =
+        choose_start(work_, points_, coder_.get(), sample, settings_.k, settings_.seed, starts);
+    assigner_.assign(centroids_ = seeds.centroids);
     return seeds;
   }
 
@@ -102,13 +97,8 @@ class Lloyd {
       std::vector<double> total(dims);
       for (size_t label = first; label < last; ++label) {
         sums[label].total(total);
-        auto divisor = static_cast<double>(sums[label].count);
-        if (points_.metric() == Metric::kCosine) {
-          divisor = std::sqrt(std::inner_product(total.begin(), total.end(), total.begin(), 0.0));
-        }
-        if (divisor == 0) continue;
-        std::ranges::transform(total, centroid(label).begin(),
-                               [divisor](double sum) { return static_cast<float>(sum / divisor); });
+        set_mean(total, static_cast<double>(sums[label].count), points_.metric(),
+                 centroid(label).data());
       }
     });
 

@@ -1,5 +1,8 @@
 #include "src/core/clustering/points.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "kernels/cpu/elements.h"
 #include "kernels/cpu/sums.h"
 
@@ -22,6 +25,12 @@ Floats Points::unit_vector(size_t i, std::vector<float>& buffer) const {
   return buffer;
 }
 
+void Points::append_place(size_t i, std::vector<float>& places) const {
+  places.resize(places.size() + dims_);
+  kernels::cpu::scale((*this)[i].data(), dims_, factors_.empty() ? 1 : factors_[i],
+                      &places[places.size() - dims_]);
+}
+
 int Points::compare(size_t a, size_t b) const {
   for (uint32_t dim = 0; dim < dims_; ++dim) {
     const float x = coordinate(a, dim);
@@ -35,6 +44,16 @@ void Points::prefetch(size_t i) const {
   constexpr uint32_t kLineFloats = 16;
   for (uint32_t dim = 0; dim < dims_; dim += kLineFloats)
     __builtin_prefetch(&(*this)[i][dim], 0, 2);
+}
+
+void set_mean(std::span<const double> sum, double weight, Metric metric, float* centroid) {
+  const double divisor =
+      metric == Metric::kCosine
+          ? std::sqrt(std::inner_product(sum.begin(), sum.end(), sum.begin(), 0.0))
+          : weight;
+  if (divisor == 0) return;
+  std::ranges::transform(sum, centroid,
+                         [divisor](double value) { return static_cast<float>(value / divisor); });
 }
 
 double squared_gap(Floats a, Floats b) {

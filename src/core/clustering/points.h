@@ -40,6 +40,8 @@ class Points {
     return factors_.empty() ? (*this)[i] : unit_vector(i, buffer);
   }
 
+  void append_place(size_t i, std::vector<float>& places) const;
+
   float coordinate(size_t i, uint32_t dim) const {
     const float value = values_[i * dims_ + dim];
     return factors_.empty() ? value : static_cast<float>(value * factors_[i]);
@@ -62,6 +64,10 @@ class Points {
   Metric metric_;
   std::vector<double> factors_;
 };
+
+/// Sets a centroid from the sum of places of this total weight: their mean, or under the cosine its
+/// unit vector. Where there is none, the centroid stays.
+void set_mean(std::span<const double> sum, double weight, Metric metric, float* centroid);
 
 /// In float64, with the same bits on every processor.
 double squared_gap(Floats a, Floats b);

@@ -4,18 +4,50 @@
 #pragma once
 
 #include "src/core/clustering/coder.h"
+#include "src/core/clustering/kd_tree.h"
 #include "src/core/clustering/sample.h"
 
 namespace akin {
 
 struct Seeds {
-  std::vector<uint32_t> points;
+  std::vector<float> centroids;
   double inertia = 0;          ///< of the sample, with its weights
   double farthest_square = 0;  ///< from a point of the sample to its nearest seed
 };
 
-/// The sample has at least k places. The coder is for points of many dimensions.
-Seeds choose_seeds(Workplace& work, const Points& points, const Coder* coder,
-                   std::span<const Drawn> sample, size_t k, uint64_t seed);
+class Seeder {
+ public:
+  /// The coder is for points of many dimensions.
+  Seeder(Workplace& work, const Points& points, const Coder* coder, std::span<const Drawn> sample);
+
+  /// The sample has at least k places.
+  Seeds choose(size_t k, Random& random);
+
+ private:
+  /// A member of the sample that is nearer to a candidate than to any seed.
+  struct Capture {
+    uint32_t member;
+    double square;
+  };
+  using Captures = std::vector<Capture>;
+
+  std::vector<uint32_t> draw(Random& random, size_t count, bool by_weight_alone) const;
+  std::vector<Captures> capture_by_tree(std::span<const uint32_t> candidates) const;
+  std::vector<Captures> capture_by_codes(std::span<const uint32_t> candidates) const;
+  std::vector<std::pair<uint32_t, Capture>> confirm(size_t block,
+                                                    std::span<const kernels::Contacts> contacts,
+                                                    Floats places) const;
+  void pick(std::span<const uint32_t> candidates, const std::vector<Captures>& captures,
+            size_t wanted, std::vector<uint32_t>& seeds);
+
+  Workplace& work_;
+  const Points& points_;
+  const Coder* coder_;
+  std::vector<uint32_t> members_;
+  std::vector<double> weights_;
+  std::vector<double> squares_;  // to the nearest seed
+  std::optional<KdTree> tree_;
+  PlacedPanel panel_;
+};
 
 }  // namespace akin

@@ -28,6 +28,7 @@ DirectoryEntry entry_for(const PackedSegment& segment) {
 
 void Dispatcher::begin(const Segments& segments, std::span<const Search> searches) {
   segments_ = &segments;
+  step_cells_ = step_cells;
   request_.searches.assign(searches.begin(), searches.end());
   request_.index_bytes = 0;
   wanted_.clear();
@@ -158,7 +159,8 @@ void Dispatcher::run_step() {
   for (const uint32 segment : pending_) search_here(segment);
 }
 
-void Dispatcher::run_steps() {
+void Dispatcher::finish(std::span<CandidateSink* const> sinks) {
+  sinks_ = sinks;
   const bool in_shares = request_.searches.front().shape() == kSequenceShape;
   auto next = wanted_.begin();
   do {
@@ -167,32 +169,40 @@ void Dispatcher::run_steps() {
     uint64 cells = 0;
     for (; next != wanted_.end(); ++next) {
       const uint64 more = entry(*next).bytes * cells_per_byte_;
-      if (next != first && cells + more > step_cells) break;
+      if (next != first && cells + more > step_cells_) break;
       cells += more;
     }
     const kernels::Stopwatch steps;
-    for (Share share{0, in_shares ? static_cast<uint32>(cells / step_cells + 1) : 1};
+    for (Share share{0, in_shares ? static_cast<uint32>(cells / step_cells_ + 1) : 1};
          share.number < share.count; ++share.number) {
       for (Search& search : request_.searches) search.share = share;
       pending_.assign(first, next);
       run_step();
     }
-    if (cells > step_cells / 2) {
+    if (cells > step_cells_ / 2) {
       const double full_step_ms =
-          steps.ms() * static_cast<double>(step_cells) / static_cast<double>(cells);
-      step_cells = full_step_ms < kShortStepMs       ? 2 * step_cells
-                   : full_step_ms > 4 * kShortStepMs ? step_cells / 4 + 1
-                                                     : step_cells;
+          steps.ms() * static_cast<double>(step_cells_) / static_cast<double>(cells);
+      step_cells_ = full_step_ms < kShortStepMs       ? 2 * step_cells_
+                    : full_step_ms > 4 * kShortStepMs ? step_cells_ / 4 + 1
+                                                      : step_cells_;
     }
   } while (next != wanted_.end());
+  step_cells = step_cells_;
 }
 
-void Dispatcher::search(const Segments& segments, std::span<const Search> searches,
-                        std::span<CandidateSink* const> sinks) {
+/// Sends the first request ahead, if it is also the only step.
+void Dispatcher::post(Bytes attachment) {
+  if (small_ || request_.index_bytes * cells_per_byte_ >= step_cells_) return;
+  request_.keep = Keep::kNot;
+  request_.segments.clear();
+  for (const uint32 i : wanted_) request_.segments.push_back(entry(i).id);
+  link_.post(request_, {attachment});
+}
+
+void Dispatcher::start(const Segments& segments, std::span<const Search> searches, bool ahead) {
   begin(segments, searches);
   for (const uint32 i : wanted_) link_.statistics.scored += entry(i).rows * searches.size();
-  sinks_ = sinks;
-  run_steps();
+  if (ahead) post({});
 }
 
 void Dispatcher::start(const PackedSegment& segment, const Search& search) {
@@ -200,16 +210,12 @@ void Dispatcher::start(const PackedSegment& segment, const Search& search) {
   single_use_.packed.assign(1, segment.bytes);
   begin(single_use_, {&search, 1});
   request_.searches.front().selection.count = segment.labels.size();
-  request_.keep = Keep::kNot;
-  request_.segments.assign(1, entry(0).id);
-  if (!small_ && segment.bytes.size() * cells_per_byte_ < step_cells)
-    link_.post(request_, {segment.bytes});
+  post(segment.bytes);
 }
 
 void Dispatcher::finish(CandidateSink& sink) {
   CandidateSink* const sinks[] = {&sink};
-  sinks_ = sinks;
-  run_steps();
+  finish(sinks);
 }
 
 void Dispatcher::check_device() {

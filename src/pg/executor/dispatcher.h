@@ -36,17 +36,19 @@ class Dispatcher {
  public:
   explicit Dispatcher(EngineLink& link) : link_(link) {}
 
-  /// Runs searches of one shape over each segment of that shape. Each search has its own sink.
-  void search(const Segments& segments, std::span<const Search> searches,
-              std::span<CandidateSink* const> sinks);
+  /// Starts searches of one shape over each segment of that shape. If they go `ahead`, the engine
+  /// works on them while the caller does something else.
+  void start(const Segments& segments, std::span<const Search> searches, bool ahead);
+  /// The same for a segment that has a single use, and for all its rows. It must last until the
+  /// end.
+  void start(const PackedSegment& segment, const Search& search);
+
+  /// The next call after a start. Each search has its own sink.
+  void finish(std::span<CandidateSink* const> sinks);
+  void finish(CandidateSink& sink);
 
   /// How many searches like this one fit in a step.
   size_t searches_in_a_step(const Segments& segments, const Search& search) const;
-
-  /// Starts to search a segment for a single use. It must last until finish(), which is the next
-  /// call. Meanwhile the caller can read more rows.
-  void start(const PackedSegment& segment, const Search& search);
-  void finish(CandidateSink& sink);
 
   /// Raises the error for a named GPU that is absent, even if there will be nothing to score.
   void check_device();
@@ -56,7 +58,7 @@ class Dispatcher {
 
  private:
   void begin(const Segments& segments, std::span<const Search> searches);
-  void run_steps();
+  void post(Bytes attachment);
   void run_step();
   void offload();
   bool reply_is_sound(bool attached) const;
@@ -71,6 +73,7 @@ class Dispatcher {
   protocol::SearchRequest request_;
   protocol::SearchReply reply_;
   uint64 cells_per_byte_ = 0;
+  uint64 step_cells_ = 0;
   std::vector<uint32> wanted_;    // all the segments to search
   std::vector<uint32> pending_;   // those that the request names
   std::vector<uint32> leftover_;  // those that the engine will not score

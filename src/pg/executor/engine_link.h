@@ -15,6 +15,11 @@ inline constexpr uint64 kSmallCells = uint64{1} << 23;
 
 class EngineLink {
  public:
+  EngineLink() = default;
+  EngineLink(const EngineLink&) = delete;
+  EngineLink& operator=(const EngineLink&) = delete;
+  ~EngineLink() { withdraw(posted_); }
+
   /// Whether the backend may keep a job because it is small.
   static bool is_optional() { return chosen_device().api == protocol::Api::kAuto; }
 
@@ -39,6 +44,7 @@ class EngineLink {
   template <class Request>
   void post(Request& request, protocol::Attachment attachment) {
     request.device = chosen_device();
+    withdraw(posted_);
     posted_ = post_to_engine(request, attachment);
   }
 

@@ -5,8 +5,10 @@ namespace {
 
 /// Batches start small, to learn how many candidates a search needs.
 constexpr size_t kFirstBatch = 24;
-constexpr size_t kBatchGrowth = 8;
-constexpr size_t kLargestBatch = 384;
+constexpr size_t kSmallBatch = 96;
+/// The last batch is reranked while the engine idles, so a batch is a small share of the join.
+constexpr size_t kBatchShare = 8;
+constexpr size_t kLargestBatch = 768;
 constexpr size_t kBatchCandidates = size_t{1} << 19;
 constexpr uint32 kFirstThresholdCount = 256;
 /// Small enough to stay in the processor's cache.
@@ -71,65 +73,87 @@ uint32 JoinFeed::next_count(const Quest& quest) {
   if (needs_.size() >= kFirstBatch / 2) {
     const auto high = needs_.end() - 1 - static_cast<ptrdiff_t>(needs_.size() / 32);
     std::ranges::nth_element(needs_, high);
-    enough_ = (quest.ordered ? 1.5 : 4) * *high + 8;
+    enough_ = (quest.ordered ? 1.3 : 4) * *high + 6;
     needs_.clear();
   }
   return static_cast<uint32>(
       std::min({enough_, double{kBatchCandidates}, static_cast<double>(segment_rows() + 1)}));
 }
 
-/// Runs the quest's search, and up to `most` with those that follow, and puts them first in line.
-void JoinFeed::run_batch(const Quest& quest, uint64 row, uint32 count, size_t most,
-                         const Foresee& foresee) {
-  searches_.assign(1, quest.search);
-  searches_.front().selection.count = count;
-  sinks_.assign(1, &coming_.emplace_front(row, searches_.front()));
-  while (searches_.size() < most) {
-    searches_.push_back(searches_.front());
-    const bool exists = foresee(++row, searches_.back());
-    if (exists && searches_.back().shape() == quest.search.shape()) {
-      sinks_.push_back(&coming_.emplace_back(row, searches_.back()));
+/// Starts the searches of the rows from `row` on, as far as they are known and of one shape.
+void JoinFeed::start_batch(const Quest& quest, uint64 row, const Foresee& foresee) {
+  Search model = quest.search;
+  model.selection.count = next_count(quest);
+  const size_t grown =
+      std::clamp(searched_ / kBatchShare, kSmallBatch, kLargestBatch) / kFirstBatch * kFirstBatch;
+  const size_t most =
+      std::min({searched_ == 0 ? kFirstBatch : grown, kBatchCandidates / model.selection.count,
+                dispatcher_.searches_in_a_step(segments_, model)});
+  searches_.clear();
+  for (next_row_ = row;
+       searches_.size() < most && foresee(next_row_, searches_.emplace_back(model)); ++next_row_) {
+    if (searches_.back().shape() == model.shape()) {
+      started_.push_back(&coming_.emplace_back(next_row_, searches_.back()));
     } else {
       searches_.pop_back();
     }
-    if (!exists) break;
   }
-  dispatcher_.search(segments_, searches_, sinks_);
+  searches_.resize(started_.size());
+  if (!searches_.empty()) ahead_.start(segments_, searches_, true);
+}
+
+void JoinFeed::finish_batch() {
+  if (started_.empty()) return;
+  ahead_.finish(started_);
+  searched_ += started_.size();
+  started_.clear();
   ++statistics().batches;
+  statistics().add(std::exchange(ahead_link_.statistics, {}));
 }
 
-void JoinFeed::take_first() {
-  candidates_ = coming_.front().best.take();
-  count_ = coming_.front().search.selection.count;
-  coming_.pop_front();
+void JoinFeed::search_alone(uint32 count) {
+  quest_->search.selection.count = count_ = count;
+  alone_.emplace(0, quest_->search);
+  search_segments(count, *alone_);
+  candidates_ = alone_->best.take();
 }
 
-void JoinFeed::prepare(const Quest& quest, uint64 row, const Foresee& foresee) {
+void JoinFeed::prepare(Quest& quest, uint64 row, const Foresee& foresee) {
+  quest_ = &quest;
   if (packed_) needs_.push_back(rows_taken() + 1);
   if (!packed_) pack();
   candidates_.clear();
   if (quest.search.shape() == kNullShape) return;
 
-  while (!coming_.empty() && coming_.front().row < row) coming_.pop_front();
-  if (coming_.empty()) {
-    const uint32 count = next_count(quest);
-    batch_ = std::clamp(batch_ * kBatchGrowth, kFirstBatch, kLargestBatch);
-    run_batch(quest, row, count,
-              std::min({batch_, kBatchCandidates / count,
-                        dispatcher_.searches_in_a_step(segments_, quest.search)}),
-              foresee);
-  } else if (!coming_.front().search.covers(quest.search)) {
-    batch_ = 0;  // what was foreseen may all be wrong, so less is staked on it next time
-    run_batch(quest, row, coming_.front().search.selection.count, 1, {});
+  // The searches that were started are the last in line.
+  const auto skip_earlier = [&] {
+    while (coming_.size() > started_.size() && coming_.front().row < row) coming_.pop_front();
+  };
+  skip_earlier();
+  if (coming_.size() == started_.size()) {
+    finish_batch();
+    skip_earlier();
   }
-  take_first();
+  if (coming_.empty()) {
+    start_batch(quest, row, foresee);
+    finish_batch();
+  }
+  if (coming_.empty() || !coming_.front().search.covers(quest.search)) {
+    searched_ = 0;  // what was foreseen may all be wrong, so less is staked on it next time
+    return search_alone(next_count(quest));
+  }
+  candidates_ = coming_.front().best.take();
+  count_ = coming_.front().search.selection.count;
+  coming_.pop_front();
+  // The engine works on the next batch while the backend reranks this one.
+  if (started_.empty() && (needs_.size() >= kFirstBatch / 2 || searched_ > kFirstBatch))
+    start_batch(quest, next_row_, foresee);
 }
 
 void JoinFeed::collect(uint32 count) {
   if (quest_->search.shape() != kNullShape && count > count_ && candidates_.size() == count_) {
     // Sequences cost so much to score that they are all kept this time.
-    run_batch(*quest_, 0, quest_->scheme ? segment_rows() + 1 : count, 1, {});
-    take_first();
+    search_alone(quest_->scheme ? segment_rows() + 1 : count);
   }
   for (const Candidate& candidate : candidates_) offer(candidate);
   offer_unscored(count);

@@ -23,10 +23,10 @@ class JoinFeed final : public SegmentFeed {
 
   using Foresee = std::function<bool(uint64 row, Search& search)>;
 
-  /// Makes ready the candidates for the next start(). `row` numbers the join's outer rows. Unless
-  /// they were found earlier, foresee(row, search) is asked about the rows that follow, for as long
-  /// as it returns true. It gets a copy of the quest's search to change.
-  void prepare(const Quest& quest, uint64 row, const Foresee& foresee);
+  /// Makes ready the candidates for the next start(). `row` numbers the join's outer rows.
+  /// foresee(row, search) turns a copy of the quest's search into that of a row, or returns false
+  /// if the row has not been read.
+  void prepare(Quest& quest, uint64 row, const Foresee& foresee);
 
  private:
   /// The best of what is offered.
@@ -45,8 +45,9 @@ class JoinFeed final : public SegmentFeed {
   void pack();
   void keep(const PackedSegment* segment);
   uint32 next_count(const Quest& quest);
-  void run_batch(const Quest& quest, uint64 row, uint32 count, size_t most, const Foresee& foresee);
-  void take_first();
+  void start_batch(const Quest& quest, uint64 row, const Foresee& foresee);
+  void finish_batch();
+  void search_alone(uint32 count);
 
   uint64 survey() override { return 0; }
   uint32 first_round(uint64 /*rows*/) const override { return count_; }
@@ -65,8 +66,12 @@ class JoinFeed final : public SegmentFeed {
 
   std::deque<Found> coming_;
   std::vector<Search> searches_;
-  std::vector<CandidateSink*> sinks_;
-  size_t batch_ = 0;
+  std::vector<CandidateSink*> started_;
+  EngineLink ahead_link_;
+  Dispatcher ahead_{ahead_link_};
+  uint64 next_row_ = 0;  // the first that no batch has taken
+  size_t searched_ = 0;
+  std::optional<Found> alone_;
   double enough_ = 0;
   std::vector<uint32> needs_;  // how many candidates the searches since the last batch took
 

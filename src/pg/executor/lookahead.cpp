@@ -12,8 +12,8 @@ namespace {
 
 /// It reads few rows at first, for a reader that wants few.
 constexpr size_t kFirstRows = 24;
-constexpr size_t kGrowth = 8;
-constexpr size_t kMostRows = 1536;
+constexpr size_t kGrowth = 40;
+constexpr size_t kMostRows = 8192;
 
 struct LookaheadNode {
   CustomScanState state;

@@ -27,8 +27,8 @@ void SegmentFeed::read_index(Snapshot snapshot, const std::function<void()>& res
 
 void SegmentFeed::search_segments(uint32 count, CandidateSink& sink) {
   quest_->search.selection.count = count;
-  CandidateSink* const sinks[] = {&sink};
-  dispatcher_.search(segments_, {&quest_->search, 1}, sinks);
+  dispatcher_.start(segments_, {&quest_->search, 1}, false);
+  dispatcher_.finish(sink);
 }
 
 void SegmentFeed::offer_unscored(uint32 count) {

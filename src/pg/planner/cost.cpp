@@ -171,7 +171,8 @@ double cost_search(PlannerInfo* root, const Goal& goal, const IndexOptInfo* inde
       goal.threshold_clause->norm_selec = goal.threshold_clause->outer_selec = near;
     path->rows = clamp_row_est(work.filtered * near);
     fetched = clamp_row_est(rows * near);
-    run = index_pages_fetched(fetched, table->pages, 0, root) * work.random_page +
+    const double scans = std::max(goal.repeats, 1.0);  // which share the pages that they read
+    run = index_pages_fetched(fetched * scans, table->pages, 0, root) / scans * work.random_page +
           fetched * (cpu_index_tuple_cost + work.per_row);
   } else {
     const double share = parallel_divisor(path->parallel_workers);

@@ -142,20 +142,31 @@ bool projects_in_scan(const PlannerInfo* root) {
          query->groupingSets == NIL && query->havingQual == nullptr;
 }
 
-/// Whether an expression takes a value from the rows of an outer query.
-bool is_correlated(const PlannerInfo* root, Expr* expression) {
-  return root->parent_root != nullptr &&
-         any_node(reinterpret_cast<Node*>(expression), [root](Node* node) {
-           for (const PlannerInfo* outer = root->parent_root;
-                outer != nullptr && is_executor_param(node); outer = outer->parent_root) {
-             for (int i = 0; i < list_length(outer->plan_params); ++i) {
-               if (list_nth_node(PlannerParamItem, outer->plan_params, i)->paramId ==
-                   reinterpret_cast<Param*>(node)->paramid)
-                 return true;
-             }
-           }
-           return false;
-         });
+/// The rows of the largest of some tables, or a guess if they are yet to be sized.
+double most_rows(const PlannerInfo* root, const Bitmapset* tables) {
+  double rows = 0;
+  for (int i = -1; (i = bms_next_member(tables, i)) >= 0 && i < root->simple_rel_array_size;) {
+    if (const RelOptInfo* table = root->simple_rel_array[i]) rows = std::max(rows, table->rows);
+  }
+  return rows > 0 ? rows : kUnknownRepeats;
+}
+
+/// For about how many rows of outer queries an expression is evaluated; zero if it uses none.
+double outer_rows(const PlannerInfo* root, Expr* expression) {
+  double rows = 0;
+  for (PlannerInfo* outer = root->parent_root; outer != nullptr; outer = outer->parent_root) {
+    for (int i = 0; i < list_length(outer->plan_params); ++i) {
+      const auto* item = list_nth_node(PlannerParamItem, outer->plan_params, i);
+      const auto is_item = [item](Node* node) {
+        return is_executor_param(node) && reinterpret_cast<Param*>(node)->paramid == item->paramId;
+      };
+      if (!any_node(reinterpret_cast<Node*>(expression), is_item)) continue;
+      const auto* column = reinterpret_cast<const Var*>(item->item);
+      rows = std::max(
+          rows, most_rows(outer, IsA(column, Var) ? bms_make_singleton(column->varno) : nullptr));
+    }
+  }
+  return rows;
 }
 
 /// Packing a table once computes its column ahead of the quals that change from scan to scan. That
@@ -171,9 +182,8 @@ bool can_pack(const RelOptInfo* table, const Goal& goal) {
 void add_search(PlannerInfo* root, RelOptInfo* table, Goal goal) {
   const IndexOptInfo* index = find_index(table, goal.distance);
   if (goal.join == nullptr && !goal.distance.paired &&
-      (goal.order != nullptr || goal.threshold_clause != nullptr) &&
-      is_correlated(root, goal.distance.query())) {
-    goal.repeats = kUnknownRepeats;
+      (goal.order != nullptr || goal.threshold_clause != nullptr)) {
+    goal.repeats = outer_rows(root, goal.distance.query());
   }
   const bool aligns = goal.distance.function.aligns();
   // Aligning costs so much more than reading that any filter can make the heap the cheaper source.
@@ -239,13 +249,9 @@ void add_join_searches(PlannerInfo* root, RelOptInfo* table) {
     ParamPathInfo* join = get_baserel_parampathinfo(root, table, others);
     if (join == nullptr || !list_member_ptr(join->ppi_clauses, clause)) continue;
 
-    double repeats = 1;
-    for (int other = -1; (other = bms_next_member(others, other)) >= 0;) {
-      if (const RelOptInfo* rows = root->simple_rel_array[other])
-        repeats = std::max(repeats, rows->rows);
-    }
-    add_search(root, table,
-               {threshold->ranking.distance, nullptr, clause, *threshold, join, repeats});
+    add_search(
+        root, table,
+        {threshold->ranking.distance, nullptr, clause, *threshold, join, most_rows(root, others)});
   }
 }
 

@@ -1,5 +1,7 @@
 #include "src/pg/worker/client.h"
 
+#include <map>
+
 #include "kernels/stopwatch.h"
 #include "src/pg/server.h"
 #include "src/pg/worker/worker.h"
@@ -24,6 +26,7 @@ protocol::Descriptor connection;
 protocol::Descriptor buffer;  // for large requests, until the transaction ends
 Ticket tickets = 0;
 Ticket in_flight = 0;
+std::map<Ticket, protocol::Message> early_replies;  // that had to make way for another request
 char failure[256];
 
 void wait_for(pgsocket socket, long timeout_ms) {
@@ -46,6 +49,7 @@ void wait_for(pgsocket socket, long timeout_ms) {
 
 void end_transaction(XactEvent /*event*/, void* /*argument*/) {
   if (in_flight != 0) disconnect_engine();
+  early_replies.clear();
   buffer = protocol::Descriptor();
 }
 
@@ -86,39 +90,14 @@ bool attempt(Step step) {
   }
 }
 
-}  // namespace
-
-void disconnect_engine() {
-  if (connection) ReleaseExternalFD();
-  in_flight = 0;
-  connection = protocol::Descriptor();
-  buffer = protocol::Descriptor();  // the engine may still be reading it
-}
-
-Ticket post_exchange(const Exchange& exchange) {
-  if (in_flight != 0) disconnect_engine();
-  if ((connection || try_connect()) &&
-      attempt([&] { exchange.send(connection.get(), exchange, buffer); })) {
-    in_flight = ++tickets;
-  }
-  return in_flight;
-}
-
-const char* run_exchange(const Exchange& exchange, Patience patience) {
-  const auto send = [&exchange] { exchange.send(connection.get(), exchange, buffer); };
-  if (in_flight != 0 && in_flight != patience.posted) disconnect_engine();
-  // A connection from an earlier query may be to an engine that has since been replaced.
-  if (std::exchange(in_flight, 0) == 0 && (!connection || !attempt(send))) {
-    if (const char* reason = connect(patience.for_restart)) return reason;
-    if (!attempt(send)) return failure;
-  }
-
-  const double timeout_ms =
-      kReplyTimeoutMs + static_cast<double>(patience.work_bytes) / kSlowestBytesPerMs;
+/// Waits for the reply to the request in flight, and passes it to `take`.
+template <class Take>
+const char* await_reply(uint64_t work_bytes, Take take) {
+  const double timeout_ms = kReplyTimeoutMs + static_cast<double>(work_bytes) / kSlowestBytesPerMs;
   bool answered = false;
   const auto receive = [&] {
-    const auto message = protocol::receive_message(connection.get());
-    if (message) exchange.decode(*message, exchange.reply);
+    auto message = protocol::receive_message(connection.get());
+    if (message) take(std::move(*message));
     answered = message.has_value();
   };
   for (const kernels::Stopwatch waited; !answered;) {
@@ -131,6 +110,51 @@ const char* run_exchange(const Exchange& exchange, Patience patience) {
     if (!attempt(receive)) return failure;
   }
   return nullptr;
+}
+
+}  // namespace
+
+void disconnect_engine() {
+  if (connection) ReleaseExternalFD();
+  in_flight = 0;
+  connection = protocol::Descriptor();
+  buffer = protocol::Descriptor();  // the engine may still be reading it
+}
+
+Ticket post_exchange(const Exchange& exchange) {
+  if (in_flight != 0 || !(connection || try_connect()) ||
+      !attempt([&] { exchange.send(connection.get(), exchange, buffer); })) {
+    return 0;
+  }
+  return in_flight = ++tickets;
+}
+
+void withdraw(Ticket ticket) {
+  if (ticket != 0 && ticket == in_flight) disconnect_engine();
+  early_replies.erase(ticket);
+}
+
+const char* run_exchange(const Exchange& exchange, Patience patience) {
+  const auto decode = [&exchange](const protocol::Message& message) {
+    exchange.decode(message, exchange.reply);
+  };
+  if (early_replies.contains(patience.posted)) {
+    return attempt([&] { decode(early_replies.extract(patience.posted).mapped()); }) ? nullptr
+                                                                                     : failure;
+  }
+  if (in_flight != 0 && in_flight != patience.posted) {
+    await_reply(0, [ticket = std::exchange(in_flight, 0)](protocol::Message message) {
+      early_replies.emplace(ticket, std::move(message));
+    });
+  }
+
+  const auto send = [&exchange] { exchange.send(connection.get(), exchange, buffer); };
+  // A connection from an earlier query may be to an engine that has since been replaced.
+  if (std::exchange(in_flight, 0) == 0 && (!connection || !attempt(send))) {
+    if (const char* reason = connect(patience.for_restart)) return reason;
+    if (!attempt(send)) return failure;
+  }
+  return await_reply(patience.work_bytes, decode);
 }
 
 }  // namespace akin::pg

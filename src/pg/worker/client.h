@@ -32,12 +32,15 @@ void send_request(int socket, const Exchange& exchange, protocol::Descriptor& bu
                  &buffer);
 }
 
-/// Sends a request ahead if the engine is at hand, so that it works while the backend does. Any
-/// other request withdraws this one.
+/// Sends a request ahead if the engine is at hand and no other is in flight, so that it works while
+/// the backend does.
 template <class Request>
 Ticket post_to_engine(const Request& request, protocol::Attachment attachment) {
   return post_exchange({&request, attachment, nullptr, send_request<Request>, nullptr});
 }
+
+/// For a request whose reply will not be asked for.
+void withdraw(Ticket ticket);
 
 /// Returns null, or why there is no reply; that text lasts until the next call. The wait can be
 /// cancelled.
@@ -50,7 +53,7 @@ const char* ask_engine(const Request& request, protocol::Attachment attachment, 
   return run_exchange({&request, attachment, &reply, send_request<Request>, decode}, patience);
 }
 
-/// Drops the connection, after a reply that makes no sense.
+/// Drops the connection, and with it what the engine keeps for this backend.
 void disconnect_engine();
 
 }  // namespace akin::pg
