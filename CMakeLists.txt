@@ -4,7 +4,9 @@ project(akin VERSION 0.1.0 LANGUAGES CXX)
 
 set(PG_CONFIG pg_config CACHE STRING "The pg_config of the PostgreSQL to build for")
 option(AKIN_CUDA "Build the CUDA module if nvcc is found" ON)
-option(AKIN_TESTS "Build the unit tests and the CUDA emulator" OFF)
+option(AKIN_HIP "Build the HIP module if hipcc is found" ON)
+option(AKIN_VULKAN "Build the Vulkan module if glslc and the Vulkan headers are found" ON)
+option(AKIN_TESTS "Build the unit tests and the GPU emulators" OFF)
 option(AKIN_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -35,5 +37,8 @@ endif()
 
 add_executable(akin-bench-reference EXCLUDE_FROM_ALL bench/reference.cpp)
 target_link_libraries(akin-bench-reference PRIVATE akin_core)
+
+add_executable(akin-tune EXCLUDE_FROM_ALL bench/tune.cpp)
+target_link_libraries(akin-tune PRIVATE akin_core)
 
 install(FILES akin.control sql/akin--${PROJECT_VERSION}.sql DESTINATION ${PG_SHAREDIR}/extension)

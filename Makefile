@@ -18,10 +18,10 @@ define compile
 	@cmake --build $(BUILD) -j $(JOBS)
 endef
 
-.PHONY: all install installcheck deps build-tests test demo bench gpu-bundle lint format clean help
+.PHONY: all install installcheck deps build-tests test test-devices test-server demo bench gpu-bundle lint format clean help
 .NOTPARALLEL:
 
-all: ## Build the extension, the engine and, if nvcc is found, the CUDA module
+all: ## Build the extension, the engine and each GPU module whose tools are found
 	$(call compile)
 
 install: all ## Install into the PostgreSQL that PG_CONFIG names
@@ -31,17 +31,23 @@ installcheck: ## Run pg_regress against a running server that has Akin installed
 	@test/regress/run.sh
 
 deps: ## Install the packages for building, testing and the demo
-	@scripts/deps.sh build test demo
+	@scripts/deps.sh build test vulkan demo
 
 build-tests:
-	@scripts/deps.sh build test
+	@scripts/deps.sh build test vulkan
 	$(call compile,-DAKIN_TESTS=ON)
 
-test: build-tests ## Run every test, on throwaway clusters
-	$(BUILD)/akin-tests --gtest_brief=1
+test: test-devices test-server ## Run every test, on throwaway clusters
+
+test-devices: build-tests ## Run the tests that do not depend on PostgreSQL's version
+	seq 0 $$(($(JOBS) - 1)) | xargs -P 0 -I {} env GTEST_TOTAL_SHARDS=$(JOBS) GTEST_SHARD_INDEX={} \
+	  $(BUILD)/akin-tests --gtest_brief=1 --gtest_filter='-*/vulkan'
+	$(STAGE) --emulator $(CLUSTER) fsync=off test/sql/run.sh cuda
+	test/vulkan.sh $(BUILD)
+
+test-server: build-tests ## Run the tests that do
 	$(STAGE) $(CLUSTER) fsync=off test/regress/run.sh
 	$(STAGE) $(CLUSTER) fsync=off test/sql/run.sh auto cpu
-	$(STAGE) --emulator $(CLUSTER) fsync=off test/sql/run.sh cuda
 	$(STAGE) --emulator /usr/bin/python3 -B -m pytest -q -p no:cacheprovider test/server
 
 demo: ## Search and cluster Fashion-MNIST, and search 20,000 proteins
@@ -70,6 +76,7 @@ run-bench:
 
 gpu-bundle: build-tests ## Pack build/akin-gpu-bundle.tar.xz, which checks a GPU host
 	@scripts/deps.sh bundle
+	@cmake --build $(BUILD) --target akin-tune
 	@$(STAGE) scripts/bundle/pack.sh $(BUILD) build/akin-gpu-bundle.tar.xz
 
 lint: build-tests ## Check the format and run the linters
@@ -87,4 +94,4 @@ clean: ## Remove the builds, but keep what was downloaded
 	rm -rf build/pg-*
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.* ## \(.*\)/\1\t\2/p' Makefile | expand -t 14
+	@sed -n 's/^\([a-z-]*\):.* ## \(.*\)/\1\t\2/p' Makefile | expand -t 15

@@ -10,7 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#ifdef __CUDACC__
+#if defined(__CUDACC__) || defined(__HIP__)
 #define AKIN_PORTABLE __host__ __device__ __forceinline__
 #else
 #define AKIN_PORTABLE __attribute__((always_inline)) inline

@@ -69,6 +69,7 @@ struct DeviceInfo {
   std::string name;
   std::string capability;
   uint64_t memory_total = 0;
+  bool is_software = false;  ///< it only pretends to be a GPU
 };
 
 class Device {
@@ -99,11 +100,15 @@ class Device {
   virtual Peak sweep(const Scoring& scoring, const Tile& tile) = 0;
 };
 
+namespace gpu {
+class Gpu;
+}
+
 /// What a GPU module exports, under the name kBackendSymbol.
 struct Backend {
   uint32_t interface_version;
-  int (*count_devices)();  ///< throws with the reason when the API is unusable
-  std::unique_ptr<Device> (*open)(int ordinal);
+  std::vector<DeviceInfo> (*discover)();  ///< throws with the reason when the API is unusable
+  std::unique_ptr<gpu::Gpu> (*open)(int ordinal);
 };
 
 inline constexpr const char* kBackendSymbol = "akin_backend";

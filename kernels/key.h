@@ -27,7 +27,7 @@ inline uint32_t key_row(Key key) {
   return static_cast<uint32_t>(key);
 }
 
-inline float key_bound(Key key) {
+AKIN_PORTABLE float key_bound(Key key) {
   const auto ordered = static_cast<uint32_t>(key >> 32);
   const uint32_t bits = (ordered & kSignBit) != 0 ? ordered & ~kSignBit : ~ordered;
   float bound = 0;

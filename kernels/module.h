@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "kernels/device.h"
+#include "kernels/gpu/gpu.h"
 
 namespace akin::kernels {
 

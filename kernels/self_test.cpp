@@ -52,6 +52,10 @@ std::vector<std::byte> make_blocks(const ScanTrial& trial, uint32_t first_row, u
          .error = random.mostly(random.between(0, 0.01F), INFINITY),
          .norm = random.mostly(random.mostly(typical_norm * random.between(1, 2), 1e-20F), 0),
          .along = random.between(-1, 1)});
+    if (trial.decoy_period != 0 && (first_row + row) / kBlockRows % trial.decoy_period == 0) {
+      reinterpret_cast<BlockHeader*>(block)->set(
+          row % kBlockRows, {.code_norm = random.between(1e3F, 2e3F), .norm = 1});
+    }
   }
   return blocks;
 }

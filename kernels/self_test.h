@@ -13,6 +13,8 @@ struct ScanTrial {
   uint32_t seed = 0;
   uint32_t distinct_rows = UINT32_MAX;  ///< fewer make bounds tie
   bool extreme_codes = false;           ///< only -127 and 127, to provoke saturation
+  uint32_t decoy_period =
+      0;  ///< if set, each so many blocks are far from all queries, to mislead a sample
 };
 
 /// Whether the device returns exactly the reference's keys.

@@ -77,6 +77,8 @@ for group; do
         install "postgresql-$(packaged_major)-pgtap"
       }
       ;;
+    vulkan) install libvulkan-dev glslc mesa-vulkan-drivers vulkan-validationlayers ;;
+    hip) install hipcc libamdhip64-dev ;;
     demo) install dataset-fashion-mnist mmseqs2-examples ;;
     bench)
       install dataset-fashion-mnist wordnet-base python3-venv libpq5 libdnnl-dev \

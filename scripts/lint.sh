@@ -11,11 +11,11 @@ files '*.sh' .ci/run | xargs shellcheck
 "$venv/bin/ruff" format -q --check
 "$venv/bin/mypy" --no-error-summary bench
 
-# The GPU source is checked as the emulator compiles it, so nvcc's commands are left out.
+# The GPU source is checked as the CUDA emulator and one HIP emulator compile it.
 mkdir -p "$build/tidy"
 "$venv/bin/python" -c '
 import json, sys
-json.dump([c for c in json.load(sys.stdin) if "nvcc" not in c["command"].split()[0]], sys.stdout)
+json.dump([c for c in json.load(sys.stdin) if "nvcc" not in c["command"].split()[0] and "hip32" not in c["command"]], sys.stdout)
 ' <"$build/compile_commands.json" >"$build/tidy/compile_commands.json"
 files '*.cpp' '*.cu' | xargs -P "$(nproc)" -n 1 clang-tidy -p "$build/tidy" --quiet 2>&1 |
   { grep -v 'warnings\? generated\.$' || true; }

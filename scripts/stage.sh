@@ -2,7 +2,7 @@
 # Usage: stage.sh BUILD_FOLDER [--emulator] COMMAND...
 # Runs a command with a private copy of PostgreSQL that has this build of Akin, and pgTAP. Its
 # programs come first on PATH, and AKIN_STAGE is its root. The installed PostgreSQL is not touched.
-# --emulator puts the CUDA emulator in the place of the CUDA module.
+# --emulator puts the emulators in the place of the CUDA and HIP modules.
 set -euo pipefail
 umask 022
 
@@ -41,6 +41,7 @@ for control in /usr/share/postgresql/*/extension/pgtap.control; do
 done
 if [ "$1" = --emulator ]; then
   install "$build/akin-emulator.so" "$AKIN_STAGE$libdir/akin-cuda.so"
+  install "$build/akin-emulator-hip64.so" "$AKIN_STAGE$libdir/akin-hip.so"
   shift
 fi
 

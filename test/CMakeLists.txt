@@ -16,13 +16,21 @@ endif()
 find_path(BOOST_CONTEXT_HEADERS boost/context/fiber.hpp REQUIRED)
 find_library(BOOST_CONTEXT boost_context REQUIRED)
 
-# The CUDA module's own source, compiled as C++ against emulator/cuda_runtime.h.
-set(gpu_source ${PROJECT_SOURCE_DIR}/kernels/gpu/device.cu)
-add_library(akin-emulator MODULE ${gpu_source} emulator/runtime.cpp emulator/threads.cpp)
+# The source of the CUDA and HIP modules, compiled as C++ against the headers in emulator/.
+set(gpu_source ${PROJECT_SOURCE_DIR}/kernels/gpu/simt/module.cu)
 set_source_files_properties(${gpu_source} PROPERTIES LANGUAGE CXX)
-akin_layer(akin-emulator kernels)
-target_include_directories(akin-emulator PRIVATE emulator)
-target_link_libraries(akin-emulator PRIVATE ${BOOST_CONTEXT})
-# The traps catch overruns of shared arrays, and loads that a GPU would find misaligned.
-target_compile_options(akin-emulator PRIVATE -Wno-unknown-pragmas -fno-strict-aliasing
-  -fsanitize=bounds,alignment,shift-exponent -fsanitize-undefined-trap-on-error)
+function(akin_emulator name)
+  add_library(${name} MODULE ${gpu_source} emulator/runtime.cpp emulator/threads.cpp)
+  akin_layer(${name} kernels)
+  target_compile_definitions(${name} PRIVATE ${ARGN})
+  target_include_directories(${name} PRIVATE emulator)
+  target_link_libraries(${name} PRIVATE ${BOOST_CONTEXT})
+  # The traps catch overruns of shared arrays, and loads that a GPU would find misaligned.
+  target_compile_options(${name} PRIVATE -O2 -fvisibility=hidden -Wno-unknown-pragmas
+    -fno-strict-aliasing -fsanitize=bounds,alignment,shift-exponent
+    -fsanitize-undefined-trap-on-error)
+endfunction()
+
+akin_emulator(akin-emulator)
+akin_emulator(akin-emulator-hip32 AKIN_EMULATE_HIP __AMDGCN_WAVEFRONT_SIZE=32)
+akin_emulator(akin-emulator-hip64 AKIN_EMULATE_HIP __AMDGCN_WAVEFRONT_SIZE=64)

@@ -1,10 +1,13 @@
 #!/usr/bin/env bash
-# Usage: check.sh [DEVICE]
-# Checks Akin on this host's device: cuda unless another is named, or cpu to rehearse. It needs no
-# network and no PostgreSQL, and about 6 GB in TMPDIR. The logs go to OUT, or the current folder.
+# Usage: check.sh [DEVICE [STEP]...]
+# Checks Akin on this host's device: cuda unless another is named, or cpu to rehearse. The steps are
+# conformance, sql, tuning and benchmark, which run by default and need about 6 GB in TMPDIR; and
+# large, the benchmark at ten times the size, which needs 55 GB. SLICES=2 makes the data tiny.
+# It needs no network and no PostgreSQL. The logs go to OUT, or the current folder.
 set -uo pipefail
 
-device=${1:-cuda}
+device=${1:-cuda} steps=${*:2}
+steps=${steps:-conformance sql tuning benchmark}
 logs=$(realpath "${OUT:-.}")
 
 # A copy that an unprivileged server can read, wherever the archive was unpacked.
@@ -24,12 +27,29 @@ step() {
   table+=("| $name | $verdict | $((SECONDS - started)) s |")
 }
 
-step conformance env AKIN_REQUIRE_DEVICE="${device%:*}" akin-tests --gtest_brief=1
-step sql "${cluster[@]}" test/sql/run.sh "$device"
-step benchmark "${cluster[@]}" shared_buffers=1GB max_wal_size=8GB autovacuum=off \
-  bench/device/run.sh "$device"
+api=${device%:*}
+for name in $steps; do
+  case $name in
+    conformance)
+      step conformance env AKIN_REQUIRE_DEVICE="$api" akin-tests --gtest_brief=1 --gtest_filter='-*[eE]mulator*'
+      ;;
+    sql) step sql "${cluster[@]}" test/sql/run.sh "$device" ;;
+    tuning)
+      [ "$api" = cpu ] ||
+        step tuning akin-tune "$root"/usr/lib/postgresql/*/lib/"akin-$api.so" $((${SLICES:-100} * 10000))
+      ;;
+    benchmark | large)
+      step "$name" "${cluster[@]}" shared_buffers=1GB max_wal_size=8GB autovacuum=off \
+        maintenance_work_mem=1GB bench/device/run.sh "$device" "${SLICES:-$([ "$name" = large ] && echo 1000 || echo 100)}"
+      ;;
+    *) echo "There is no step $name." >&2 && exit 2 ;;
+  esac
+done
 
 printf '\n| Check on %s | Result | Time |\n|---|---|--:|\n' "$device"
-printf '%s\n' "${table[@]}" ""
-grep '^|' "$logs/akin-benchmark.log"
+printf '%s\n' "${table[@]}"
+for name in $steps; do
+  echo
+  grep -s -E '^\||^Copy' "$logs/akin-$name.log"
+done | cat -s
 exit $failed

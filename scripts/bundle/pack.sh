@@ -27,14 +27,15 @@ cp -r test/sql "$bundle/test"
 cp -r bench/device "$bundle/bench"
 cp scripts/cluster.sh "$bundle/scripts"
 cp scripts/bundle/check.sh LICENSE "$bundle"
-cp "$build"/{akin-tests,akin-emulator.so} "$bundle${libdir#"$AKIN_STAGE"}"
+cp "$build"/{akin-tests,akin-tune,akin-emulator.so} "$bundle${libdir#"$AKIN_STAGE"}"
 
-find "$bundle/usr/lib" -type f -exec ldd {} + |
+# The host supplies the HIP runtime and the Vulkan loader, which belong with its drivers.
+find "$bundle/usr/lib" -type f ! -name akin-hip.so ! -name akin-vulkan.so -exec ldd {} + |
   awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|resolv)\.so/ { print $3 }' | sort -u |
   xargs cp -L -t "$bundle/lib"
 
 # Only the bundle's own programs get its libraries.
-for program in "${programs[@]/#/$bindir/}" "$libdir/akin-tests"; do
+for program in "${programs[@]/#/$bindir/}" "$libdir"/akin-{tests,tune}; do
   cat >"$bundle/bin/${program##*/}" <<EOF
 #!/bin/sh
 root=\${0%/bin/*}

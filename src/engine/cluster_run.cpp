@@ -5,7 +5,7 @@ namespace akin::engine {
 ClusterRun::ClusterRun(Station& station, std::shared_ptr<kernels::cpu::CpuDevice> host,
                        ClusterJob job, protocol::Message message)
     : station_(station),
-      device_(station.share_device()),
+      device_(station.device()),
       host_(std::move(host)),
       job_(std::move(job)),
       message_(std::move(message)),
@@ -25,9 +25,12 @@ bool ClusterRun::claim(size_t bytes) {
 
 protocol::ClusterReply ClusterRun::resume() {
   protocol::ClusterReply reply;
-  reply.outcome = station_.run_job(
-      [&](kernels::Device& /*device*/) { return reply.finished = slices_.resume(); });
-  if (reply.finished) reply.result = std::move(result_);
+  reply.outcome.failure =
+      station_.attempt([&](kernels::Device& /*device*/) { reply.finished = slices_.resume(); });
+  reply.outcome.device = station_.description();
+  if (!reply.finished) return reply;
+  station_.count(1, Work::kCodes, 0, 0);
+  reply.result = std::move(result_);
   return reply;
 }
 

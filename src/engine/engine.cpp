@@ -2,17 +2,12 @@
 
 #include <unistd.h>
 
-#include "kernels/cpu/device.h"
-#include "kernels/cpu/host.h"
-#include "kernels/module.h"
+#include "src/engine/spread_search.h"
 
 namespace akin::engine {
 namespace {
 
-using kernels::cpu::CpuDevice;
 using protocol::Api;
-using protocol::DeviceChoice;
-using protocol::Limits;
 using protocol::SearchReply;
 using protocol::SearchRequest;
 
@@ -20,145 +15,107 @@ using protocol::SearchRequest;
 constexpr size_t kMaxBatch = 64;
 constexpr size_t kGpuSweepSide = 4096;
 
-uint64_t limit_or(int64_t setting, uint64_t automatic) {
-  return setting == Limits::kAutomatic ? automatic : setting;
-}
-
 }  // namespace
 
-Engine::Engine(const std::filesystem::path& module_folder, const Limits& limits, const Log& log) {
-  for (const Api api : {Api::kCuda, Api::kHip, Api::kVulkan}) {
-    const auto path = module_folder / (std::string("akin-") + api_name(api) + ".so");
-    if (std::filesystem::exists(path)) open_module(api, path, log);
-  }
-  stations_.emplace_back(
-      DeviceChoice{Api::kCpu}, [] { return std::make_unique<CpuDevice>(1); }, log);
-  set_limits(limits);
-}
-
-void Engine::open_module(Api api, const std::filesystem::path& path, const Log& log) {
-  try {
-    const kernels::Backend backend = kernels::load_module(path);
-    for (int ordinal = 0, count = backend.count_devices(); ordinal < count; ++ordinal) {
-      stations_.emplace_back(
-          DeviceChoice{api, ordinal}, [&] { return backend.open(ordinal); }, log);
-    }
-  } catch (const std::exception&) {
-    // A station with no ordinal shows the reason in akin_devices.
-    stations_.emplace_back(
-        DeviceChoice{api}, []() -> std::unique_ptr<kernels::Device> { throw; }, log);
-  }
-}
-
-void Engine::set_limits(const Limits& limits) {
-  for (Station& station : stations_) {
-    if (station.id().is_gpu()) {
-      station.set_limit(limit_or(limits.gpu_memory, station.memory_total() / 4 * 3));
-    } else if (station.usable()) {
-      static_cast<CpuDevice&>(station.device())
-          .set_threads(limit_or(limits.threads, kernels::cpu::usable_cores()));
-      station.set_limit(limit_or(limits.memory, station.memory_total() / 4));
-    }
-  }
-}
-
-/// The first admitted device that can hold the whole index, or else the one that holds most of it.
-Station* Engine::route(const DeviceChoice& choice, uint64_t index_bytes) {
-  Station* roomiest = nullptr;
-  for (Station& station : stations_) {
-    if (!station.usable() || !choice.admits(station.id())) continue;
-    if (station.capacity() >= index_bytes) return &station;
-    if (roomiest == nullptr || station.capacity() > roomiest->capacity()) roomiest = &station;
-  }
-  return roomiest;
-}
-
-protocol::Outcome Engine::refusal(const DeviceChoice& choice) const {
-  protocol::Outcome reply;
-  reply.failure = std::string("Akin was installed without a ") + api_name(choice.api) + " module";
-  for (const Station& station : stations_) {
-    const bool whole_api = station.id().ordinal == DeviceChoice::kAny;
-    if (choice.admits(station.id()) || (station.id().api == choice.api && whole_api)) {
-      reply.failure = station.problem();
-      break;
-    }
-    if (station.id().api == choice.api) reply.failure = "there is no such device";
-  }
-  return reply;
-}
-
 SearchReply Engine::search(const SearchRequest& request, protocol::Bytes attachment) {
-  Station* station = route(request.device, request.index_bytes);
-  if (station == nullptr) return {refusal(request.device), 0, {}, {}};
   const SearchRequest* alone[] = {&request};
-  return std::move(station->search(alone, attachment).front());
+  return std::move(spread_search(fleet_, alone, attachment).front());
 }
 
 void Engine::search_all(std::span<const SearchRequest> requests,
-                        const std::function<void(size_t, const SearchReply&)>& reply) {
+                        const std::function<void(size_t, SearchReply)>& reply) {
   std::vector<bool> answered(requests.size());
   for (size_t first = 0; first < requests.size(); ++first) {
     if (answered[first]) continue;
     const SearchRequest& leader = requests[first];
-    Station* station = route(leader.device, leader.index_bytes);
-    if (station == nullptr || !is_vector_shape(leader.shape())) {
-      reply(first, search(leader, {}));  // only vectors gain from sharing a pass
-      continue;
-    }
     std::vector<const SearchRequest*> batch;
     for (size_t i = first, searches = 0; i < requests.size() && searches < kMaxBatch; ++i) {
       if (!answered[i] && requests[i].shape() == leader.shape() &&
-          requests[i].segments == leader.segments &&
-          (i == first || route(requests[i].device, requests[i].index_bytes) == station)) {
+          requests[i].device == leader.device && requests[i].segments == leader.segments) {
         answered[i] = true;
         batch.push_back(&requests[i]);
         searches += requests[i].searches.size();
       }
     }
-    const std::vector<SearchReply> replies = station->search(batch, {});
-    for (size_t i = 0; i < batch.size(); ++i) reply(batch[i] - requests.data(), replies[i]);
+    std::vector<SearchReply> replies = spread_search(fleet_, batch, {});
+    for (size_t i = 0; i < batch.size(); ++i)
+      reply(batch[i] - requests.data(), std::move(replies[i]));
   }
 }
 
-protocol::Outcome Engine::run_job(const DeviceChoice& choice,
-                                  const std::function<void(kernels::Device&)>& job) {
-  Station* station = route(choice, 0);
-  if (station == nullptr) return refusal(choice);
-  return station->run_job([&job](kernels::Device& device) {
-    job(device);
-    return true;
+protocol::Outcome Engine::spread(const Fleet::Job& job, size_t items, const Range& work) {
+  return fleet_.run(job, [&](const Crew& crew) {
+    std::vector<Fleet::Part> parts(crew.members.size());
+    double through = 0;
+    for (size_t i = 0, first = 0; i < parts.size(); ++i) {
+      through += crew.shares[i];
+      const size_t last =
+          i + 1 == parts.size()
+              ? items
+              : std::min<size_t>(items, std::lround(through * static_cast<double>(items)));
+      if (first == last) continue;
+      parts[i] = [&, first, last](kernels::Device& device) {
+        work(device, first, last);
+        return job.work * static_cast<double>(last - first) / static_cast<double>(items);
+      };
+      first = last;
+    }
+    return parts;
   });
 }
 
 protocol::PairsReply Engine::score_pairs(const protocol::PairsRequest& request) {
-  protocol::PairsReply reply;
-  reply.outcome = run_job(request.device, [&](kernels::Device& device) {
-    reply.scores = device.score_pairs(request.scoring, request.residues, request.pairs);
-  });
+  double cells = 0;
+  for (const kernels::Pair& pair : request.pairs)
+    cells += static_cast<double>(pair.query_length) * pair.target_length;
+  protocol::PairsReply reply{{}, std::vector<int32_t>(request.pairs.size())};
+  reply.outcome = spread(
+      {request.device, Work::kCells, cells}, request.pairs.size(),
+      [&](kernels::Device& device, size_t first, size_t last) {
+        std::ranges::copy(device.score_pairs(request.scoring, request.residues,
+                                             std::span(request.pairs).subspan(first, last - first)),
+                          &reply.scores[first]);
+      });
   return reply;
 }
 
-protocol::SweepReply Engine::sweep(protocol::SweepRequest request) {
-  // A GPU's wavefront is only as wide as the tile's shorter side allows.
-  if (request.device.api == Api::kAuto &&
-      std::min(request.query.size(), request.target.size()) < kGpuSweepSide) {
-    request.device.api = Api::kCpu;
-  }
-  protocol::SweepReply reply{{}, {}, std::move(request.top), std::move(request.left)};
-  reply.outcome = run_job(request.device, [&](kernels::Device& device) {
-    reply.peak = device.sweep(request.scoring, {request.query, request.target, request.corner,
-                                                reply.bottom, reply.right});
+protocol::SweepReply Engine::sweep(const protocol::SweepRequest& request) {
+  // A wavefront is only as wide as the tile's shorter side allows. It cannot be divided, and its
+  // time says little of a device's rate, so it counts as no work.
+  protocol::DeviceChoice choice = request.device;
+  if (choice.api == Api::kAuto &&
+      std::min(request.query.size(), request.target.size()) < kGpuSweepSide)
+    choice.api = Api::kCpu;
+  protocol::SweepReply reply;
+  const double cells =
+      static_cast<double>(request.query.size()) * static_cast<double>(request.target.size());
+  reply.outcome = fleet_.run({choice, Work::kCells, cells}, [&](const Crew& crew) {
+    std::vector<Fleet::Part> parts(crew.members.size());
+    parts[std::ranges::max_element(crew.shares) - crew.shares.begin()] =
+        [&](kernels::Device& device) {
+          reply.bottom = request.top;
+          reply.right = request.left;
+          reply.peak = device.sweep(request.scoring, {request.query, request.target, request.corner,
+                                                      reply.bottom, reply.right});
+          return 0;
+        };
+    return parts;
   });
   return reply;
 }
 
 protocol::DistanceReply Engine::measure(const protocol::DistanceRequest& request, Floats columns) {
-  protocol::DistanceReply reply;
-  reply.outcome = run_job(request.device, [&](kernels::Device& device) {
-    const size_t width = columns.size() / request.dims;
-    reply.cells.resize(request.a.size() / request.dims * width);
-    device.measure({request.metric, request.dims, request.a, columns, reply.cells.data(), width});
-  });
+  const size_t dims = request.dims;
+  const size_t rows = request.a.size() / dims;
+  const size_t width = columns.size() / dims;
+  protocol::DistanceReply reply{{}, std::vector<float>(rows * width)};
+  reply.outcome =
+      spread({request.device, Work::kTerms, static_cast<double>(rows * columns.size())}, rows,
+             [&](kernels::Device& device, size_t first, size_t last) {
+               device.measure({request.metric, request.dims,
+                               Floats(request.a).subspan(first * dims, (last - first) * dims),
+                               columns, &reply.cells[first * width], width});
+             });
   return reply;
 }
 
@@ -166,14 +123,18 @@ protocol::ClusterReply Engine::cluster(Session& session, protocol::ClusterReques
                                        protocol::Message message) {
   if (!message.attachment.empty()) {
     session.run.reset();
-    Station* station = route(request.device, 0);
-    Station& host = stations_.back();
-    if (station == nullptr || !host.usable())
-      return {refusal(station == nullptr ? request.device : host.id()), false, {}};
-    session.run =
-        std::make_unique<ClusterRun>(has_few_dims(request.job.settings.dims) ? host : *station,
-                                     std::static_pointer_cast<CpuDevice>(host.share_device()),
-                                     std::move(request.job), std::move(message));
+    const std::vector<Station*> admitted = fleet_.admitted(request.device);
+    Station& host = fleet_.host();
+    if (admitted.empty() || !host.device())
+      return {{fleet_.refusal(admitted.empty() ? request.device : host.id()), {}}, false, {}};
+    // The job's codes stay on one device: the fastest, counting the other jobs that each has.
+    Station* fastest = std::ranges::max(admitted, {}, [](Station* station) {
+      return station->rate(Work::kCodes) / static_cast<double>(station->device().use_count());
+    });
+    session.run = std::make_unique<ClusterRun>(
+        has_few_dims(request.job.settings.dims) ? host : *fastest,
+        std::static_pointer_cast<kernels::cpu::CpuDevice>(host.device()), std::move(request.job),
+        std::move(message));
   }
   if (!session.run) return {{"the engine was restarted", {}}, false, {}};
   protocol::ClusterReply reply = session.run->resume();
@@ -182,14 +143,14 @@ protocol::ClusterReply Engine::cluster(Session& session, protocol::ClusterReques
 }
 
 void Engine::end(const Session& session) {
-  for (Station& station : stations_) {
+  for (Station& station : fleet_.stations()) {
     for (const SegmentId& id : session.segments) station.cache().erase(id);
   }
 }
 
-protocol::StatusReply Engine::status() const {
+protocol::StatusReply Engine::status() {
   protocol::StatusReply reply{.engine_pid = getpid(), .devices = {}};
-  for (const Station& station : stations_) reply.devices.push_back(station.status());
+  for (const Station& station : fleet_.stations()) reply.devices.push_back(station.status());
   return reply;
 }
 

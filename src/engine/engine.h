@@ -1,11 +1,8 @@
-// The machine's devices, and the routing of requests to them. It knows nothing of sockets.
+// What the engine does for each kind of request. It knows nothing of sockets.
 #pragma once
 
-#include <deque>
-#include <filesystem>
-
 #include "src/engine/cluster_run.h"
-#include "src/engine/station.h"
+#include "src/engine/fleet.h"
 
 namespace akin::engine {
 
@@ -17,37 +14,34 @@ struct Session {
 
 class Engine {
  public:
-  /// Opens the CPU, and the devices of each GPU module that `module_folder` holds.
-  Engine(const std::filesystem::path& module_folder, const protocol::Limits& limits,
-         const Log& log);
+  Engine(const std::filesystem::path& module_folder, const protocol::Limits& limits, const Log& log)
+      : fleet_(module_folder, limits, log) {}
 
-  void set_limits(const protocol::Limits& limits);
+  void set_limits(const protocol::Limits& limits) { fleet_.set_limits(limits); }
 
   protocol::SearchReply search(const protocol::SearchRequest& request, protocol::Bytes attachment);
 
-  /// Merges the requests that go to the same segments on the same device. Calls `reply` with each
+  /// Merges the requests that go to the same segments on the same devices. Calls `reply` with each
   /// request's position as soon as its product is done.
   void search_all(std::span<const protocol::SearchRequest> requests,
-                  const std::function<void(size_t, const protocol::SearchReply&)>& reply);
+                  const std::function<void(size_t, protocol::SearchReply)>& reply);
 
   protocol::PairsReply score_pairs(const protocol::PairsRequest& request);
-  protocol::SweepReply sweep(protocol::SweepRequest request);
+  protocol::SweepReply sweep(const protocol::SweepRequest& request);
   protocol::DistanceReply measure(const protocol::DistanceRequest& request, Floats columns);
   protocol::ClusterReply cluster(Session& session, protocol::ClusterRequest request,
                                  protocol::Message message);
 
   void end(const Session& session);
 
-  protocol::StatusReply status() const;
+  protocol::StatusReply status();
 
  private:
-  void open_module(protocol::Api api, const std::filesystem::path& path, const Log& log);
-  Station* route(const protocol::DeviceChoice& choice, uint64_t index_bytes);
-  protocol::Outcome run_job(const protocol::DeviceChoice& choice,
-                            const std::function<void(kernels::Device&)>& job);
-  protocol::Outcome refusal(const protocol::DeviceChoice& choice) const;
+  /// Gives each device a range of the items. work(device, first, last) runs one.
+  using Range = std::function<void(kernels::Device& device, size_t first, size_t last)>;
+  protocol::Outcome spread(const Fleet::Job& job, size_t items, const Range& work);
 
-  std::deque<Station> stations_;  // the GPUs, then the CPU
+  Fleet fleet_;
 };
 
 }  // namespace akin::engine

@@ -12,6 +12,8 @@ namespace akin::engine {
 namespace {
 
 constexpr int kMaxEvents = 256;
+/// For so long after a short search, others are likely to follow.
+constexpr double kContendedMs = 2000;
 
 void require(bool condition) {
   if (!condition) throw protocol::ChannelError("a request is out of range");
@@ -100,12 +102,16 @@ void Server::accept_clients() {
 }
 
 void Server::drop(int client) {
+  std::erase(steps_, client);
   const auto dropped = clients_.extract(client);
   if (dropped) engine_.end(dropped.mapped().session);
 }
 
-void Server::reply(int client, const auto& message) {
+void Server::reply(int client, auto message) {
   lifeline_.set_busy(true);
+  if constexpr (requires { message.outcome; }) {
+    message.outcome.contended = since_short_search_ && since_short_search_->ms() < kContendedMs;
+  }
   try {
     protocol::send(client, message);
   } catch (const protocol::ChannelError&) {
@@ -117,37 +123,55 @@ void Server::read_request(int client) {
   try {
     auto message = protocol::receive_message(client);
     if (!message) return;
-    switch (message->type) {
-      case protocol::kStatusRequest:
-        return reply(client, engine_.status());
-      case protocol::kPairsRequest:
-        return reply(client, engine_.score_pairs(checked<protocol::PairsRequest>(*message)));
-      case protocol::kSweepRequest:
-        return reply(client, engine_.sweep(checked<protocol::SweepRequest>(*message)));
-      case protocol::kDistanceRequest: {
-        const auto request = checked<protocol::DistanceRequest>(*message);
-        return reply(client,
-                     engine_.measure(request, vectors_in(message->attachment, request.dims)));
-      }
-      case protocol::kClusterRequest: {
-        auto request = checked<protocol::ClusterRequest>(*message);
-        if (!message->attachment.empty())
-          vectors_in(message->attachment, request.job.settings.dims);
-        return reply(client, engine_.cluster(clients_[client].session, std::move(request),
-                                             std::move(*message)));
+    require(!clients_.at(client).step);
+    if (message->type == protocol::kStatusRequest) return reply(client, engine_.status());
+    if (message->type == protocol::kSearchRequest && message->attachment.empty()) {
+      auto request = checked<protocol::SearchRequest>(*message);
+      if (request.shape() != kSequenceShape && request.searches.size() <= 1) {
+        since_short_search_.emplace();
+        waiting_.push_back(std::move(request));
+        waiting_clients_.push_back(client);
+        return;
       }
     }
+    clients_.at(client).step = std::move(message);
+    steps_.push_back(client);
+  } catch (const protocol::ChannelError&) {
+    drop(client);
+  }
+}
 
-    auto request = checked<protocol::SearchRequest>(*message);
-    if (!message->attachment.empty()) {
-      require(!request.segments.empty());
-      if (request.keep == protocol::Keep::kForSession)
-        clients_[client].session.segments.push_back(request.segments.front());
-      // Served at once, so that only one attachment is ever held outside the memory limit.
-      return reply(client, engine_.search(request, message->attachment));
+void Server::answer(int client, protocol::Message message) {
+  Session& session = clients_.at(client).session;
+  switch (message.type) {
+    case protocol::kPairsRequest:
+      return reply(client, engine_.score_pairs(checked<protocol::PairsRequest>(message)));
+    case protocol::kSweepRequest:
+      return reply(client, engine_.sweep(checked<protocol::SweepRequest>(message)));
+    case protocol::kDistanceRequest: {
+      const auto request = checked<protocol::DistanceRequest>(message);
+      return reply(client, engine_.measure(request, vectors_in(message.attachment, request.dims)));
     }
-    waiting_.push_back(std::move(request));
-    waiting_clients_.push_back(client);
+    case protocol::kClusterRequest: {
+      auto request = checked<protocol::ClusterRequest>(message);
+      if (!message.attachment.empty()) vectors_in(message.attachment, request.job.settings.dims);
+      return reply(client, engine_.cluster(session, std::move(request), std::move(message)));
+    }
+    default:
+      const auto request = checked<protocol::SearchRequest>(message);
+      require(message.attachment.empty() || !request.segments.empty());
+      if (!message.attachment.empty() && request.keep == protocol::Keep::kForSession) {
+        session.segments.push_back(request.segments.front().id);
+      }
+      return reply(client, engine_.search(request, message.attachment));
+  }
+}
+
+void Server::serve_step() {
+  const int client = steps_.front();
+  steps_.pop_front();
+  try {
+    answer(client, *std::exchange(clients_.at(client).step, std::nullopt));
   } catch (const protocol::ChannelError&) {
     drop(client);
   }
@@ -157,7 +181,7 @@ void Server::run() {
   std::array<epoll_event, kMaxEvents> events = {};
   for (;;) {
     lifeline_.set_busy(false);
-    const int ready = epoll_wait(events_.get(), events.data(), kMaxEvents, -1);
+    const int ready = epoll_wait(events_.get(), events.data(), kMaxEvents, steps_.empty() ? -1 : 0);
     lifeline_.set_busy(true);
     for (int i = 0; i < ready; ++i) {
       const int fd = events[i].data.fd;
@@ -171,11 +195,12 @@ void Server::run() {
         read_request(fd);
       }
     }
-    engine_.search_all(waiting_, [this](size_t request, const protocol::SearchReply& result) {
-      reply(waiting_clients_[request], result);
+    engine_.search_all(waiting_, [this](size_t request, protocol::SearchReply result) {
+      reply(waiting_clients_[request], std::move(result));
     });
     waiting_.clear();
     waiting_clients_.clear();
+    if (!steps_.empty()) serve_step();
   }
 }
 

@@ -1,5 +1,7 @@
 // The engine's event loop. It runs the products itself, so whatever arrives during one is waiting
 // when it ends, and forms the next batch: no timer, and no delay for a lone query.
+//
+// Steps of long jobs queue apart. Each turn serves all the short searches, and then one step.
 #pragma once
 
 #include <map>
@@ -19,13 +21,16 @@ class Server {
   struct Client {
     protocol::Descriptor socket;
     Session session;
+    std::optional<protocol::Message> step;  ///< while it is in the queue
   };
 
   void watch(int fd);
   void accept_clients();
   void drop(int client);
   void read_request(int client);
-  void reply(int client, const auto& message);
+  void serve_step();
+  void answer(int client, protocol::Message message);
+  void reply(int client, auto message);
 
   int listener_;
   Engine& engine_;
@@ -34,6 +39,8 @@ class Server {
   std::map<int, Client> clients_;
   std::vector<protocol::SearchRequest> waiting_;
   std::vector<int> waiting_clients_;
+  std::deque<int> steps_;
+  std::optional<kernels::Stopwatch> since_short_search_;
 };
 
 }  // namespace akin::engine

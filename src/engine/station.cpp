@@ -1,142 +1,113 @@
 #include "src/engine/station.h"
 
+#include "kernels/cpu/device.h"
 #include "kernels/self_test.h"
 #include "src/core/error.h"
 
 namespace akin::engine {
 namespace {
 
-using protocol::SearchReply;
-using protocol::SearchRequest;
-
 /// How long a device that ran out of memory keeps a lowered limit.
 constexpr double kMemoryPressureMs = 60'000;
 /// The part of a limit, up to an eighth, that is left for jobs and for segments in transit.
 constexpr uint64_t kCpuWorkingBytes = uint64_t{64} << 20;
-constexpr uint64_t kGpuWorkingBytes = uint64_t{640} << 20;
+constexpr uint64_t kGpuWorkingBytes = uint64_t{1} << 30;
+/// Of one thread, by the kind of work. An unmeasured GPU counts as so many times all the threads.
+constexpr double kThreadRates[] = {1e7, 5e7, 2e7};
+constexpr double kGpuAdvantage = 20;
 
 }  // namespace
 
-Station::Station(protocol::DeviceChoice id,
-                 const std::function<std::unique_ptr<kernels::Device>()>& open, Log log)
-    : id_(id), log_(std::move(log)) {
+Station::Station(protocol::DeviceChoice id, kernels::DeviceInfo info, Open open, Log log)
+    : id_(id), info_(std::move(info)), open_(std::move(open)), log_(std::move(log)) {}
+
+bool Station::open() {
+  if (!open_) return device_ != nullptr;
   try {
-    device_ = open();
-    info_ = device_->info();
+    device_ = std::exchange(open_, nullptr)();
     kernels::self_test(*device_);
+    apply_limits();
+  } catch (const std::bad_alloc&) {
+    disable("it is out of memory");
   } catch (const std::exception& error) {
     disable(error.what());
   }
+  return device_ != nullptr;
 }
 
 void Station::disable(const std::string& problem) {
   problem_ = problem;
   cache_.set_limit(0);
   device_.reset();
-  log_("device " + id_.text() + " is unusable: " + problem);
+  // An API that has no driver is the usual case, and akin_devices tells of it.
+  if (!id_.is_gpu() || id_.ordinal != protocol::DeviceChoice::kAny)
+    log_("device " + id_.text() + " is unusable: " + problem);
 }
 
 uint64_t Station::capacity() {
-  if (short_of_memory_ && short_of_memory_->ms() > kMemoryPressureMs) set_limit(limit_);
+  if (short_of_memory_ && short_of_memory_->ms() > kMemoryPressureMs) apply_limits();
   return cache_.limit();
 }
 
-void Station::set_limit(uint64_t bytes) {
-  if (!usable()) return;
+void Station::set_limits(uint64_t bytes, size_t threads) {
   limit_ = bytes;
+  threads_ = threads;
+  apply_limits();
+}
+
+void Station::apply_limits() {
+  if (!device_) return;
+  if (!id_.is_gpu()) static_cast<kernels::cpu::CpuDevice&>(*device_).set_threads(threads_);
   short_of_memory_.reset();
-  cache_.set_limit(bytes - std::min(bytes / 8, id_.is_gpu() ? kGpuWorkingBytes : kCpuWorkingBytes));
+  cache_.set_limit(limit_ -
+                   std::min(limit_ / 8, id_.is_gpu() ? kGpuWorkingBytes : kCpuWorkingBytes));
   info_ = device_->info();
 }
 
-protocol::Outcome Station::attempt(const std::function<double()>& work) {
-  protocol::Outcome outcome;
+double Station::assumed_rate(Work kind) const {
+  return kThreadRates[static_cast<size_t>(kind)] * static_cast<double>(threads_) *
+         (id_.is_gpu() ? kGpuAdvantage : 1);
+}
+
+double Station::rate(Work kind) const {
+  return rates_[static_cast<size_t>(kind)].value(assumed_rate(kind));
+}
+
+void Station::count(size_t jobs, Work kind, double work, double ms) {
+  jobs_ += jobs;
+  ++batches_;
+  rates_[static_cast<size_t>(kind)].record(work, ms, assumed_rate(kind));
+}
+
+std::string Station::attempt(const std::function<void(kernels::Device&)>& step) {
   try {
-    outcome.kernel_ms = work();
-    outcome.device = id_.text() + " (" + info_.name + ", " + info_.capability + ")";
+    if (device_) step(*device_);
   } catch (const Error& error) {
-    outcome.failure = error.what();
+    return error.what();
   } catch (const std::bad_alloc&) {
     // Something else holds memory that the limit counted on. Leave room for the next job.
     cache_.set_limit(cache_.used() - cache_.used() / 4);
     short_of_memory_.emplace();
-    outcome.failure = "device " + id_.text() + " is out of memory";
+    return "device " + id_.text() + " is out of memory";
   } catch (const std::exception& error) {
     disable(error.what());
-    outcome.failure = "device " + id_.text() + " failed: " + problem_;
   }
-  return outcome;
+  return device_ ? "" : "device " + id_.text() + " failed: " + problem_;
 }
 
-protocol::Outcome Station::run_job(const Job& job) {
-  if (!usable()) return {"device " + id_.text() + " failed: " + problem_, {}};
-  return attempt([&] {
-    const kernels::Stopwatch stopwatch;
-    if (job(*device_)) {
-      ++jobs_;
-      ++batches_;
-    }
-    return stopwatch.ms();
-  });
-}
-
-std::vector<SearchReply> Station::search(std::span<const SearchRequest* const> requests,
-                                         protocol::Bytes attachment) {
-  std::vector<SearchReply> replies(requests.size());
-  const protocol::Outcome outcome =
-      attempt([&] { return try_search(requests, attachment, replies); });
-  for (SearchReply& reply : replies) reply.outcome = outcome;
-  return replies;
-}
-
-double Station::try_search(std::span<const SearchRequest* const> requests,
-                           protocol::Bytes attachment, std::span<SearchReply> replies) {
-  const SearchRequest& first = *requests.front();
-  std::optional<PlacedSegment> attached;
-  std::optional<ResidentSegment> uploaded;
-  if (!attachment.empty()) {
-    if (first.keep != protocol::Keep::kNot)
-      cache_.insert(first.segments.front(), *device_, attachment);
-    if (cache_.find(first.segments.front()) == nullptr) {
-      attached =
-          id_.is_gpu() ? uploaded.emplace(*device_, attachment).placed() : view_segment(attachment);
-    }
-  }
-
-  std::vector<PlacedSegment> placed;
-  std::vector<uint32_t> positions;
-  std::vector<uint32_t> missing;
-  for (uint32_t i = 0; i < first.segments.size(); ++i) {
-    const ResidentSegment* held = cache_.find(first.segments[i]);
-    const bool present = held != nullptr || (i == 0 && attached);
-    (present ? positions : missing).push_back(i);
-    if (present) placed.push_back(held != nullptr ? held->placed() : *attached);
-  }
-  std::vector<const Search*> searches;
-  for (size_t i = 0; i < replies.size(); ++i) {
-    replies[i].capacity = cache_.limit();
-    replies[i].missing = missing;
-    replies[i].candidates.resize(requests[i]->searches.size());
-    for (const Search& search : requests[i]->searches) searches.push_back(&search);
-  }
-  if (placed.empty() || first.shape() == kNullShape) return 0;
-
-  SearchResults results = akin::search(*device_, placed, searches);
-  auto next = results.candidates.begin();
-  for (SearchReply& reply : replies) {
-    for (std::vector<Candidate>& found : reply.candidates) {
-      found = std::move(*next++);
-      for (Candidate& candidate : found) candidate.segment = positions[candidate.segment];
-    }
-  }
-  jobs_ += searches.size();
-  ++batches_;
-  return results.timing.kernel_ms;
+std::string Station::description() const {
+  return id_.text() + " (" + info_.name + ", " + info_.capability + ")";
 }
 
 protocol::DeviceStatus Station::status() const {
-  return {id_,   info_,   problem_, usable() ? limit_ : 0, cache_.used() + cache_.reserved(),
-          jobs_, batches_};
+  return {id_,
+          info_,
+          problem_,
+          static_cast<bool>(open_),
+          problem_.empty() ? limit_ : 0,
+          cache_.used() + cache_.reserved(),
+          jobs_,
+          batches_};
 }
 
 }  // namespace akin::engine

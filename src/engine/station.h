@@ -1,8 +1,8 @@
-// One device as the engine runs it: its self-test, its cache, its counters and its failures.
+// One device as the engine runs it: its self-test, its cache, its rates and its failures.
 #pragma once
 
-#include "kernels/stopwatch.h"
 #include "src/engine/segment_cache.h"
+#include "src/engine/shares.h"
 #include "src/protocol/messages.h"
 
 namespace akin::engine {
@@ -11,47 +11,54 @@ using Log = std::function<void(const std::string& line)>;
 
 class Station {
  public:
-  /// Opens the device and tests it. If either throws, the station stays, unusable, with the reason.
-  Station(protocol::DeviceChoice id, const std::function<std::unique_ptr<kernels::Device>()>& open,
-          Log log);
+  using Open = std::function<std::unique_ptr<kernels::Device>()>;
+
+  Station(protocol::DeviceChoice id, kernels::DeviceInfo info, Open open, Log log);
+
+  /// The first call opens the device and tests it. If either fails, it stays unusable.
+  bool open();
 
   const protocol::DeviceChoice& id() const { return id_; }
+  const kernels::DeviceInfo& info() const { return info_; }
   const std::string& problem() const { return problem_; }
-  bool usable() const { return problem_.empty(); }
-  kernels::Device& device() { return *device_; }
-  std::shared_ptr<kernels::Device> share_device() { return device_; }
+  /// Null unless it is open and usable.
+  const std::shared_ptr<kernels::Device>& device() { return device_; }
   SegmentCache& cache() { return cache_; }
-  uint64_t memory_total() const { return info_.memory_total; }
 
   /// How many bytes of segments it may hold now.
   uint64_t capacity();
-  void set_limit(uint64_t bytes);
+  void set_limits(uint64_t bytes, size_t threads);
 
-  /// Answers requests for the same segments with one product. `attachment` goes with the first.
-  std::vector<protocol::SearchReply> search(
-      std::span<const protocol::SearchRequest* const> requests, protocol::Bytes attachment);
+  double rate(Work kind) const;
+  /// Cards of one model are measured as one, which keeps their shares equal and their data in
+  /// place.
+  void share_rates_with(const Station& twin) { rates_ = twin.rates_; }
 
-  /// Runs a job that needs no segments, or a slice of it. It returns whether it has finished.
-  using Job = std::function<bool(kernels::Device&)>;
-  protocol::Outcome run_job(const Job& job);
+  /// Runs something on the device, and returns why that failed, or nothing.
+  std::string attempt(const std::function<void(kernels::Device&)>& step);
+  /// Counts a finished batch of jobs. Work of zero says nothing of the rate.
+  void count(size_t jobs, Work kind, double work, double ms);
 
+  /// As EXPLAIN shows it.
+  std::string description() const;
   protocol::DeviceStatus status() const;
 
  private:
-  /// `work` returns its kernels' time.
-  protocol::Outcome attempt(const std::function<double()>& work);
-  double try_search(std::span<const protocol::SearchRequest* const> requests,
-                    protocol::Bytes attachment, std::span<protocol::SearchReply> replies);
+  void apply_limits();
   void disable(const std::string& problem);
+  double assumed_rate(Work kind) const;
 
   protocol::DeviceChoice id_;
+  kernels::DeviceInfo info_;
+  Open open_;  // until it is used
   Log log_;
   std::shared_ptr<kernels::Device> device_;
-  kernels::DeviceInfo info_;
   std::string problem_;
   uint64_t limit_ = 0;
+  size_t threads_ = 1;
   std::optional<kernels::Stopwatch> short_of_memory_;
   SegmentCache cache_;  // after the device, which must outlive it
+  std::shared_ptr<Rate[]> rates_ = std::make_shared<Rate[]>(static_cast<size_t>(Work::kCount));
   uint64_t jobs_ = 0;
   uint64_t batches_ = 0;
 };

@@ -22,6 +22,7 @@ struct DeviceChoice {
   static std::optional<DeviceChoice> parse(std::string_view text);
   std::string text() const;
 
+  bool operator==(const DeviceChoice&) const = default;
   bool is_gpu() const { return api != Api::kAuto && api != Api::kCpu; }
   bool admits(const DeviceChoice& device) const {
     return api == Api::kAuto ||

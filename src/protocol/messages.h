@@ -34,20 +34,30 @@ struct Outcome {
   std::string failure;  ///< if not empty, why there is no result
   std::string device;
   double kernel_ms = 0;
+  bool contended = false;  ///< there have been short searches lately, so steps should be short
 
-  static void fields(auto& self, auto& visit) { visit(self.failure, self.device, self.kernel_ms); }
+  static void fields(auto& self, auto& visit) {
+    visit(self.failure, self.device, self.kernel_ms, self.contended);
+  }
+};
+
+struct SegmentName {
+  SegmentId id;
+  uint32_t number = 0;  ///< in its index, by which segments are spread over devices
+
+  bool operator==(const SegmentName&) const = default;
 };
 
 /// For how long a segment may stay on the device.
 enum class Keep : uint32_t { kNot, kForSession, kForAll };
 
-/// Searches those of the segments that the device holds. An attachment is the bytes of the first.
+/// Searches those of the segments that the devices hold. An attachment is the bytes of the first.
 struct SearchRequest {
   static constexpr uint32_t kType = kSearchRequest;
 
   DeviceChoice device;
   uint64_t index_bytes = 0;  ///< of all that the query will search, for the choice of a device
-  std::vector<SegmentId> segments;
+  std::vector<SegmentName> segments;
   Keep keep = Keep::kNot;        ///< of the attachment
   std::vector<Search> searches;  ///< of one shape; none to only load or look for segments
 
@@ -63,7 +73,7 @@ struct SearchReply {
   static constexpr uint32_t kType = kSearchReply;
 
   Outcome outcome;
-  uint64_t capacity = 0;  ///< how many bytes of segments the device may hold
+  uint64_t capacity = 0;  ///< how many bytes of segments the devices may hold
   std::vector<uint32_t> missing;
   std::vector<std::vector<Candidate>> candidates;  ///< for each search
 
@@ -177,7 +187,8 @@ struct StatusRequest {
 struct DeviceStatus {
   DeviceChoice device;
   kernels::DeviceInfo info;
-  std::string problem;  ///< if not empty, why the device is unusable
+  std::string problem;      ///< if not empty, why the device is unusable
+  bool on_standby = false;  ///< it is opened when it is first named
   uint64_t memory_limit = 0;
   uint64_t memory_used = 0;
   uint64_t jobs = 0;
@@ -185,7 +196,7 @@ struct DeviceStatus {
 
   static void fields(auto& self, auto& visit) {
     visit(self.device, self.info.name, self.info.capability, self.info.memory_total, self.problem,
-          self.memory_limit, self.memory_used, self.jobs, self.batches);
+          self.on_standby, self.memory_limit, self.memory_used, self.jobs, self.batches);
   }
 };
 

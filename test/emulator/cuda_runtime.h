@@ -1,12 +1,13 @@
-// Stands in for CUDA's header, so that kernels/gpu compiles unchanged with the host's compiler.
+// Stands in for CUDA's header, so that kernels/gpu/simt compiles unchanged with the host's
+// compiler.
 //
 // The emulation is strict where a mistake would otherwise pass: device memory is unreadable from
 // host code, starts as garbage and ends at a guard page; a stream runs nothing until it is
 // synchronised; and the order of a block's threads alternates. It cannot see races between blocks.
 //
 // AKIN_EMULATOR_DEVICES sets the number of devices, and AKIN_EMULATOR_MEMORY the bytes of each.
-// AKIN_EMULATOR_FAULT names a file: while it holds "wrong", the devices miscompute, and while it
-// holds "lost", they fail.
+// AKIN_EMULATOR_FAULT names a file. While it holds "wrong", the devices miscompute; "lost", they
+// fail; "full", they allocate nothing. A number after the word limits it to that device.
 #pragma once
 
 #include <algorithm>
@@ -29,14 +30,12 @@ enum cudaError_t {
   cudaErrorInvalidValue,
   cudaErrorMemoryAllocation,
   cudaErrorInvalidConfiguration,
-  cudaErrorNotReady,
   cudaErrorLaunchFailure
 };
-enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
+enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice };
 inline constexpr unsigned cudaStreamNonBlocking = 1;
 
 using cudaStream_t = struct EmulatedStream*;
-using cudaEvent_t = struct EmulatedEvent*;
 
 struct dim3 {
   explicit dim3(unsigned across = 1, unsigned down = 1) : x(across), y(down) {}
@@ -58,6 +57,8 @@ struct cudaDeviceProp {
   int minor;
   int multiProcessorCount;
   size_t totalGlobalMem;
+  int warpSize;
+  const char* gcnArchName;
 };
 
 struct cudaLaunchConfig_t {
@@ -77,16 +78,16 @@ cudaError_t cudaMallocHost(void** memory, size_t bytes);
 cudaError_t cudaFreeHost(void* memory);
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream);
-cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t stream);
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaStreamDestroy(cudaStream_t stream);
-cudaError_t cudaEventCreate(cudaEvent_t* event);
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
-cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t from, cudaEvent_t to);
-cudaError_t cudaEventDestroy(cudaEvent_t event);
 
 namespace emulator {
+#ifdef __AMDGCN_WAVEFRONT_SIZE
+inline constexpr unsigned kLanes = __AMDGCN_WAVEFRONT_SIZE;
+#else
+inline constexpr unsigned kLanes = 32;
+#endif
 cudaError_t queue_kernel(const cudaLaunchConfig_t& config, std::function<void()> thread);
 /// Runs `thread` once for each thread of the grid.
 void run_grid(dim3 grid, dim3 block, const std::function<void()>& thread);
@@ -112,12 +113,12 @@ void __syncthreads();
 
 template <class T>
 T __shfl_sync(unsigned /*mask*/, T value, unsigned lane) {
-  return static_cast<T>(emulator::exchange({static_cast<int>(value)})[lane % 32][0]);
+  return static_cast<T>(emulator::exchange({static_cast<int>(value)})[lane % emulator::kLanes][0]);
 }
 
 template <class T>
 T __shfl_up_sync(unsigned mask, T value, unsigned distance) {
-  const unsigned lane = threadIdx.x % 32;
+  const unsigned lane = threadIdx.x % emulator::kLanes;
   return __shfl_sync(mask, value, lane < distance ? lane : lane - distance);
 }
 
@@ -184,6 +185,16 @@ inline int __dp4a(int a, int b, int sum) {
     sum += static_cast<int8_t>(a >> shift) * static_cast<int8_t>(b >> shift);
   }
   return emulator::miscomputing ? sum + 1 : sum;
+}
+
+/// PTX's prmt.
+inline unsigned permute(unsigned a, unsigned b, unsigned selector) {
+  unsigned result = 0;
+  for (unsigned i = 0; i < 4; ++i, selector >>= 4) {
+    const auto byte = static_cast<int8_t>((uint64_t{b} << 32 | a) >> selector % 8 * 8);
+    result |= unsigned{static_cast<uint8_t>((selector & 8) != 0 ? byte >> 7 : byte)} << 8 * i;
+  }
+  return result;
 }
 
 /// PTX's mma.m16n8k32 for int8. Lane 4g + t holds words t and t + 4 of A's rows g and g + 8 and of

@@ -1,4 +1,4 @@
-// The emulator's host API: devices, memory, streams and events.
+// The emulator's host API: devices, memory and streams.
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -7,20 +7,15 @@
 #include <cstring>
 #include <fstream>
 #include <map>
-#include <optional>
+#include <mutex>
 #include <string>
 #include <vector>
 
 #include "cuda_runtime.h"
-#include "kernels/stopwatch.h"
 
 struct EmulatedStream {
   int device;
   std::vector<std::function<void()>> queue;
-};
-
-struct EmulatedEvent {
-  std::optional<akin::kernels::Stopwatch> reached;
 };
 
 namespace {
@@ -36,7 +31,9 @@ struct Allocation {
   size_t page_bytes;  ///< without the guard page
 };
 
-int current_device = 0;
+/// Devices may be used from several threads, but only one thread runs kernels at a time.
+std::mutex mutex;
+thread_local int current_device = 0;
 std::map<const std::byte*, Allocation> allocations;
 
 size_t setting(const char* name, size_t otherwise) {
@@ -52,10 +49,11 @@ int device_count() {
   return static_cast<int>(setting("AKIN_EMULATOR_DEVICES", 1));
 }
 
-std::string fault() {
+std::string fault(int device) {
   std::string kind;
-  if (const char* path = std::getenv("AKIN_EMULATOR_FAULT")) std::ifstream(path) >> kind;
-  return kind;
+  int only = device;
+  if (const char* path = std::getenv("AKIN_EMULATOR_FAULT")) std::ifstream(path) >> kind >> only;
+  return only == device ? kind : "";
 }
 
 size_t round_up(size_t bytes, size_t unit) {
@@ -83,9 +81,8 @@ cudaError_t cudaGetLastError() {
 }
 
 const char* cudaGetErrorString(cudaError_t error) {
-  constexpr const char* kNames[] = {"no error",      "invalid argument",
-                                    "out of memory", "invalid configuration argument",
-                                    "not ready",     "unspecified launch failure"};
+  constexpr const char* kNames[] = {"no error", "invalid argument", "out of memory",
+                                    "invalid configuration argument", "unspecified launch failure"};
   return kNames[error];
 }
 
@@ -101,16 +98,17 @@ cudaError_t cudaSetDevice(int ordinal) {
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*ordinal*/) {
-  *properties = {"CUDA emulator", 9, 0, 1, device_memory()};
+  *properties = {"GPU emulator", 9, 0, 1, device_memory(), emulator::kLanes, "gfx90a"};
   return cudaSuccess;
 }
 
 cudaError_t cudaMalloc(void** memory, size_t bytes) {
+  const std::lock_guard lock(mutex);
   size_t used = bytes;
   for (const auto& [base, allocation] : allocations) {
     if (allocation.device == current_device) used += allocation.bytes;
   }
-  if (used > device_memory()) return cudaErrorMemoryAllocation;
+  if (used > device_memory() || fault(current_device) == "full") return cudaErrorMemoryAllocation;
 
   const size_t page = sysconf(_SC_PAGESIZE);
   const size_t page_bytes = round_up(bytes, page);
@@ -127,6 +125,7 @@ cudaError_t cudaMalloc(void** memory, size_t bytes) {
 }
 
 cudaError_t cudaFree(void* memory) {
+  const std::lock_guard lock(mutex);
   const auto freed = allocations.extract(static_cast<std::byte*>(memory));
   if (freed.empty()) return cudaErrorInvalidValue;
   munmap(freed.mapped().pages, freed.mapped().page_bytes + sysconf(_SC_PAGESIZE));
@@ -145,17 +144,12 @@ cudaError_t cudaFreeHost(void* memory) {
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
-  const bool upload = kind == cudaMemcpyHostToDevice;
-  if (on_device(to, bytes) != upload || on_device(from, bytes) == upload) {
+  const std::lock_guard lock(mutex);
+  if (on_device(to, bytes) == (kind == cudaMemcpyDeviceToHost) ||
+      on_device(from, bytes) == (kind == cudaMemcpyHostToDevice)) {
     return cudaErrorInvalidValue;
   }
   stream->queue.emplace_back([=] { std::memcpy(to, from, bytes); });
-  return cudaSuccess;
-}
-
-cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t stream) {
-  if (!on_device(to, bytes)) return cudaErrorInvalidValue;
-  stream->queue.emplace_back([=] { std::memset(to, value, bytes); });
   return cudaSuccess;
 }
 
@@ -176,9 +170,10 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) 
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  const std::lock_guard lock(mutex);
   const auto queue = std::move(stream->queue);
   stream->queue.clear();
-  const std::string kind = fault();
+  const std::string kind = fault(stream->device);
   if (kind == "lost") return cudaErrorLaunchFailure;
   emulator::miscomputing = kind == "wrong";
   protect(stream->device, PROT_READ | PROT_WRITE);
@@ -189,28 +184,5 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   delete stream;
-  return cudaSuccess;
-}
-
-cudaError_t cudaEventCreate(cudaEvent_t* event) {
-  *event = new EmulatedEvent;
-  return cudaSuccess;
-}
-
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  event->reached.reset();
-  stream->queue.emplace_back([event] { event->reached.emplace(); });
-  return cudaSuccess;
-}
-
-cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t from, cudaEvent_t to) {
-  if (!from->reached || !to->reached) return cudaErrorNotReady;
-  const double since_to = to->reached->ms();
-  *ms = static_cast<float>(from->reached->ms() - since_to);
-  return cudaSuccess;
-}
-
-cudaError_t cudaEventDestroy(cudaEvent_t event) {
-  delete event;
   return cudaSuccess;
 }

@@ -13,7 +13,7 @@ namespace {
 using boost::context::fiber;
 
 constexpr size_t kStackBytes = size_t{64} << 10;
-constexpr unsigned kWarpLanes = 32;
+constexpr unsigned kWarpLanes = emulator::kLanes;
 
 fiber* scheduler = nullptr;
 size_t progress = 0;

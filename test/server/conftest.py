@@ -1,6 +1,6 @@
 """Clusters that a test may crash, reconfigure or replicate.
 
-scripts/stage.sh puts PostgreSQL on PATH, with the CUDA emulator in the place of the CUDA module.
+scripts/stage.sh puts PostgreSQL on PATH, with emulators in the place of the CUDA and HIP modules.
 """
 
 import os

@@ -1,24 +1,87 @@
-"""Choosing among GPUs, and GPUs that fail, on the emulator."""
+"""Choosing among GPUs, spreading work over them, and GPUs that fail, on the emulator."""
 
 import psycopg
 import pytest
 from conftest import NEAREST, eventually
 
+# With no memory of its own, the CPU leaves every index to the GPUs.
+GPUS_ONLY = "akin.memory_limit=0"
+JOIN = """SELECT n.id FROM t q, LATERAL (SELECT id FROM t ORDER BY v <-> q.v LIMIT 3) n
+          WHERE q.id <= 30 ORDER BY q.id, n.id"""
+PROTEINS = """
+    CREATE TABLE p AS SELECT id, translate(repeat(md5(id::text), 1 + id % 3), '0123456789b',
+      'GHIKLMNPQRS')::aa_seq AS s FROM generate_series(1, 300) id; ANALYZE p"""
+PAIRS = "SELECT sw_score(s, s || s) FROM p"
+MATRIX = "SELECT distance_matrix(ARRAY(SELECT v FROM t WHERE id <= 99))"
 
-def test_auto_prefers_a_gpu_that_holds_the_index(start):
-    sql = start(AKIN_EMULATOR_DEVICES="2").connect()
-    assert "Device: cuda:0" in sql.check()
-    sql("SET akin.device = 'cuda:1'")
-    assert "Device: cuda:1" in sql.check()
-    sql.configure("akin.gpu_memory_limit", 0)
-    eventually(lambda: sql.device("memory_used", "cuda:1") == 0)
-    assert "Device: cuda:1" in sql.check()
-    sql("RESET akin.device")
-    assert "Device: cpu" in sql.check()
+
+def many_segments(sql):
+    """Each batch of inserts is sealed on its own."""
+    sql.fill(10001, 50000)
+    return sql.one("SELECT pg_relation_size('t_v')")
+
+
+def held(sql):
+    return sql("SELECT memory_used FROM akin_devices WHERE backend IN ('cuda', 'cpu')")
+
+
+def test_auto_takes_one_api_and_a_name_takes_any(start):
+    sql = start(GPUS_ONLY, AKIN_EMULATOR_DEVICES="2").connect()
+    assert "Device: cuda:" in sql.check()
+    assert sql.device("state", "hip:1") == "standby"
+    for device in ("cuda:1", "hip:1"):
+        sql(f"SET akin.device = '{device}'")
+        assert f"Device: {device} (GPU emulator" in sql.check()
+        assert sql.device("state", device) == "ready"
+    assert sql.device("state", "hip:0") == "standby"
+
+
+def test_auto_never_takes_a_software_device(start):
+    sql = start(GPUS_ONLY).connect()
+    software = sql("SELECT device FROM akin_devices WHERE name LIKE 'llvmpipe%'")
+    if not software:
+        pytest.skip("lavapipe is not installed")
+    assert f"Device: {software[0]}" not in sql.check()
+    assert sql.device("state", software[0]) == "standby"
+    sql("SET akin.device = vulkan")
+    assert "Device: vulkan:" in sql.check()
+
+
+def test_auto_leaves_a_gpu_that_proves_slow(start):
+    sql = start("akin.threads=1", AKIN_EMULATOR_DEVICES="1").connect()
+    many_segments(sql)
+    assert "Device: cuda:0" in sql.plan()
+    eventually(lambda: "Device: cpu (" in sql.check())
+
+
+def test_work_is_spread_over_devices(start):
+    sql = start("akin.threads=1", AKIN_EMULATOR_DEVICES="3").connect()
+    many_segments(sql)
+    sql(PROTEINS)
+    sql("SET akin.device = cpu")
+    expected = [sql(query) for query in (JOIN, PAIRS, MATRIX)]
+    sql("SET akin.device = cuda")
+    for _ in range(9):
+        sql(NEAREST)  # by which the engine learns that the index is worth dividing
+    sql("SET maintenance_work_mem = '1MB'; REINDEX INDEX t_v")
+    assert sql.check().count("cuda:") > 1
+    assert [sql(query) for query in (JOIN, PAIRS, MATRIX)] == expected
+    assert sum(used > 0 for used in held(sql)[:3]) > 1
+
+
+def test_what_the_gpus_cannot_hold_goes_to_the_cpu_or_streams(start):
+    sql = start("akin.threads=1", "akin.gpu_memory_limit=2MB", AKIN_EMULATOR_DEVICES="1").connect()
+    assert many_segments(sql) > 3_000_000
+    sql("SELECT akin_prewarm('t_v')")
+    assert all(held(sql))
+    assert "Fallback" not in sql.check()
+    sql("SET akin.device = cuda")
+    assert "Fallback" not in sql.check()
+    assert held(sql)[0] <= 2 << 20
 
 
 def test_a_gpu_that_miscomputes_fails_its_self_test(start):
-    cluster = start(AKIN_EMULATOR_DEVICES="1")
+    cluster = start(GPUS_ONLY, AKIN_EMULATOR_DEVICES="1")
     cluster.fault.write_text("wrong")
     sql = cluster.connect()
     assert "Device: cpu" in sql.check()
@@ -30,21 +93,28 @@ def test_a_gpu_that_miscomputes_fails_its_self_test(start):
         sql(NEAREST)
 
 
-def test_a_lost_gpu_fails_no_query(start):
-    cluster = start(AKIN_EMULATOR_DEVICES="1")
+def test_others_take_over_from_a_lost_gpu(start):
+    cluster = start(AKIN_EMULATOR_DEVICES="2")
     sql = cluster.connect()
-    expected = sql(NEAREST)
-    cluster.fault.write_text("lost")
-    assert sql(NEAREST) == expected
+    many_segments(sql)
+    sql("SET akin.device = cuda")
+    expected = sql(JOIN)
+    cluster.fault.write_text("lost 0")
+    assert sql(JOIN) == expected
     assert sql.device("reason", "cuda:0") == "unspecified launch failure"
-    assert "Fallback" not in sql.check()
+    cluster.fault.write_text("lost")
+    with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match="launch failure"):
+        sql(JOIN)
+    sql("RESET akin.device")
+    assert sql(JOIN) == expected
 
 
 def test_a_gpu_that_runs_out_of_memory_stays_usable(start):
-    cluster = start(
-        "akin.gpu_memory_limit=1GB", AKIN_EMULATOR_DEVICES="1", AKIN_EMULATOR_MEMORY="700000"
-    )
+    cluster = start(GPUS_ONLY, AKIN_EMULATOR_DEVICES="2")
     sql = cluster.connect()
-    assert "Fallback: device cuda:0 is out of memory" in sql.plan()
-    assert "Device: cpu" in sql.check()
     assert sql.device("state", "cuda:0") == "ready"
+    for fault in ("full 0", "full", ""):
+        cluster.fault.write_text(fault)
+        sql("REINDEX INDEX t_v")
+        sql.check()
+        assert sql("SELECT state FROM akin_devices WHERE backend = 'cuda'") == ["ready"] * 2

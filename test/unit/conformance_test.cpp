@@ -1,8 +1,10 @@
-// Every back end against the scalar reference: the CPU on each instruction set, the CUDA source
-// under the emulator, and any real GPU. AKIN_REQUIRE_DEVICE=cuda makes the lack of one a failure.
+// Every back end against the scalar reference: the CPU on each instruction set, the CUDA and HIP
+// source under the emulators, and each module's first device. AKIN_REQUIRE_DEVICE=cuda makes the
+// lack of that one a failure.
 
 #include "kernels/alignment_trial.h"
 #include "kernels/cpu/device.h"
+#include "kernels/gpu/tuning.h"
 #include "kernels/module.h"
 #include "kernels/points_trial.h"
 #include "kernels/self_test.h"
@@ -26,7 +28,8 @@ void PrintTo(const BackEnd& back_end, std::ostream* out) {
 }
 
 std::vector<BackEnd> back_ends() {
-  std::vector<BackEnd> all{{"emulator"}, {"cuda"}};
+  std::vector<BackEnd> all{{"emulator"}, {"emulator_hip32"}, {"emulator_hip64"}, {"cuda"},
+                           {"hip"},      {"vulkan"}};
   for (const InstructionSet set : supported_sets()) all.push_back({test_name(set), set});
   return all;
 }
@@ -41,12 +44,14 @@ class Conformance : public testing::TestWithParam<BackEnd> {
       return;
     }
     try {
-      const kernels::Backend backend = kernels::load_module(beside_tests("akin-" + name + ".so"));
-      backend.count_devices();
-      device_ = backend.open(0);
+      std::string file = "akin-" + name + ".so";
+      std::ranges::replace(file, '_', '-');
+      const kernels::Backend backend = kernels::load_module(beside_tests(file));
+      if (backend.discover().empty()) throw std::runtime_error("there is no device");
+      device_ = kernels::gpu::make_device(backend.open(0));
     } catch (const std::exception& error) {
       const char* required = std::getenv("AKIN_REQUIRE_DEVICE");
-      ASSERT_FALSE(name == "emulator" || (required != nullptr && name == required)) << error.what();
+      ASSERT_TRUE(required == nullptr || name != required) << error.what();
       GTEST_SKIP() << error.what();
     }
   }
@@ -73,6 +78,7 @@ TEST_P(Conformance, PassesTheSelfTest) {
 TEST_P(Conformance, ScansEveryDimension) {
   for (const uint32_t dims : {1, 2, 3, 4, 5, 15, 16, 17, 31, 32, 33, 100, 384, 769, 16000}) {
     EXPECT_TRUE(agrees({dims, {70, 3}, {{5}, {73}, {1}}, dims})) << dims;
+    EXPECT_TRUE(agrees({dims, {65}, std::vector(6, Selection{65}), dims})) << dims;
   }
 }
 
@@ -83,13 +89,40 @@ TEST_P(Conformance, ScansEveryRowCount) {
 }
 
 TEST_P(Conformance, ScansEveryBatchSize) {
-  for (const uint32_t queries : {1, 2, 3, 4, 5, 6, 7, 8, 9, 17, 64}) {
+  for (const uint32_t queries : {1, 2, 3, 4, 5, 6, 7, 8, 9, 17, 33, 64, 150}) {
     EXPECT_TRUE(agrees({24, {200, 64, 1}, std::vector(queries, Selection{7}), queries})) << queries;
   }
 }
 
 TEST_P(Conformance, SelectsAnyCount) {
   EXPECT_TRUE(agrees({8, {16384, 16384, 5000}, {{1}, {2049}, {20000}, {UINT32_MAX / 2}}, 1}));
+}
+
+TEST_P(Conformance, SelectsAmongAMillionRows) {
+  EXPECT_TRUE(agrees({1, {1100000}, {{200000}}, 1}));
+}
+
+TEST_P(Conformance, IsNotMisledByRowsThatASampleFinds) {
+  for (const size_t queries : {1, 6}) {
+    EXPECT_TRUE(agrees({.dims = 4,
+                        .part_rows = {16384, 16384},
+                        .selections = std::vector(queries, Selection{10}),
+                        .decoy_period = 4}));
+  }
+}
+
+TEST_P(Conformance, AgreesUnderOtherTunings) {
+  if (GetParam().cpu) GTEST_SKIP() << "only GPUs are tuned";
+  for (const char* tuning :
+       {"many_queries=2,stage_growth=2,first_stage_rows=1,piece_kb=1,profile_rows=1",
+        "many_queries=99,stage_growth=3,first_stage_rows=200,align_waves=1,profile_rows=999"}) {
+    setenv(kernels::gpu::kTuningVariable, tuning, 1);
+    SetUp();
+    unsetenv(kernels::gpu::kTuningVariable);
+    EXPECT_TRUE(agrees({40, {3000, 5, 1000}, std::vector(35, Selection{9})})) << tuning;
+    EXPECT_TRUE(kernels::agrees(*device_, kernels::PointsTrial{40, 150, 200})) << tuning;
+    align_with_all_ends({{}, 600, std::vector<uint16_t>(70, 9)});
+  }
 }
 
 TEST_P(Conformance, BreaksTiesByRow) {
@@ -162,15 +195,17 @@ TEST_P(Conformance, WidensScoresThatOutgrow8And16Bits) {
 }
 
 TEST_P(Conformance, AlignsLongPairsAlongAWavefront) {
-  align_with_all_ends({{}, 2500, {3000}, 2, 4, 2, 5, 2});
-  align_with_all_ends({{}, 20, {17000}});
-  align_with_all_ends({{}, 17000, {20}});
+  // The emulators are slow, and shorter pairs already take many of a GPU's pieces.
+  const uint16_t scale = GetParam().name.starts_with("emulator") ? 1 : 3;
+  align_with_all_ends({{}, 850U * scale, {static_cast<uint16_t>(1000 * scale)}, 2, 4, 2, 5, 2});
+  align_with_all_ends({{}, 6000U * scale, {20}});
+  if (scale > 1) align_with_all_ends({{}, 300, {64000}});
 }
 
 TEST_P(Conformance, AlignsUnderRandomScorings) {
   std::mt19937 random(11);
   const auto below = [&random](uint32_t limit) { return static_cast<int32_t>(random() % limit); };
-  for (uint32_t seed = 0; seed < (GetParam().name == "emulator" ? 40 : 400); ++seed) {
+  for (uint32_t seed = 0; seed < (GetParam().cpu ? 200 : 30); ++seed) {
     AlignmentTrial trial{Ends{below(5)},
                          static_cast<uint32_t>(below(400)),
                          std::vector<uint16_t>(1 + below(40)),

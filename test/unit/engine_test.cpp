@@ -22,9 +22,10 @@ class EngineTest : public testing::Test {
     return packer.flush()->bytes;
   }
 
-  static SearchRequest request_for(std::vector<SegmentId> segments, std::vector<float> query = {}) {
+  static SearchRequest request_for(const std::vector<SegmentId>& segments,
+                                   std::vector<float> query = {}) {
     SearchRequest request;
-    request.segments = std::move(segments);
+    for (const SegmentId& id : segments) request.segments.push_back({id});
     request.keep = protocol::Keep::kForAll;
     if (!query.empty()) request.searches = {{.vector = std::move(query), .selection = {3}}};
     return request;
@@ -36,7 +37,7 @@ class EngineTest : public testing::Test {
     return id;
   }
 
-  protocol::DeviceStatus cpu() const { return engine_.status().devices.back(); }
+  protocol::DeviceStatus cpu() { return engine_.status().devices.back(); }
 
   const std::vector<std::byte> segment_ = segment_of({30003, 0, 30001, 0, 30000, 0});
   engine::Engine engine_{"/nonexistent", {.threads = 2}, [](const std::string& /*line*/) {}};

@@ -11,7 +11,7 @@ TEST(Protocol, CarriesMessagesOfAnySize) {
   const auto [ours, theirs] = socket_pair();
   for (const size_t bytes : {0, 1, 60000, 65536, 5 << 20}) {
     SearchRequest request;
-    request.segments = {random_id(), random_id()};
+    request.segments = {{random_id()}, {random_id()}};
     request.searches = {{.vector = {1, 2, 3}, .selection = {7, 0.5F}}};
     std::vector<std::byte> attachment(bytes);
     for (size_t i = 0; i < bytes; ++i) attachment[i] = static_cast<std::byte>(i % 251);

@@ -13,9 +13,11 @@ using protocol::Keep;
 constexpr uint64 kSmallBytes = uint64{256} << 10;
 /// Work is counted in cells of alignment. One takes as long as this many products of codes.
 constexpr uint64 kProductsPerCell = 8;
-/// The cells of a first step. Steps double while they take less than kShortStepMs.
-constexpr uint64 kFirstStepCells = uint64{1} << 33;
-constexpr double kShortStepMs = 120;
+/// The cells of a first step. Steps double while they are short, which they must be sooner while
+/// other queries wait for them.
+constexpr uint64 kFirstStepCells = uint64{1} << 32;
+constexpr double kShortStepMs = 60;
+constexpr double kShortContendedStepMs = 5;
 
 uint64 step_cells = kFirstStepCells;  // suits the device that this backend last used
 
@@ -89,7 +91,7 @@ void Dispatcher::offload() {
   for (Bytes attachment = segments_ == &single_use_ ? read(0) : Bytes();;
        attachment = read(pending_.front())) {
     request_.segments.clear();
-    for (const uint32 i : pending_) request_.segments.push_back(entry(i).id);
+    for (const uint32 i : pending_) request_.segments.push_back({entry(i).id, i});
     const auto is_sound = [&] { return reply_is_sound(!attachment.empty()); };
     if (!link_.ask(request_, {attachment}, request_.index_bytes, reply_, is_sound, sinks_.empty()))
       return;
@@ -182,9 +184,11 @@ void Dispatcher::finish(std::span<CandidateSink* const> sinks) {
     if (cells > step_cells_ / 2) {
       const double full_step_ms =
           steps.ms() * static_cast<double>(step_cells_) / static_cast<double>(cells);
-      step_cells_ = full_step_ms < kShortStepMs       ? 2 * step_cells_
-                    : full_step_ms > 4 * kShortStepMs ? step_cells_ / 4 + 1
-                                                      : step_cells_;
+      const double short_ms = reply_.outcome.contended ? kShortContendedStepMs : kShortStepMs;
+      if (full_step_ms < short_ms) step_cells_ *= 2;
+      if (full_step_ms > 4 * short_ms)
+        step_cells_ =
+            static_cast<uint64>(static_cast<double>(step_cells_) * 2 * short_ms / full_step_ms) + 1;
     }
   } while (next != wanted_.end());
   step_cells = step_cells_;
@@ -195,7 +199,7 @@ void Dispatcher::post(Bytes attachment) {
   if (small_ || request_.index_bytes * cells_per_byte_ >= step_cells_) return;
   request_.keep = Keep::kNot;
   request_.segments.clear();
-  for (const uint32 i : wanted_) request_.segments.push_back(entry(i).id);
+  for (const uint32 i : wanted_) request_.segments.push_back({entry(i).id, i});
   link_.post(request_, {attachment});
 }
 

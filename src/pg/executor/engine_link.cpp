@@ -10,7 +10,8 @@ bool EngineLink::settle(const char* failure, const protocol::Outcome& outcome, d
                         bool essential) {
   if (failure == nullptr && !outcome.failure.empty()) failure = outcome.failure.c_str();
   if (failure == nullptr) {
-    strlcpy(statistics.device, outcome.device.c_str(), sizeof statistics.device);
+    if (!outcome.device.empty())
+      strlcpy(statistics.device, outcome.device.c_str(), sizeof statistics.device);
     statistics.timing += {std::max(0.0, ms - outcome.kernel_ms), outcome.kernel_ms};
     return true;
   }

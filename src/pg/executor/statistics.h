@@ -7,7 +7,7 @@
 namespace akin::pg {
 
 struct SearchStatistics {
-  char device[192] = "";    ///< the engine's device, if it scored anything
+  char device[512] = "";    ///< the engine's devices, if it scored anything
   char fallback[256] = "";  ///< why the backend scored what the engine might have
   uint64 scored = 0;
   uint64 reranked = 0;

@@ -65,6 +65,7 @@ Row describe(const protocol::DeviceStatus& status, int32 engine_pid) {
   row.set_text(kName, status.info.name.c_str());
   row.set_text(kCapability, status.info.capability.c_str());
   row.set_text(kState, engine_pid == 0          ? "fallback"
+                       : status.on_standby      ? "standby"
                        : status.problem.empty() ? "ready"
                                                 : "unusable");
   row.set_count(kMemoryTotal, status.info.memory_total);

@@ -1,0 +1,186 @@
+// The GPU kernels: their arguments, and the share of the work that each group of threads takes.
+// kernels/gpu/simt has them for CUDA and HIP, and kernels/vulkan as shaders, which read these
+// structs as their push constants. Every pointer is to the GPU's memory.
+#pragma once
+
+#include "kernels/device.h"
+
+namespace akin::kernels::gpu {
+
+enum class Kernel : uint32_t {
+  kFilterOne,
+  kFilterFew,
+  kFilterMany,
+  kTrim,
+  kShortlistBounds,
+  kShortlistMasks,
+  kContacts,
+  kNorms,
+  kScale,
+  kSumSquares,
+  kSumProducts,
+  kSumGaps,
+  kAlignWide,
+  kSweep,
+  // Only with Properties::packed_alignment.
+  kAlignPacked,
+  kAlignPackedShort,
+  kAlignProfiled,
+  kCount
+};
+
+/// Counts of groups.
+struct Grid {
+  size_t x;
+  size_t y = 1;
+};
+
+inline constexpr size_t kMaxGridSide = 65535;
+
+// The vector scan. A filter appends the keys that are under a query's threshold, and a trim keeps
+// the best of them and lowers the threshold. The bounds of other rows never leave the chip.
+
+struct QueryState {
+  Key threshold;
+  float limit;  ///< no greater bound is wanted
+  uint32_t count;
+  uint32_t found;       ///< keys appended, of which those past the capacity were lost
+  uint32_t overflowed;  ///< a flag: some were
+};
+
+/// kFilterOne and kFilterFew: x counts kGroupBlocks positions, and y tiles of one or kFewQueries.
+/// kFilterMany: x counts kGroupTiles pairs of a position and a tile of kTileQueries, tile first.
+struct FilterArguments {
+  const ScanPart* parts;
+  const QueryTerms* terms;  ///< [frame][query]
+  const int* codes;         ///< likewise
+  QueryState* states;
+  Key* keys;  ///< [query][capacity]
+  uint32_t capacity;
+  uint32_t part_count;
+  uint32_t dims;
+  uint32_t queries;
+  uint32_t frame_queries;  ///< from one frame's terms to the next's
+  uint32_t first;          ///< the range of positions
+  uint32_t last;
+  uint32_t step;  ///< the positions are the multiples of this among the blocks,
+  uint32_t skip;  ///< or unless it is zero, all but one of each skip + 1 of them
+
+  AKIN_PORTABLE uint32_t block_at(uint32_t position) const {
+    return (skip == 0 ? position : position + position / skip + 1) * step;
+  }
+};
+
+inline constexpr unsigned kFilterThreads = 128;
+inline constexpr unsigned kGroupBlocks = 8;
+inline constexpr unsigned kFewQueries = 4;
+inline constexpr unsigned kGroupTiles = 4;
+inline constexpr unsigned kTileQueries = 32;
+
+/// x is the query. The best keys go both to `best` and to the start of `keys`, in any order.
+struct TrimArguments {
+  QueryState* states;
+  Key* keys;
+  Key* best;  ///< [query][most]
+  uint32_t capacity;
+  uint32_t most;
+};
+
+inline constexpr unsigned kTrimThreads = 256;
+
+// Points. x counts kGroupPoints points, and y blocks of the panel or positions in `blocks`.
+
+struct PointsArguments {
+  const std::byte* panel;
+  const std::byte* points;
+  const uint32_t* picks;  ///< for shortlists
+  Shortlist*
+      shortlists;  ///< kShortlistBounds lowers the floors and ceilings, kShortlistMasks the rest
+  RowMask* candidates;
+  const uint32_t* blocks;  ///< for contacts
+  const float* reaches;
+  Contacts* contacts;
+  float certain_reach;
+  uint32_t dims;
+  uint32_t rows;
+  uint32_t count;
+};
+
+inline constexpr unsigned kGroupPoints = 128;
+
+// Float64. Roots and divisions are left to the host, since not every API rounds them correctly.
+
+/// x counts kGroupVectors. kNorms writes squared norms to `numbers`; kScale multiplies by them.
+struct VectorArguments {
+  float* vectors;
+  double* numbers;
+  uint32_t count;
+  uint32_t dims;
+};
+
+/// x counts kGroupColumns, and y kGroupRows.
+struct SumArguments {
+  const float* vectors;  ///< the rows', then the columns'
+  double* sums;
+  uint32_t rows;
+  uint32_t columns;
+  uint32_t dims;
+};
+
+inline constexpr unsigned kSumThreads = 256;
+inline constexpr unsigned kGroupVectors = kSumThreads / kPartialSums;
+inline constexpr unsigned kGroupColumns = 16;
+inline constexpr unsigned kGroupRows = 32;
+
+// Alignment. A wave takes a strip of the query, with kLaneRows rows in each lane.
+
+inline constexpr unsigned kLaneRows = 8;
+inline constexpr unsigned kShortLaneRows = 2;
+
+struct Task {
+  const uint8_t* query;
+  const uint8_t* target;
+  uint32_t rows;
+  uint32_t columns;
+  uint32_t stride;  ///< between the target's residues
+  uint32_t result;  ///< its place among the scores
+};
+
+/// The grid's waves take the tasks in turn: one each, or two if packed.
+struct AlignArguments {
+  const Scoring* scoring;
+  const Task* tasks;
+  const uint64_t* profile;  ///< kAlignProfiled: [strip][target letter][lane], a byte for each row
+  Edge* edges;              ///< [wave][longest], between one strip and the next
+  int32_t* scores;
+  uint32_t count;
+  uint32_t longest;  ///< of the targets
+  /// With Properties::max_columns, a wave has one task, and goes on from these rows' edges and
+  /// score.
+  uint32_t first_row;
+  uint32_t last_row;
+};
+
+inline constexpr uint32_t kPieceColumns = 256;
+
+/// What one strip of a tile carries from each of its pieces to the next.
+struct StripState {
+  int32_t corner;
+  Peak peak;
+};
+
+/// Sweeps the pieces on one anti-diagonal of a tile. x counts strips, with a wave for each.
+struct SweepArguments {
+  const Scoring* scoring;
+  const uint8_t* query;
+  const uint8_t* target;
+  Edge* top;
+  Edge* left;
+  StripState* strips;
+  uint32_t rows;
+  uint32_t columns;
+  uint32_t diagonal;
+  uint32_t first_strip;
+};
+
+}  // namespace akin::kernels::gpu

@@ -1,0 +1,57 @@
+// The blocks of kernels/codes.h, and their int8 products.
+
+// Float32 rounds to nearest, and keeps infinities and NaNs, as on the CPU.
+spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4467], 4462, 32);
+spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4466], 4461, 32);
+
+/// OpSDot, of two words of four signed bytes.
+spirv_instruction(extensions = ["SPV_KHR_integer_dot_product"], capabilities = [6018, 6019], id = 4450)
+int packed_dot(int a, int b, spirv_literal int format);
+
+POINTER(Quads, ivec4, 16);
+
+const uint kBlockRows = 64;
+const uint kHeaderBytes = 5 * 4 * kBlockRows;
+const uint kStepQuads = kBlockRows / 4;
+const float kRoundingSlack = 2e-6;
+#define INFINITY uintBitsToFloat(0x7F800000)
+
+struct RowTerms {
+  float scale;
+  float code_norm;
+  float error;
+  float norm;
+  float along;
+};
+
+RowTerms terms_of(Address block, uint row) {
+  Floats header = Floats(block + 4 * row);
+  return RowTerms(header.at[0], header.at[kBlockRows], header.at[2 * kBlockRows],
+                  header.at[3 * kBlockRows], header.at[4 * kBlockRows]);
+}
+
+uint steps_for(uint dims) {
+  return groups_for(dims, 4);
+}
+
+Address block_at(Address blocks, uint number, uint dims) {
+  return blocks + Address(number) * (kHeaderBytes + steps_for(dims) * 4 * kBlockRows);
+}
+
+ivec4 dots(ivec4 rows, int code) {
+  return ivec4(packed_dot(rows.x, code, 0), packed_dot(rows.y, code, 0),
+               packed_dot(rows.z, code, 0), packed_dot(rows.w, code, 0));
+}
+
+/// The products of one query with a quarter of a block's rows. Neighbouring threads read the same
+/// rows, so one load serves them all.
+const uint kQuarterRows = 16;
+
+void multiply(Address block, uint first_row, Address codes, uint dims, out ivec4 sums[4]) {
+  Quads rows = Quads(block + kHeaderBytes + 4 * first_row);
+  [[unroll]] for (uint i = 0; i < 4; ++i) sums[i] = ivec4(0);
+  for (uint step = 0; step < steps_for(dims); ++step) {
+    const int code = Ints(codes).at[step];
+    [[unroll]] for (uint i = 0; i < 4; ++i) sums[i] += dots(rows.at[step * kStepQuads + i], code);
+  }
+}

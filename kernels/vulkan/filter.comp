@@ -1,0 +1,117 @@
+#version 460
+// The filters of a vector scan. The variant is the queries in a tile. With few, a thread takes four
+// rows; with kTileQueries, it takes one query.
+
+#include "common.glsl"
+#include "codes.glsl"
+#include "bound.glsl"
+#include "keys.glsl"
+
+layout(local_size_x = 128) in;
+
+const uint kGroupBlocks = 8;
+const uint kGroupTiles = 4;
+const uint kTileQueries = 32;
+const uint kFewQueries = 4;
+
+struct ScanPart {
+  Address blocks;
+  uint rows;
+  uint first_block;
+  uint frame;
+  uint padding;
+};
+
+POINTER(ScanParts, ScanPart, 8);
+POINTER(AllTerms, QueryTerms, 4);
+
+layout(push_constant, scalar) uniform Arguments {
+  ScanParts parts;
+  AllTerms terms;
+  Address codes;
+  QueryStates states;
+  Address keys;
+  uint capacity;
+  uint part_count;
+  uint dims;
+  uint queries;
+  uint frame_queries;
+  uint first;
+  uint last;
+  uint step;
+  uint skip;
+} job;
+
+/// One block, as a part of its own.
+ScanPart find_block(uint position) {
+  const uint block = (job.skip == 0 ? position : position + position / job.skip + 1) * job.step;
+  uint low = 0;
+  for (uint high = job.part_count; high - low > 1;) {
+    const uint middle = (low + high) / 2;
+    if (job.parts.at[middle].first_block <= block) low = middle; else high = middle;
+  }
+  const ScanPart part = job.parts.at[low];
+  const uint before = block - part.first_block;
+  return ScanPart(block_at(part.blocks, before, job.dims), part.rows - before * kBlockRows, block,
+                  part.frame, 0);
+}
+
+uint framed(ScanPart block, uint query) {
+  return block.frame * job.frame_queries + min(query, job.queries - 1);
+}
+
+Address codes_of(ScanPart block, uint query) {
+  return job.codes + Address(framed(block, query)) * steps_for(job.dims) * 4;
+}
+
+/// Appends those of four rows that are under a query's threshold.
+void offer(ScanPart block, uint query, uint first_row, ivec4 sums) {
+  const QueryTerms terms = job.terms.at[framed(block, query)];
+  const float limit = job.states.at[query].limit;
+  [[dont_unroll]] for (uint row = first_row; row < min(first_row + 4, block.rows); ++row) {
+    const RowTerms row_terms = terms_of(block.blocks, row);
+    const float raw = raw_bound(terms, row_terms, sums[row % 4]);
+    if (!may_be_within(terms, row_terms, raw, limit)) continue;
+    const float lowest = bound(terms, row_terms, raw);
+    const uint64_t key = make_key(lowest, block.first_block * kBlockRows + row);
+    if (lowest > limit || key > job.states.at[query].threshold) continue;
+    const uint slot = atomicAdd(job.states.at[query].found, 1);
+    if (slot < job.capacity) Longs(job.keys + (Address(query) * job.capacity + slot) * 8).at[0] = key;
+  }
+}
+
+void filter_few() {
+  const uint position = job.first + gl_WorkGroupID.x * kGroupBlocks + gl_LocalInvocationID.x / kStepQuads;
+  if (position >= job.last) return;
+  const ScanPart block = find_block(position);
+  const uint quad = gl_LocalInvocationID.x % kStepQuads;
+  const uint first_query = gl_WorkGroupID.y * kVariant;
+  ivec4 sums[kFewQueries];
+  [[unroll]] for (uint i = 0; i < kFewQueries; ++i) sums[i] = ivec4(0);
+  for (uint step = 0; step < steps_for(job.dims); ++step) {
+    const ivec4 rows = Quads(block.blocks + kHeaderBytes).at[step * kStepQuads + quad];
+    [[unroll]] for (uint i = 0; i < kFewQueries; ++i) {
+      if (i < kVariant) sums[i] += dots(rows, Ints(codes_of(block, first_query + i)).at[step]);
+    }
+  }
+  for (uint i = 0; i < min(kVariant, job.queries - first_query); ++i) {
+    offer(block, first_query + i, 4 * quad, sums[i]);
+  }
+}
+
+void filter_many() {
+  const uint tiles = groups_for(job.queries, kTileQueries);
+  const uint team = gl_WorkGroupID.x * kGroupTiles + gl_LocalInvocationID.x / kTileQueries;
+  const uint query = team % tiles * kTileQueries + gl_LocalInvocationID.x % kTileQueries;
+  if (job.first + team / tiles >= job.last || query >= job.queries) return;
+  const ScanPart block = find_block(job.first + team / tiles);
+  for (uint first = 0; first < min(block.rows, kBlockRows); first += kQuarterRows) {
+    ivec4 sums[4];
+    multiply(block.blocks, first, codes_of(block, query), job.dims, sums);
+    [[dont_unroll]] for (uint i = 0; i < 4; ++i) offer(block, query, first + 4 * i, sums[i]);
+  }
+}
+
+void main() {
+  if (kVariant == kTileQueries) filter_many(); else filter_few();
+}

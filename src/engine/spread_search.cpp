@@ -1,0 +1,142 @@
+#include "src/engine/spread_search.h"
+
+namespace akin::engine {
+namespace {
+
+using protocol::SearchReply;
+using protocol::SearchRequest;
+
+/// So many queries take as long again as reading the codes.
+constexpr double kQueriesPerPass = 8;
+/// A segment moves to its owner only if that is so much faster than its holder.
+constexpr double kWorthMoving = 2;
+
+class SpreadSearch {
+ public:
+  SpreadSearch(std::span<const SearchRequest* const> requests, protocol::Bytes attachment)
+      : first_(*requests.front()),
+        attachment_(attachment),
+        kind_(first_.shape() == kSequenceShape ? Work::kCells : Work::kCodes) {
+    for (const SearchRequest* request : requests) {
+      for (const Search& search : request->searches) {
+        searches_.push_back(&search);
+        work_per_byte_ += kind_ == Work::kCells
+                              ? static_cast<double>(search.cells_per_residue()) / search.share.count
+                              : 1 / kQueriesPerPass;
+      }
+    }
+  }
+
+  Fleet::Job job() const {
+    const bool passes_through = !attachment_.empty() && first_.keep == protocol::Keep::kNot;
+    return {first_.device, kind_, static_cast<double>(first_.index_bytes) * work_per_byte_,
+            passes_through ? 0 : first_.index_bytes, searches_.size()};
+  }
+
+  std::vector<Fleet::Part> plan(const Crew& crew) {
+    capacity_ = crew.capacity;
+    missing_.clear();
+    shifts_.assign(crew.members.size(), {});
+    if (!attachment_.empty()) place_attachment(crew);
+    for (uint32_t i = attachment_.empty() ? 0 : 1; i < first_.segments.size(); ++i) assign(crew, i);
+
+    std::vector<Fleet::Part> parts(shifts_.size());
+    for (size_t i = 0; i < parts.size() && first_.shape() != kNullShape; ++i) {
+      if (!shifts_[i].positions.empty())
+        parts[i] = [this, i](kernels::Device& device) { return search_on(device, shifts_[i]); };
+    }
+    return parts;
+  }
+
+  /// For the requests in turn.
+  SearchReply reply_to(const SearchRequest& request, const protocol::Outcome& outcome) {
+    SearchReply reply{outcome, capacity_, missing_, {}};
+    for (size_t i = 0; i < request.searches.size() && outcome.failure.empty(); ++i, ++replied_) {
+      std::vector<Candidate>& found = reply.candidates.emplace_back();
+      for (const Shift& shift : shifts_) {
+        if (shift.results.candidates.empty()) continue;
+        for (const Candidate& row : shift.results.candidates[replied_])
+          found.push_back({row.bound, shift.positions[row.segment], row.slot});
+      }
+    }
+    return reply;
+  }
+
+ private:
+  /// What one device does.
+  struct Shift {
+    bool uploads = false;  ///< its first segment is the attachment, for this search alone
+    std::vector<uint32_t> positions;
+    std::vector<PlacedSegment> placed;
+    uint64_t bytes = 0;
+    SearchResults results;
+
+    void add(uint32_t position, const PlacedSegment& segment, size_t size) {
+      positions.push_back(position);
+      placed.push_back(segment);
+      bytes += size;
+    }
+  };
+
+  void place_attachment(const Crew& crew) {
+    const auto& [id, number] = first_.segments.front();
+    const size_t owner = owner_of(crew.shares, number);
+    Station& station = *crew.members[owner];
+    Shift& shift = shifts_[owner];
+    const std::string failure = station.attempt([&, &id = id](kernels::Device& device) {
+      if (first_.keep != protocol::Keep::kNot) station.cache().insert(id, device, attachment_);
+      const ResidentSegment* held = station.cache().find(id);
+      shift.uploads = held == nullptr && station.id().is_gpu();
+      shift.add(0, held != nullptr ? held->placed() : view_segment(attachment_),
+                attachment_.size());
+    });
+    if (!failure.empty()) throw Fleet::MemberFailed{&station, failure};
+  }
+
+  void assign(const Crew& crew, uint32_t position) {
+    const auto& [id, number] = first_.segments[position];
+    const size_t owner = owner_of(crew.shares, number);
+    for (size_t turn = 0; turn < crew.members.size(); ++turn) {
+      const size_t i = (owner + turn) % crew.members.size();
+      if (turn > 0 &&
+          crew.members[i]->rate(kind_) * kWorthMoving < crew.members[owner]->rate(kind_))
+        continue;
+      if (const ResidentSegment* held = crew.members[i]->cache().find(id))
+        return shifts_[i].add(position, held->placed(), held->bytes());
+    }
+    missing_.push_back(position);
+  }
+
+  double search_on(kernels::Device& device, Shift& shift) const {
+    std::optional<ResidentSegment> uploaded;
+    if (shift.uploads) shift.placed.front() = uploaded.emplace(device, attachment_).placed();
+    shift.results = search(device, shift.placed, searches_);
+    return shift.uploads ? 0 : static_cast<double>(shift.bytes) * work_per_byte_;
+  }
+
+  const SearchRequest& first_;
+  protocol::Bytes attachment_;
+  Work kind_;
+  std::vector<const Search*> searches_;
+  double work_per_byte_ = 1;
+
+  uint64_t capacity_ = 0;
+  std::vector<uint32_t> missing_;
+  std::vector<Shift> shifts_;
+  size_t replied_ = 0;
+};
+
+}  // namespace
+
+std::vector<SearchReply> spread_search(Fleet& fleet, std::span<const SearchRequest* const> requests,
+                                       protocol::Bytes attachment) {
+  SpreadSearch spread(requests, attachment);
+  const protocol::Outcome outcome =
+      fleet.run(spread.job(), [&spread](const Crew& crew) { return spread.plan(crew); });
+  std::vector<SearchReply> replies;
+  for (const SearchRequest* request : requests)
+    replies.push_back(spread.reply_to(*request, outcome));
+  return replies;
+}
+
+}  // namespace akin::engine
