@@ -51,9 +51,9 @@ class Database:
         self.run(f"VACUUM (FREEZE, ANALYZE) {table}")
         self.run("CHECKPOINT")
 
-    def searcher(self, table: str, operator: str) -> Callable[[bytes], list[int]]:
+    def searcher(self, table: str, operator: str, where: str = "") -> Callable[[bytes], list[int]]:
         """Top-10 by one blocking libpq call, which parses and plans the query each time."""
-        query = f"SELECT id FROM {table} ORDER BY v {operator} $1 LIMIT 10".encode()
+        query = f"SELECT id FROM {table} {where} ORDER BY v {operator} $1 LIMIT 10".encode()
 
         def search(vector: bytes) -> list[int]:
             result = self.connection.pgconn.exec_params(query, [vector], None, [BINARY])

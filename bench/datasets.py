@@ -91,6 +91,21 @@ def gaussian(rows: int, dims: int) -> Dataset:
     return Dataset("Gaussian", rng.standard_normal((rows, dims), np.float32), queries, "<->")
 
 
+def clusters(rows: int) -> Dataset:
+    """A thousand Gaussians in 128 dimensions, each as wide as their centres are spread.
+
+    Variance falls off over the axes as a power law, as it does in embeddings.
+    """
+    rng = np.random.default_rng(0)
+    spectrum = np.arange(1, 129, dtype=np.float32) ** -0.5
+    centres = rng.standard_normal((1000, 128), np.float32)
+    points = rng.standard_normal((rows + QUERIES, 128), np.float32)
+    points += centres[rng.integers(len(centres), size=len(points))]
+    rotation = np.linalg.qr(rng.standard_normal((128, 128)))[0].astype(np.float32)
+    points = (points * spectrum) @ rotation
+    return Dataset("Overlapping clusters", points[QUERIES:], points[:QUERIES], "<->")
+
+
 def plane(rows: int) -> Dataset:
     """Points like places on a map: 300 towns of very different sizes, and a tenth scattered."""
     rng = np.random.default_rng(0)

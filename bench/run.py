@@ -7,6 +7,7 @@ from pathlib import Path
 import clustering
 import datasets
 import joins
+import recall
 import sequences
 import vectors
 from database import Database
@@ -54,6 +55,12 @@ PARTS = {
     "text": lambda: vectors.compare(text()),
     "small": vectors.small,
     "large": vectors.large,
+    "recall": lambda: recall.compare_all(
+        (datasets.fashion_mnist, text, lambda: datasets.clusters(1_000_000)),
+        Path("docs/recall.svg"),
+    ),
+    "growth": recall.growth,
+    "isotropic": recall.isotropic,
     "joins": run_joins,
     "kmeans": lambda: run_kmeans((8, 256)),
     "kmeans-4096": lambda: run_kmeans((4096,)),

@@ -53,7 +53,7 @@ double least_ms(kernels::Device& device, const Placed& placed, std::span<const S
   double least = INFINITY;
   const kernels::Stopwatch all;
   for (int run = 0; run < 2 || (run < 20 && all.ms() < 200); ++run) {
-    least = std::min(least, search(device, placed.segments, pointers).timing.kernel_ms);
+    least = std::min(least, search(device, placed.segments, pointers).ms);
   }
   return least;
 }

@@ -16,7 +16,6 @@ from report import heading, medians, row, sampler
 MB = 1 << 20
 CHECKED_QUERIES = 100
 CLIENTS = 8
-HNSW_CLASSES = {"<->": "vector_l2_ops", "<=>": "vector_cosine_ops"}
 
 
 def connect(accelerated: bool = True) -> Database:
@@ -71,7 +70,7 @@ def compare(data: Dataset) -> None:
     row("top-10, no index", "ms", bare, "pgvector scan", scan)
     row("the same on a `vector` column", "ms", bare_on_vector, "pgvector scan", scan)
 
-    build = akin.run("CREATE INDEX ours_v ON ours USING akin (v)")
+    akin.run("CREATE INDEX ours_v ON ours USING akin (v)")
     akin.run("CREATE INDEX theirs_v ON theirs USING akin (v)")
     check_exact(akin, "ours", data)
     indexed, indexed_on_vector, scan = medians(ours, ours_on_vector, pgvector)
@@ -86,16 +85,7 @@ def compare(data: Dataset) -> None:
         indexed,
     )
 
-    hnsw = plain.run(f"CREATE INDEX hnsw ON theirs USING hnsw (v {HNSW_CLASSES[data.operator]})")
-    row("index build", "s", build, "pgvector HNSW", hnsw)
     size = akin.number("SELECT pg_relation_size('ours_v')") / MB
-    row(
-        "index size",
-        "MB",
-        size,
-        "pgvector HNSW",
-        akin.number("SELECT pg_relation_size('hnsw')") / MB,
-    )
     row("index size", "MB", size, "raw vectors", data.rows.nbytes / MB)
     akin.run("DROP TABLE ours, theirs")
 

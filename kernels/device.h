@@ -46,23 +46,17 @@ struct ScanJob {
   std::span<const QueryTerms> terms;      ///< [frame][query]
   std::span<const int8_t> codes;          ///< [frame][query][padded_dims(dims)], from -127 to 127
 
+  // A device may use these to do less. The queries that need each part, one part after another, or
+  // none if all need all; and whether any one row of a block will do for the others.
+  std::span<const uint32_t> audiences = {};
+  std::span<const size_t> audience_ends = {};
+  bool one_row_for_each_block = false;
+
   uint32_t blocks() const { return parts.back().first_block + blocks_for(parts.back().rows); }
-};
-
-struct Timing {
-  double transfer_ms = 0;
-  double kernel_ms = 0;
-
-  Timing& operator+=(const Timing& other) {
-    transfer_ms += other.transfer_ms;
-    kernel_ms += other.kernel_ms;
-    return *this;
-  }
 };
 
 struct ScanResult {
   std::vector<std::vector<Key>> keys;  ///< for each query, ascending
-  Timing timing;
 };
 
 struct DeviceInfo {

@@ -2,10 +2,11 @@
 
 #include <sys/mman.h>
 
+#include <numeric>
+
 #include "kernels/cpu/dispatch.h"
 #include "kernels/cpu/host.h"
 #include "kernels/cpu/scan.h"
-#include "kernels/stopwatch.h"
 
 namespace akin::kernels::cpu {
 namespace {
@@ -14,18 +15,54 @@ namespace {
 constexpr size_t kTaskBytes = size_t{512} << 10;
 constexpr size_t kHugePage = size_t{2} << 20;
 
-std::vector<ScanPart> split(const ScanJob& job) {
-  const size_t bytes = block_bytes(job.dims);
-  const auto blocks = static_cast<uint32_t>(std::max<size_t>(1, kTaskBytes / bytes));
-  std::vector<ScanPart> tasks;
-  for (const ScanPart& part : job.parts) {
-    for (uint32_t first = 0; first < blocks_for(part.rows); first += blocks) {
-      const uint32_t rows = std::min(blocks * kBlockRows, part.rows - first * kBlockRows);
-      tasks.push_back({part.blocks + first * bytes, rows, part.first_block + first, part.frame});
+/// Less is done sooner than another thread wakes.
+constexpr size_t kLoneBytes = size_t{1536} << 10;
+/// So many queries take as long again as reading their blocks.
+constexpr size_t kQueriesPerRead = 8;
+
+struct Slice {
+  ScanPart part;
+  std::span<const uint32_t> audience;
+};
+
+/// A scan's parts, cut up and gathered into tasks of about one size.
+struct Tasks {
+  explicit Tasks(const ScanJob& job) {
+    if (job.audiences.empty()) everyone.resize(job.selections.size());
+    std::iota(everyone.begin(), everyone.end(), 0);
+    const size_t bytes = block_bytes(job.dims);
+    const auto most = static_cast<uint32_t>(std::max<size_t>(1, kTaskBytes / bytes));
+    size_t total = 0;
+    size_t in_task = 0;
+    for (size_t i = 0; i < job.parts.size(); ++i) {
+      const ScanPart& part = job.parts[i];
+      std::span<const uint32_t> audience = everyone;
+      if (everyone.empty())
+        audience = job.audiences.first(job.audience_ends[i])
+                       .subspan(i == 0 ? 0 : job.audience_ends[i - 1]);
+      for (uint32_t first = 0; first < blocks_for(part.rows); first += most) {
+        const uint32_t rows = std::min(most * kBlockRows, part.rows - first * kBlockRows);
+        if (2 * in_task >= kTaskBytes) {
+          starts.push_back(slices.size());
+          in_task = 0;
+        }
+        slices.push_back(
+            {{part.blocks + first * bytes, rows, part.first_block + first, part.frame}, audience});
+        const size_t cost = blocks_for(rows) * bytes * (1 + audience.size() / kQueriesPerRead);
+        in_task += cost;
+        total += cost;
+      }
     }
+    if (total < kLoneBytes) starts.resize(1);
+    starts.push_back(slices.size());
   }
-  return tasks;
-}
+
+  size_t size() const { return starts.size() - 1; }
+
+  std::vector<uint32_t> everyone;
+  std::vector<Slice> slices;
+  std::vector<size_t> starts{0};
+};
 
 }  // namespace
 
@@ -59,21 +96,23 @@ DeviceBytes CpuDevice::upload(std::span<const std::byte> bytes) {
 }
 
 ScanResult CpuDevice::scan(const ScanJob& job) {
-  const Stopwatch stopwatch;
-  std::vector<ScanPart> tasks = split(job);
+  const Tasks tasks(job);
   // Starting where the last scan ended finds that end still in the processor's cache.
-  if (backwards_) std::reverse(tasks.begin(), tasks.end());
   backwards_ = !backwards_;
 
   std::vector<std::atomic<float>> limits(job.selections.size());
-  std::vector<std::vector<Tally>> tallies(pool_->size());
+  std::vector<std::vector<Tally>> tallies(tasks.size() == 1 ? 1 : pool_->size());
   for (size_t query = 0; query < limits.size(); ++query) {
     limits[query] = job.selections[query].limit;
     for (auto& of_thread : tallies)
       of_thread.push_back({Selector<Key>(job.selections[query].count), &limits[query]});
   }
-  pool_->run(tasks.size(),
-             [&](size_t task, size_t thread) { scan_part(job, tasks[task], tallies[thread]); });
+  pool_->run(tasks.size(), [&](size_t turn, size_t thread) {
+    const size_t task = backwards_ ? tasks.size() - 1 - turn : turn;
+    for (size_t i = tasks.starts[task]; i < tasks.starts[task + 1]; ++i) {
+      scan_part(job, tasks.slices[i].part, tasks.slices[i].audience, tallies[thread]);
+    }
+  });
 
   ScanResult result;
   for (size_t query = 0; query < job.selections.size(); ++query) {
@@ -83,7 +122,6 @@ ScanResult CpuDevice::scan(const ScanJob& job) {
     }
     result.keys.push_back(merged.take());
   }
-  result.timing.kernel_ms = stopwatch.ms();
   return result;
 }
 

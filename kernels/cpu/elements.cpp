@@ -22,6 +22,11 @@ void Scale(const float* from, size_t dims, double factor, float* to) {
   for (size_t i = 0; i < dims; ++i) to[i] = static_cast<float>(from[i] * factor);
 }
 
+void AddCodes(const float* from, const int8_t* codes, float scale, size_t dims, float* to) {
+#pragma GCC ivdep
+  for (size_t i = 0; i < dims; ++i) to[i] = from[i] + scale * static_cast<float>(codes[i]);
+}
+
 float LargestMagnitude(const float* values, size_t dims) {
   int32_t largest = 0;
   for (size_t i = 0; i < dims; ++i) {
@@ -56,6 +61,10 @@ namespace akin::kernels::cpu {
 
 void scale(const float* from, size_t dims, double factor, float* to) {
   AKIN_DISPATCH(Scale)(from, dims, factor, to);
+}
+
+void add_codes(const float* from, const int8_t* codes, float scale, size_t dims, float* to) {
+  AKIN_DISPATCH(AddCodes)(from, codes, scale, dims, to);
 }
 
 float largest_magnitude(const float* values, size_t dims) {

@@ -9,6 +9,9 @@ namespace akin::kernels::cpu {
 /// Multiplies in float64, and rounds to float32. `to` may be `from`.
 void scale(const float* from, size_t dims, double factor, float* to);
 
+/// to = from + scale * codes. `to` may be `from`.
+void add_codes(const float* from, const int8_t* codes, float scale, size_t dims, float* to);
+
 float largest_magnitude(const float* values, size_t dims);
 
 /// Rounds each value to a multiple of `unit`, a power of two, and adds `sign` times that multiple

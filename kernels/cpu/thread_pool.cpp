@@ -11,6 +11,7 @@ ThreadPool::ThreadPool(size_t threads) {
 }
 
 void ThreadPool::run(size_t tasks, const Task& task) {
+  if (tasks == 1) return task(0, 0);
   std::unique_lock lock(mutex_);
   task_ = &task;
   tasks_ = tasks;

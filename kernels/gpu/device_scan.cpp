@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "kernels/gpu/device.h"
-#include "kernels/stopwatch.h"
 
 namespace akin::kernels::gpu {
 namespace {
@@ -57,7 +56,6 @@ void filter(Transfer& transfer, FilterArguments arguments, size_t positions, con
 }  // namespace
 
 ScanResult GpuDevice::scan(const ScanJob& job) {
-  const Stopwatch stopwatch;
   const size_t queries = job.selections.size();
   const Stages stages(std::ranges::max(job.selections, {}, &Selection::count).count, job.blocks(),
                       tuning_);
@@ -65,7 +63,7 @@ ScanResult GpuDevice::scan(const ScanJob& job) {
   for (const Selection& selection : job.selections)
     wanted.push_back({~Key{0}, selection.limit, selection.count, 0, 0});
 
-  ScanResult result{std::vector<std::vector<Key>>(queries), {}};
+  ScanResult result{std::vector<std::vector<Key>>(queries)};
   bool overflowed = false;
   const auto start = [&](Transfer& transfer, size_t first, size_t last) -> Finish {
     const size_t count = last - first;
@@ -128,7 +126,6 @@ ScanResult GpuDevice::scan(const ScanJob& job) {
               std::clamp<size_t>(scratch_bytes() / sizeof(Key) / stages.capacity, 1, kMaxGridSide),
               start);
   } while (overflowed);
-  result.timing.kernel_ms = stopwatch.ms();
   return result;
 }
 

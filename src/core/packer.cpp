@@ -41,7 +41,7 @@ void Packer::suggest(const PlacedSegment& segment) {
                                             {centre.begin(), centre.end()}};
 }
 
-const PackedSegment* Packer::add(uint64_t label, const Row& row) {
+const PackedSegment* Packer::add(uint64_t label, const Row& row, bool encoded) {
   const uint32_t bin = bin_of(row);
   Group& group = groups_[bin];
   const size_t most =
@@ -53,8 +53,9 @@ const PackedSegment* Packer::add(uint64_t label, const Row& row) {
   }
   group.data.insert(group.data.end(), row.data.begin(), row.data.end());
   if (row.shape == kSequenceShape) {
-    encode(row.letters(),
-           reinterpret_cast<uint8_t*>(std::span(group.data).last(row.data.size()).data()));
+    if (!encoded)
+      encode(row.letters(),
+             reinterpret_cast<uint8_t*>(std::span(group.data).last(row.data.size()).data()));
     group.lengths.push_back(row.data.size());
   }
   group.labels.push_back(label);

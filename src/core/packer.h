@@ -23,7 +23,8 @@ class Packer {
   void suggest(const PlacedSegment& segment);
 
   /// Returns a segment if this row completes one. A segment is valid until the next call.
-  const PackedSegment* add(uint64_t label, const Row& row);
+  /// A sequence that is `encoded` has letter codes in place of letters.
+  const PackedSegment* add(uint64_t label, const Row& row, bool encoded = false);
 
   /// Returns a segment of the rows that are left, or null when there are none.
   const PackedSegment* flush();

@@ -22,6 +22,12 @@ class Query {
   Floats values() const { return values_; }
   const QueryOptions& options() const { return options_; }
 
+  double norm() const { return norm_; }
+  /// How far the function's result may stray, relative to its natural scale.
+  double slack() const { return slack_; }
+  /// If not, no bound rules any row out.
+  bool covered() const;
+
   /// Quantises the query for rows around `centre`. Writes as many codes as there are dimensions.
   kernels::QueryTerms prepare(Floats centre, int8_t* codes) const;
 
@@ -29,13 +35,12 @@ class Query {
   float bound_of(Floats row) const;
 
  private:
-  bool covered() const;
   float nan_bound() const { return options_.nan_first ? -INFINITY : INFINITY; }
 
   Floats values_;
   QueryOptions options_;
   double norm_;
-  double slack_;  ///< how far the function's result may stray, relative to its natural scale
+  double slack_;
 };
 
 }  // namespace akin

@@ -12,7 +12,6 @@
 namespace akin {
 
 using kernels::Selection;
-using kernels::Timing;
 
 /// A row that may be near. Candidates sort by bound. A sequence's is exactly its negated score.
 struct Candidate {
@@ -38,6 +37,10 @@ struct Search {
   std::vector<Strand> strands = {};
   Share share = {};
   Selection selection = {};
+  /// If not zero, the search is approximate: it takes the nearest cells, until they have so many
+  /// rows.
+  uint32_t budget = 0;
+  bool prunes = false;  ///< an exact search tries to rule out cells and blocks
 
   /// Of the rows that it scores.
   uint32_t shape() const { return strands.empty() ? vector.size() : kSequenceShape; }
@@ -50,7 +53,8 @@ struct Search {
   bool covers(const Search& other) const;
 
   static void fields(auto& self, auto& visit) {
-    visit(self.vector, self.options, self.strands, self.share, self.selection);
+    visit(self.vector, self.options, self.strands, self.share, self.selection, self.budget,
+          self.prunes);
   }
 };
 
@@ -58,7 +62,9 @@ struct SearchResults {
   /// For each search, sorted unless they are sequences. `segment` is a position among the segments
   /// that were given.
   std::vector<std::vector<Candidate>> candidates;
-  Timing timing;
+  uint64_t rows = 0;   ///< that were scored, for all the searches together
+  uint64_t bytes = 0;  ///< of codes, or cells of alignments, likewise
+  double ms = 0;
 };
 
 /// There is at least one segment and one search. Throws unless all have the same shape.

@@ -26,14 +26,19 @@ PlacedSegment view_segment(Bytes bytes) {
   };
   require(bytes.size() >= sizeof(SegmentHeader));
   const PlacedSegment whole{bytes, nullptr};
-  const auto [shape, rows, centre_id] = whole.header();
-  require(is_packed_shape(shape) && rows >= 1 && rows <= kMaxSegmentRows);
-  const bool vectors = is_vector_shape(shape);
-  const size_t prefix = vectors ? vector_prefix_bytes(shape) : sequence_prefix_bytes(rows);
-  require(bytes.size() >= prefix);
-  require(vectors || std::ranges::is_sorted(lengths_of(whole), std::greater()));
-  require(bytes.size() == prefix + (vectors ? vector_block_bytes(shape, rows)
-                                            : sequence_block_bytes(lengths_of(whole))));
+  const SegmentHeader& header = whole.header();
+  require(is_packed_shape(header.shape) && header.rows >= 1 && header.rows <= kMaxSegmentRows);
+  size_t prefix = sequence_prefix_bytes(header.rows);
+  if (is_vector_shape(header.shape)) {
+    require(header.cells <= header.rows && header.axes <= kMaxAxes &&
+            bytes.size() == VectorLayout(header).end);
+    const std::span ends = cells_of(whole).ends;
+    require(ends.empty() || (ends.back() == header.rows && std::ranges::is_sorted(ends)));
+    prefix = VectorLayout(header).blocks;
+  } else {
+    require(bytes.size() >= prefix && std::ranges::is_sorted(lengths_of(whole), std::greater()));
+    require(bytes.size() == prefix + sequence_block_bytes(lengths_of(whole)));
+  }
   return {bytes.first(prefix), bytes.data() + prefix};
 }
 

@@ -57,11 +57,21 @@ struct SegmentHeader {
   uint32_t shape;
   uint32_t rows;
   SegmentId centre_id;  ///< vector segments with the same one share a quantised query
+  // For vectors in cells.
+  uint32_t cells = 0;
+  uint32_t axes = 0;
+  SegmentId model_id = {};  ///< segments with the same one have the same projection
+  float least_norm = 0;     ///< of the rows, or beyond
+  float greatest_norm = 0;
 };
+
+inline size_t padded(size_t bytes) {
+  return (bytes + 63) / 64 * 64;
+}
 
 /// The length of a prefix that has `bytes` after its header.
 inline size_t padded_prefix(size_t bytes) {
-  return (sizeof(SegmentHeader) + bytes + 63) / 64 * 64;
+  return padded(sizeof(SegmentHeader) + bytes);
 }
 
 /// A segment whose prefix is in the host's memory, and whose blocks are in a device's.

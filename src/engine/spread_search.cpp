@@ -8,6 +8,8 @@ using protocol::SearchRequest;
 
 /// So many queries take as long again as reading the codes.
 constexpr double kQueriesPerPass = 8;
+/// What a search that prunes is expected to read of an index.
+constexpr double kPrunedShare = 0.15;
 /// A segment moves to its owner only if that is so much faster than its holder.
 constexpr double kWorthMoving = 2;
 
@@ -20,6 +22,12 @@ class SpreadSearch {
     for (const SearchRequest* request : requests) {
       for (const Search& search : request->searches) {
         searches_.push_back(&search);
+        is_plain_ = is_plain_ && search.budget == 0 && !search.prunes;
+        const auto bytes = static_cast<double>(first_.index_bytes);
+        most_bytes_ = std::max(
+            most_bytes_, search.budget > 0 ? static_cast<double>(search.budget) * search.shape()
+                         : search.prunes   ? bytes * kPrunedShare
+                                           : bytes);
         work_per_byte_ += kind_ == Work::kCells
                               ? static_cast<double>(search.cells_per_residue()) / search.share.count
                               : 1 / kQueriesPerPass;
@@ -29,7 +37,9 @@ class SpreadSearch {
 
   Fleet::Job job() const {
     const bool passes_through = !attachment_.empty() && first_.keep == protocol::Keep::kNot;
-    return {first_.device, kind_, static_cast<double>(first_.index_bytes) * work_per_byte_,
+    return {first_.device, kind_,
+            (searches_.empty() ? static_cast<double>(first_.index_bytes) : most_bytes_) *
+                work_per_byte_,
             passes_through ? 0 : first_.index_bytes, searches_.size()};
   }
 
@@ -50,7 +60,11 @@ class SpreadSearch {
 
   /// For the requests in turn.
   SearchReply reply_to(const SearchRequest& request, const protocol::Outcome& outcome) {
-    SearchReply reply{outcome, capacity_, missing_, {}};
+    SearchReply reply{outcome, capacity_, 0, missing_, {}};
+    // Of merged requests, each is told its share.
+    for (const Shift& shift : shifts_)
+      reply.rows_scored +=
+          shift.results.rows * request.searches.size() / std::max<size_t>(1, searches_.size());
     for (size_t i = 0; i < request.searches.size() && outcome.failure.empty(); ++i, ++replied_) {
       std::vector<Candidate>& found = reply.candidates.emplace_back();
       for (const Shift& shift : shifts_) {
@@ -68,13 +82,11 @@ class SpreadSearch {
     bool uploads = false;  ///< its first segment is the attachment, for this search alone
     std::vector<uint32_t> positions;
     std::vector<PlacedSegment> placed;
-    uint64_t bytes = 0;
     SearchResults results;
 
-    void add(uint32_t position, const PlacedSegment& segment, size_t size) {
+    void add(uint32_t position, const PlacedSegment& segment) {
       positions.push_back(position);
       placed.push_back(segment);
-      bytes += size;
     }
   };
 
@@ -87,8 +99,7 @@ class SpreadSearch {
       if (first_.keep != protocol::Keep::kNot) station.cache().insert(id, device, attachment_);
       const ResidentSegment* held = station.cache().find(id);
       shift.uploads = held == nullptr && station.id().is_gpu();
-      shift.add(0, held != nullptr ? held->placed() : view_segment(attachment_),
-                attachment_.size());
+      shift.add(0, held != nullptr ? held->placed() : view_segment(attachment_));
     });
     if (!failure.empty()) throw Fleet::MemberFailed{&station, failure};
   }
@@ -102,7 +113,7 @@ class SpreadSearch {
           crew.members[i]->rate(kind_) * kWorthMoving < crew.members[owner]->rate(kind_))
         continue;
       if (const ResidentSegment* held = crew.members[i]->cache().find(id))
-        return shifts_[i].add(position, held->placed(), held->bytes());
+        return shifts_[i].add(position, held->placed());
     }
     missing_.push_back(position);
   }
@@ -111,7 +122,10 @@ class SpreadSearch {
     std::optional<ResidentSegment> uploaded;
     if (shift.uploads) shift.placed.front() = uploaded.emplace(device, attachment_).placed();
     shift.results = search(device, shift.placed, searches_);
-    return shift.uploads ? 0 : static_cast<double>(shift.bytes) * work_per_byte_;
+    // Other searches spend much of their time choosing what to scan.
+    if (shift.uploads || !is_plain_) return 0;
+    return static_cast<double>(shift.results.bytes) *
+           (kind_ == Work::kCells ? 1 : work_per_byte_ / static_cast<double>(searches_.size()));
   }
 
   const SearchRequest& first_;
@@ -119,6 +133,8 @@ class SpreadSearch {
   Work kind_;
   std::vector<const Search*> searches_;
   double work_per_byte_ = 1;
+  double most_bytes_ = 0;  // that any search is likely to read
+  bool is_plain_ = true;
 
   uint64_t capacity_ = 0;
   std::vector<uint32_t> missing_;

@@ -30,6 +30,7 @@ extern "C" {
 #include <nodes/pathnodes.h>
 #include <optimizer/appendinfo.h>
 #include <optimizer/cost.h>
+#include <postmaster/autovacuum.h>
 #include <utils/rel.h>
 #include <utils/snapmgr.h>
 #if PG_VERSION_NUM >= 160000
@@ -106,6 +107,14 @@ inline List* refer_to_partition(PlannerInfo* root, List* expressions, RelOptInfo
                                            partition->top_parent_relids);
 #endif
   return reinterpret_cast<List*>(node);
+}
+
+inline bool in_autovacuum() {
+#if PG_VERSION_NUM >= 170000
+  return AmAutoVacuumWorkerProcess();
+#else
+  return IsAutoVacuumWorkerProcess();
+#endif
 }
 
 inline void vacuum_pause() {

@@ -80,6 +80,10 @@ Limits engine_limits() {
   return {threads, bytes_of(memory_limit_mb), bytes_of(gpu_memory_limit_mb)};
 }
 
+double wanted_recall() {
+  return recall;
+}
+
 bool search_enabled() {
   return enable_search;
 }

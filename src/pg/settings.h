@@ -10,5 +10,6 @@ void define_settings();
 protocol::DeviceChoice chosen_device();
 protocol::Limits engine_limits();
 bool search_enabled();
+double wanted_recall();
 
 }  // namespace akin::pg

@@ -29,6 +29,8 @@ class Spool {
   protocol::Attachment contents();
   /// Gives back the descriptor and the mapping that contents() takes.
   void put_away();
+  /// The bytes stay readable, but can no longer be passed as a file.
+  void keep_only_the_mapping() { descriptor_ = protocol::Descriptor(); }
 
   void clear();
 

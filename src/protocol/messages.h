@@ -74,11 +74,12 @@ struct SearchReply {
 
   Outcome outcome;
   uint64_t capacity = 0;  ///< how many bytes of segments the devices may hold
+  uint64_t rows_scored = 0;
   std::vector<uint32_t> missing;
   std::vector<std::vector<Candidate>> candidates;  ///< for each search
 
   static void fields(auto& self, auto& visit) {
-    visit(self.outcome, self.capacity, self.missing, self.candidates);
+    visit(self.outcome, self.capacity, self.rows_scored, self.missing, self.candidates);
   }
 };
 

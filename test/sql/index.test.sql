@@ -59,8 +59,6 @@ SELECT throws_ok($$SELECT akin_prewarm('pg_class_oid_index')$$, '42809', '"pg_cl
 SELECT throws_ok('SET akin.device = tpu', '22023');
 SELECT throws_ok('SET akin.recall = 1.5', '22023');
 SELECT throws_ok('SET akin.threads = 1', '55P02');
-SET akin.recall = 0.9;
-SELECT same_rows(:'ordered', 10);
 CREATE TABLE empty (v vec);
 SET akin.device = 'cuda:99';
 SELECT throws_like(:'ordered' || ' LIMIT 1', 'device "cuda:99" is not available: %');

@@ -40,7 +40,8 @@ void Dispatcher::begin(const Segments& segments, std::span<const Search> searche
     wanted_.push_back(i);
     request_.index_bytes += entry(i).bytes;
   }
-  cells_per_byte_ = searches.size() / kProductsPerCell;
+  // Searches with budgets are short, and each step would spend them anew.
+  cells_per_byte_ = std::ranges::count(searches, 0, &Search::budget) / kProductsPerCell;
   for (const Search& search : searches) cells_per_byte_ += search.cells_per_residue();
   small_ = EngineLink::is_optional() && request_.index_bytes <= kSmallBytes &&
            request_.index_bytes * cells_per_byte_ <= kSmallCells;
@@ -95,6 +96,7 @@ void Dispatcher::offload() {
     const auto is_sound = [&] { return reply_is_sound(!attachment.empty()); };
     if (!link_.ask(request_, {attachment}, request_.index_bytes, reply_, is_sound, sinks_.empty()))
       return;
+    link_.statistics.scored += reply_.rows_scored;
     for (size_t i = 0; i < sinks_.size(); ++i) {
       for (const Candidate& found : reply_.candidates[i])
         sinks_[i]->offer({found.bound, pending_[found.segment], found.slot});
@@ -139,7 +141,8 @@ void Dispatcher::search_here(uint32 segment) {
     }
     SearchResults results = akin::search(link_.here(), {&placed, 1}, searches);
     reply_.candidates = std::move(results.candidates);
-    link_.statistics.timing += results.timing;
+    link_.statistics.timing.kernel_ms += results.ms;
+    link_.statistics.scored += results.rows;
   }
   for (size_t i = 0; i < sinks_.size(); ++i) {
     for (const Candidate& found : reply_.candidates[i])
@@ -205,7 +208,6 @@ void Dispatcher::post(Bytes attachment) {
 
 void Dispatcher::start(const Segments& segments, std::span<const Search> searches, bool ahead) {
   begin(segments, searches);
-  for (const uint32 i : wanted_) link_.statistics.scored += entry(i).rows * searches.size();
   if (ahead) post({});
 }
 

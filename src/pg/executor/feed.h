@@ -19,6 +19,10 @@ struct Quest {
   float null_bound = INFINITY;   ///< for rows whose distance is NULL; NaN if they are not wanted
   bool ordered = false;          ///< if not, rows may come in any order
   double expected_fetches = 0;
+  /// Under 1, a feed may miss that share of the nearest `depth` rows in each round, and give them
+  /// in a later one, out of order.
+  double recall = 1;
+  double depth = 0;
 
   bool scores(uint32 shape) const { return shape != kNullShape && shape == search.shape(); }
   bool wants(float bound) const { return bound <= search.selection.limit; }
@@ -50,6 +54,9 @@ class Feed {
 
   /// The next row, while there is a watermark.
   virtual FedRow next() = 0;
+
+  /// Starts another round, unless the last had the quest's recall at this depth.
+  virtual bool deepen(double /*depth*/) { return false; }
 
   /// Releases what the server would not free by itself. The feed may be started again.
   virtual void close() = 0;

@@ -29,7 +29,6 @@ uint64 HeapFeed::survey() {
   }
   if (!packer_) statistics().timing.kernel_ms += passing.ms();
   finish_rows();
-  statistics().scored += rows;
   return rows;
 }
 

@@ -22,12 +22,18 @@ uint64 IndexFeed::survey() {
     add_row(kTail, tail_.size(), row);
     tail_.push_back(tid);
   });
-  statistics().scored += tail_.size();
   statistics().timing.kernel_ms += scoring.ms();
   finish_rows();
   if (quest_->search.shape() == kNullShape) dispatcher_.check_device();
   if (quest_->scores(kSequenceShape)) search_segments(UINT32_MAX, *this);
   return tail_.size() + segment_rows();
+}
+
+uint32 IndexFeed::first_round(uint64 rows) const {
+  const uint32 usual = SegmentFeed::first_round(rows);
+  if (!quest_->ordered || !reads_a_part()) return usual;
+  return static_cast<uint32>(
+      std::min<double>(usual, 2 * quest_->expected_fetches + (quest_->recall < 1 ? 28 : 12)));
 }
 
 void IndexFeed::collect(uint32 count) {

@@ -11,6 +11,7 @@ class IndexFeed final : public SegmentFeed {
 
  private:
   uint64 survey() override;
+  uint32 first_round(uint64 rows) const override;
   void collect(uint32 count) override;
   ItemPointerData tid_of(const Candidate& candidate) override;
 

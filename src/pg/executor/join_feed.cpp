@@ -83,7 +83,7 @@ uint32 JoinFeed::next_count(const Quest& quest) {
 /// Starts the searches of the rows from `row` on, as far as they are known and of one shape.
 void JoinFeed::start_batch(const Quest& quest, uint64 row, const Foresee& foresee) {
   Search model = quest.search;
-  model.selection.count = next_count(quest);
+  const double depth = aim(model, next_count(quest), std::max(quest.depth, deepest_));
   const size_t grown =
       std::clamp(searched_ / kBatchShare, kSmallBatch, kLargestBatch) / kFirstBatch * kFirstBatch;
   const size_t most =
@@ -94,6 +94,7 @@ void JoinFeed::start_batch(const Quest& quest, uint64 row, const Foresee& forese
        searches_.size() < most && foresee(next_row_, searches_.emplace_back(model)); ++next_row_) {
     if (searches_.back().shape() == model.shape()) {
       started_.push_back(&coming_.emplace_back(next_row_, searches_.back()));
+      coming_.back().depth = depth;
     } else {
       searches_.pop_back();
     }
@@ -123,6 +124,7 @@ void JoinFeed::prepare(Quest& quest, uint64 row, const Foresee& foresee) {
   if (packed_) needs_.push_back(rows_taken() + 1);
   if (!packed_) pack();
   candidates_.clear();
+  depth_ = INFINITY;
   if (quest.search.shape() == kNullShape) return;
 
   // The searches that were started are the last in line.
@@ -138,12 +140,14 @@ void JoinFeed::prepare(Quest& quest, uint64 row, const Foresee& foresee) {
     start_batch(quest, row, foresee);
     finish_batch();
   }
-  if (coming_.empty() || !coming_.front().search.covers(quest.search)) {
+  if (coming_.empty() || !coming_.front().search.covers(quest.search) ||
+      (quest.recall == 1 && coming_.front().depth < INFINITY)) {
     searched_ = 0;  // what was foreseen may all be wrong, so less is staked on it next time
     return search_alone(next_count(quest));
   }
   candidates_ = coming_.front().best.take();
   count_ = coming_.front().search.selection.count;
+  depth_ = coming_.front().depth;
   coming_.pop_front();
   // The engine works on the next batch while the backend reranks this one.
   if (started_.empty() && (needs_.size() >= kFirstBatch / 2 || searched_ > kFirstBatch))
@@ -151,7 +155,9 @@ void JoinFeed::prepare(Quest& quest, uint64 row, const Foresee& foresee) {
 }
 
 void JoinFeed::collect(uint32 count) {
-  if (quest_->search.shape() != kNullShape && count > count_ && candidates_.size() == count_) {
+  if (quest_->search.shape() != kNullShape && (count > count_ || quest_->depth > depth_) &&
+      candidates_.size() == count_) {
+    if (count == count_) deepest_ = quest_->depth;
     // Sequences cost so much to score that they are all kept this time.
     search_alone(quest_->scheme ? segment_rows() + 1 : count);
   }

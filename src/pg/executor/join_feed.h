@@ -39,6 +39,7 @@ class JoinFeed final : public SegmentFeed {
 
     uint64 row;
     Search search;
+    double depth = INFINITY;
     kernels::Selector<Candidate> best;
   };
 
@@ -73,6 +74,7 @@ class JoinFeed final : public SegmentFeed {
   size_t searched_ = 0;
   std::optional<Found> alone_;
   double enough_ = 0;
+  double deepest_ = 0;         // that a search has had to go
   std::vector<uint32> needs_;  // how many candidates the searches since the last batch took
 
   std::vector<Candidate> candidates_;  // of the current search: the best count_

@@ -4,6 +4,7 @@ namespace akin::pg {
 namespace {
 
 constexpr uint32 kGrowth = 8;
+constexpr double kDeeper = 1.25;
 constexpr uint32 kLargestFirstRound = 1 << 16;
 constexpr uint32 kLargestRound = UINT32_MAX / 2;
 
@@ -31,7 +32,7 @@ void RankedFeed::start(Quest& quest) {
   close();
   quest_ = &quest;
   given_.clear();
-  round_.clear();
+  position_ = 0;
   const uint64 rows = survey();
   if (spilled_ != nullptr) spill();
   count_ = first_round(rows);
@@ -62,6 +63,7 @@ void RankedFeed::add_row(uint32 segment, uint16 slot, const Row& row) {
     if (const PackedSegment* batch = packer_->add(identity({0, segment, slot}), row)) score(batch);
     return;
   }
+  ++statistics().scored;
   const float bound =
       scored ? quest_->query->bound_of(row.floats()) : quest_->fixed_bound(row.shape);
   if (quest_->wants(bound)) offer({bound, segment, slot});
@@ -102,7 +104,8 @@ void RankedFeed::offer_kept() {
 }
 
 void RankedFeed::next_round() {
-  for (const Candidate& candidate : round_) given_.push_back(identity(candidate));
+  for (const Candidate& candidate : std::span(round_).first(position_))
+    given_.push_back(identity(candidate));
   std::ranges::sort(given_);
 
   best_.emplace(count_);
@@ -132,8 +135,16 @@ FedRow RankedFeed::next() {
             errmsg("a search cannot read more than %u rows", kLargestRound));
   }
   count_ = std::min<uint64>(uint64{count_} * kGrowth, kLargestRound);
+  quest_->depth = std::max<double>(quest_->depth, count_);
   next_round();
   return {};
+}
+
+bool RankedFeed::deepen(double depth) {
+  if (depth <= depth_) return false;
+  quest_->depth = kDeeper * depth;
+  next_round();
+  return true;
 }
 
 }  // namespace akin::pg

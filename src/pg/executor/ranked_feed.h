@@ -21,6 +21,7 @@ class RankedFeed : public Feed, protected CandidateSink {
   void start(Quest& quest) final;
   std::optional<float> watermark() const final;
   FedRow next() final;
+  bool deepen(double depth) final;
   void close() final;
 
  protected:
@@ -45,6 +46,7 @@ class RankedFeed : public Feed, protected CandidateSink {
   uint64 rows_taken() const { return given_.size() + position_; }
 
   Quest* quest_ = nullptr;
+  double depth_ = INFINITY;  ///< to which the last round has the quest's recall
   Dispatcher dispatcher_{link_};
   std::optional<Packer> packer_;
 

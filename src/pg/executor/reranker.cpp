@@ -74,6 +74,7 @@ void Reranker::compile() {
   if (plan_.has_threshold) {
     threshold_ = ExecInitExpr(static_cast<Expr*>(lsecond(scan->custom_exprs)), state);
   }
+  if (plan_.limited) limits_ = ExecInitExprList(list_copy_tail(scan->custom_exprs, 1), state);
   fmgr_info(function_of(call), &function_);
 }
 
@@ -90,6 +91,18 @@ bool Reranker::evaluate_fixed() {
   }
   MemoryContextSwitchTo(caller);
   return any_null;
+}
+
+std::optional<double> Reranker::evaluate_limit() const {
+  double rows = 0;
+  for (int i = 0; i < list_length(limits_); ++i) {
+    bool null = false;
+    const Datum value = ExecEvalExprSwitchContext(static_cast<ExprState*>(list_nth(limits_, i)),
+                                                  node_->ps.ps_ExprContext, &null);
+    if (null && i == 0) return std::nullopt;
+    if (!null) rows += static_cast<double>(DatumGetInt64(value));
+  }
+  return rows >= 1 ? std::optional(rows) : std::nullopt;
 }
 
 NullableDatum Reranker::evaluate_threshold() const {

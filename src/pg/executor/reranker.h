@@ -30,6 +30,8 @@ class Reranker {
   /// All the arguments, of which those that are fixed have their values. The query is detoasted.
   std::span<const NullableDatum> values() const { return {values_, argument_count_}; }
 
+  /// LIMIT plus OFFSET; nothing if there is no limit.
+  std::optional<double> evaluate_limit() const;
   NullableDatum evaluate_threshold() const;
   /// A value of the threshold's type.
   double threshold_as_number(Datum value) const;
@@ -61,6 +63,7 @@ class Reranker {
   size_t argument_count_ = 0;
   ExprState* call_ = nullptr;  // for sequences
   ExprState* threshold_ = nullptr;
+  List* limits_ = NIL;
   FmgrInfo function_ = {};
   MemoryContext fixed_values_ = nullptr;
   Detoaster detoaster_{Detoaster::kScattered};

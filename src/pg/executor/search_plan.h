@@ -1,7 +1,7 @@
 // What the planner tells the executor about a search.
 //
 // It travels in a CustomScan's custom_private. custom_exprs holds the distance call and then, with
-// a threshold, the value that it is compared with.
+// a threshold, the value that it is compared with; or, if it is limited, the LIMIT and any OFFSET.
 #pragma once
 
 #include "src/pg/planner/ranking.h"
@@ -31,8 +31,13 @@ struct SearchPlan {
   bool repeats = false;     ///< it runs for each row of another table, and can pack this one once
   int lookahead_param = 0;  ///< then, where a Lookahead may be
 
+  /// The query takes just its first rows, and so may accept approximate ones.
+  bool limited = false;
+  bool reads_one_more = false;  ///< to see whether the last of those has a tie
+
   bool hides_rows = false;  ///< row security applies, so EXPLAIN may not count rejected rows
   double expected_fetches = 0;
+  double fetches_per_row = 1;
   int quals_before = 0;    ///< how many of the quals are checked before the distance is computed
   int distance_param = 0;  ///< holds the row's distance, for the later quals and the select list
 

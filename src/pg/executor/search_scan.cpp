@@ -18,6 +18,16 @@ namespace {
 /// Packing a table costs about as much as this many searches that read it.
 constexpr uint64 kFewSearches = 3;
 
+constexpr double kMostApproximateRows = 1e6;
+/// The depth that a filter needed may exceed the expected one a little, by chance.
+constexpr double kDepthTolerance = 0.7;
+
+/// How deep among all rows the wanted ones lie. Those that pass a filter may crowd at the far end,
+/// where recall is lower than on average.
+double depth_for(double wanted, double fetches_per_row) {
+  return wanted * std::max(1.0, 1.5 * fetches_per_row - 0.7);
+}
+
 enum Tier : int { kNullFirst = -2, kNanFirst, kNumber, kNanLast, kNullLast };
 
 }  // namespace
@@ -117,6 +127,17 @@ void SearchScan::prepare_join() {
       });
 }
 
+void SearchScan::allow_approximation() {
+  const std::optional<double> limit =
+      plan_.limited && wanted_recall() < 1 ? reranker_.evaluate_limit() : std::nullopt;
+  const bool allowed = limit && *limit <= kMostApproximateRows;
+  wanted_ = allowed ? static_cast<size_t>(*limit) + (plan_.reads_one_more ? 1 : 0) : 0;
+  quest_.recall = allowed ? wanted_recall() : 1;
+  if (!allowed) return;
+  quest_.expected_fetches = static_cast<double>(wanted_) * plan_.fetches_per_row;
+  quest_.depth = depth_for(static_cast<double>(wanted_), plan_.fetches_per_row);
+}
+
 void SearchScan::start() {
   started_ = true;
   waiting_.clear();
@@ -126,6 +147,8 @@ void SearchScan::start() {
   quest_.null_bound = plan_.nulls_first ? -INFINITY : INFINITY;
   quest_.ordered = plan_.ordered;
   quest_.expected_fetches = plan_.expected_fetches;
+  allow_approximation();
+  last_returned_.reset();
   quest_.null_query = reranker_.evaluate_fixed();
   if (!quest_.null_query) describe_query();
   if (plan_.has_threshold) {
@@ -139,6 +162,7 @@ void SearchScan::start() {
   if (index_ != nullptr) pgstat_count_index_scan(index_);
   if (plan_.repeats) prepare_join();
   feed_->start(quest_);
+  if (wanted_ > 0) gather();
 }
 
 SearchScan::Rank SearchScan::rank_of(const ParamExecData& distance) const {
@@ -193,6 +217,38 @@ bool SearchScan::fetch_next() {
   return false;
 }
 
+/// Reranks the feed's next row, and returns whether it is now waiting.
+bool SearchScan::rerank_next() {
+  if (!fetch_next()) return false;
+  const Rank rank = rank_of(reranker_.distance());
+  if (last_returned_ && rank < *last_returned_) return false;  // an approximate round missed it
+  waiting_.push_back({rank, reranker_.distance(), node_->ss_ScanTupleSlot->tts_tid});
+  std::ranges::push_heap(waiting_, std::greater());
+  return true;
+}
+
+/// Reranks until the wanted rows can all be returned, from a round that went deep enough for them.
+void SearchScan::gather() {
+  best_.clear();
+  for (double fetched = 0; const std::optional<float> watermark = feed_->watermark();) {
+    if (best_.size() == wanted_ && best_.front() <= lowest_rank(*watermark)) {
+      if (!feed_->deepen(kDepthTolerance *
+                         depth_for(static_cast<double>(wanted_),
+                                   fetched / static_cast<double>(waiting_.size()))))
+        return;
+      continue;
+    }
+    ++fetched;
+    if (!rerank_next()) continue;
+    best_.push_back(rank_of(reranker_.distance()));
+    std::ranges::push_heap(best_);
+    if (best_.size() > wanted_) {
+      std::ranges::pop_heap(best_);
+      best_.pop_back();
+    }
+  }
+}
+
 TupleTableSlot* SearchScan::next() {
   if (!started_) start();
   TupleTableSlot* row = node_->ss_ScanTupleSlot;
@@ -204,13 +260,15 @@ TupleTableSlot* SearchScan::next() {
       waiting_.pop_back();
       if (!fetch_version(first.tid)) elog(ERROR, "a reranked row is no longer visible");
       reranker_.distance() = first.distance;
+      if (wanted_ > 0) last_returned_ = first.rank;
       return row;
     }
     if (!watermark) break;
-    if (!fetch_next()) continue;
-    if (!plan_.ordered) return row;
-    waiting_.push_back({rank_of(reranker_.distance()), reranker_.distance(), row->tts_tid});
-    std::ranges::push_heap(waiting_, std::greater());
+    if (plan_.ordered) {
+      rerank_next();
+    } else if (fetch_next()) {
+      return row;
+    }
   }
   return ExecClearTuple(row);
 }

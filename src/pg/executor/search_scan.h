@@ -3,6 +3,9 @@
 // It takes rows from a feed in order of their lower bounds, and reranks each that is visible. A
 // reranked row is returned once no row still in the feed can come before it. LIMIT only sizes the
 // feed's first round, so filters, dead rows, OFFSET and cursors lose nothing.
+//
+// An approximate feed may give a near row late. Nothing is returned then until the LIMIT can be
+// met, so that the result is neither short nor out of order.
 #pragma once
 
 #include "src/pg/executor/join_feed.h"
@@ -47,6 +50,9 @@ class SearchScan {
   void describe_query();
   void set_query(Datum value, Search& search);
   void prepare_join();
+  void allow_approximation();
+  bool rerank_next();
+  void gather();
   bool fetch_next();
   bool fetch_version(ItemPointerData tid);
   Rank rank_of(const ParamExecData& distance) const;
@@ -65,6 +71,11 @@ class SearchScan {
   Quest quest_;
   bool started_ = false;
   bool empty_ = false;
+  // For an approximate search.
+  size_t wanted_ = 0;
+  std::vector<Rank> best_;  // the first `wanted_` so far: a heap, with the last on top
+  std::optional<Rank> last_returned_;
+
   std::vector<Reranked> waiting_;  // a heap, with the first row on top
 };
 

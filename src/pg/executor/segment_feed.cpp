@@ -14,7 +14,7 @@ void SegmentFeed::read_index(Snapshot snapshot, const std::function<void()>& res
   // Any new row could be a nearest one, so a serializable scan conflicts with every insert.
   PredicateLockRelation(index, snapshot);
   for (;;) {
-    const Meta meta = read_meta(index);
+    const Meta& meta = meta_ = read_meta(index);
     restart();
     if (meta.tail_rows > 0) {
       TailReader tail(index, meta);
@@ -25,8 +25,36 @@ void SegmentFeed::read_index(Snapshot snapshot, const std::function<void()>& res
   }
 }
 
+const Calibration* SegmentFeed::calibration_for(const Search& search) const {
+  const Calibration* found =
+      std::ranges::find(meta_.calibrations, search.vector.size(), &Calibration::dims);
+  return found != std::end(meta_.calibrations) && found->dims != 0 ? found : nullptr;
+}
+
+double SegmentFeed::aim(Search& search, uint32 count, double depth) {
+  const Calibration* calibration = calibration_for(search);
+  search.selection.count = count;
+  search.prunes = calibration != nullptr && calibration->prunes_under(search.options.metric);
+  search.budget = calibration != nullptr && quest_->recall < 1
+                      ? calibration->budget_for(search.options.metric, depth, quest_->recall)
+                      : 0;
+  if (search.budget == 0) return INFINITY;
+  search.budget = std::max(search.budget, count);  // since a short round stands for the end
+  statistics().recall = quest_->recall;
+  return depth;
+}
+
+bool SegmentFeed::reads_a_part() const {
+  const Calibration* calibration = calibration_for(quest_->search);
+  const Metric metric = quest_->search.options.metric;
+  return calibration != nullptr &&
+         (calibration->prunes_under(metric) ||
+          (quest_->recall < 1 &&
+           calibration->budget_for(metric, quest_->depth, quest_->recall) > 0));
+}
+
 void SegmentFeed::search_segments(uint32 count, CandidateSink& sink) {
-  quest_->search.selection.count = count;
+  depth_ = aim(quest_->search, count, quest_->depth);
   dispatcher_.start(segments_, {&quest_->search, 1}, false);
   dispatcher_.finish(sink);
 }

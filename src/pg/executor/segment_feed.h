@@ -12,6 +12,12 @@ class SegmentFeed : public RankedFeed {
   void read_index(Snapshot snapshot, const std::function<void()>& restart,
                   const std::function<void(const ItemPointerData&, const Row&)>& visit);
 
+  /// Sets a search's count, and how much of the index it reads. Returns the depth to which that has
+  /// the quest's recall.
+  double aim(Search& search, uint32 count, double depth);
+  /// Whether rounds read only a part of the index, and are so cheap that the first can be small.
+  bool reads_a_part() const;
+
   /// Runs the quest's search alone.
   void search_segments(uint32 count, CandidateSink& sink);
   /// Offers the first `count` rows of each segment that the quest does not score.
@@ -21,6 +27,11 @@ class SegmentFeed : public RankedFeed {
   ItemPointerData tid_in_index(const Candidate& candidate) const;
 
   Segments segments_;
+
+ private:
+  const Calibration* calibration_for(const Search& search) const;
+
+  Meta meta_ = {};
 };
 
 }  // namespace akin::pg

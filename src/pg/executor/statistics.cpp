@@ -9,6 +9,7 @@ void SearchStatistics::add(const SearchStatistics& other) {
   if (*fallback == '\0') fall_back(other.fallback);
   scored += other.scored;
   reranked += other.reranked;
+  recall = std::min(recall, other.recall);
   batches += other.batches;
   timing += other.timing;
 }
@@ -20,6 +21,7 @@ void SearchStatistics::explain(ExplainState* output) const {
                           : psprintf("cpu (backend, %s)", name_of(kernels::cpu::instruction_set)),
                       output);
   if (*fallback != '\0') ExplainPropertyText("Fallback", fallback, output);
+  if (recall < 1) ExplainPropertyFloat("Recall", nullptr, recall, 3, output);
   if (batches > 0) ExplainPropertyUInteger("Batches", nullptr, batches, output);
   ExplainPropertyUInteger("Rows Scored", nullptr, scored, output);
   ExplainPropertyUInteger("Rows Reranked", nullptr, reranked, output);

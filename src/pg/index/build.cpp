@@ -1,8 +1,9 @@
-// CREATE INDEX: one pass over the table, which seals every row.
+// CREATE INDEX: one pass over the table, which seals every row. Vectors are arranged afterwards.
 
 #include "src/pg/boundary.h"
 #include "src/pg/index/handler.h"
 #include "src/pg/index/segments.h"
+#include "src/pg/index/stockroom.h"
 #include "src/pg/types/row_decoder.h"
 
 extern "C" {
@@ -21,9 +22,16 @@ struct Build {
   Detoaster detoaster{Detoaster::kTableOrder};
   RowDecoder decoder;
   Packer packer{static_cast<size_t>(maintenance_work_mem) << 10};
+  Stockroom stockroom;
   Meta meta = {};
   MemoryContext row_context = nullptr;
   int64 rows = 0;
+
+  void take(Relation index, const PackedSegment& segment) {
+    if (is_vector_shape(segment.shape))
+      return stockroom.add(view_segment(segment.bytes), segment.labels);
+    write_segment(index, meta, segment, true);
+  }
 };
 
 void add_row(Relation index, ItemPointer tid, Datum* values, bool* nulls, bool /*alive*/,
@@ -32,7 +40,7 @@ void add_row(Relation index, ItemPointer tid, Datum* values, bool* nulls, bool /
   MemoryContext caller = MemoryContextSwitchTo(build.row_context);
   const Row row = build.decoder.read(values[0], nulls[0], &build.detoaster);
   if (const PackedSegment* segment = build.packer.add(label_of(*tid), row)) {
-    write_segment(index, build.meta, *segment);
+    build.take(index, *segment);
   }
   MemoryContextSwitchTo(caller);
   MemoryContextReset(build.row_context);
@@ -59,8 +67,15 @@ IndexBuildResult* build_index(Relation heap, Relation index, IndexInfo* info) {
   result->index_tuples = static_cast<double>(build.rows);
   build.detoaster.close();
   while (const PackedSegment* segment = build.packer.flush()) {
-    write_segment(index, build.meta, *segment);
+    build.take(index, *segment);
   }
+  const size_t budget = static_cast<size_t>(maintenance_work_mem) << 10;
+  build.packer = Packer(budget);  // which frees its buffers
+  const auto write = [&](const PackedSegment& segment) {
+    write_segment(index, build.meta, segment, true);
+  };
+  for (const Calibration& calibration : build.stockroom.arrange_all(budget, write))
+    store_calibration(build.meta, calibration);
   write_meta(index, build.meta);
 
   MemoryContextSwitchTo(caller);

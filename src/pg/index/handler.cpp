@@ -16,10 +16,6 @@ void build_empty(Relation index) {
   create_meta(index, INIT_FORKNUM);
 }
 
-IndexBulkDeleteResult* finish_vacuum(IndexVacuumInfo* /*info*/, IndexBulkDeleteResult* stats) {
-  return stats;
-}
-
 /// The planner prices an index scan before it sees that the method offers none.
 void price_out(PlannerInfo* /*root*/, IndexPath* /*path*/, double /*loops*/, Cost* startup,
                Cost* total, Selectivity* selectivity, double* correlation, double* pages) {
@@ -67,7 +63,7 @@ AKIN_FUNCTION(index_handler) {
   routine->ambuildempty = build_empty;
   routine->aminsert = callback<insert_into_index>;
   routine->ambulkdelete = callback<vacuum_index>;
-  routine->amvacuumcleanup = finish_vacuum;
+  routine->amvacuumcleanup = callback<finish_vacuum>;
   routine->amcostestimate = price_out;
   routine->amoptions = refuse_options;
   routine->ambuildphasename = phase_name;

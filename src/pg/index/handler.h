@@ -22,6 +22,7 @@ IndexBuildResult* build_index(Relation heap, Relation index, IndexInfo* info);
 bool insert_into_index(Relation index, Datum* values, bool* nulls, ItemPointer tid, Relation heap,
                        IndexUniqueCheck check, bool unchanged, IndexInfo* info);
 
+IndexBulkDeleteResult* finish_vacuum(IndexVacuumInfo* info, IndexBulkDeleteResult* stats);
 IndexBulkDeleteResult* vacuum_index(IndexVacuumInfo* info, IndexBulkDeleteResult* stats,
                                     IndexBulkDeleteCallback is_dead, void* state);
 

@@ -2,7 +2,6 @@
 
 #include "src/pg/boundary.h"
 #include "src/pg/index/handler.h"
-#include "src/pg/index/segments.h"
 #include "src/pg/index/tail.h"
 #include "src/pg/types/row_decoder.h"
 
@@ -11,36 +10,6 @@ extern "C" {
 }
 
 namespace akin::pg {
-namespace {
-
-/// Offers the newest centre for rows of `dims`, so that a query is quantised once for them all.
-void suggest_centre(Relation index, const Meta& meta, uint32 dims, Packer& packer) {
-  auto& directory = *make_owned<Directory>();
-  read_directory(index, meta, directory);
-  const auto newest = std::find_if(directory.rbegin(), directory.rend(),
-                                   [dims](const auto& entry) { return entry.shape == dims; });
-  if (newest == directory.rend()) return;
-  const size_t bytes = vector_prefix_bytes(dims);
-  const std::span prefix(static_cast<std::byte*>(palloc(bytes)), bytes);
-  read_segment(index, *newest, prefix);
-  packer.suggest({prefix, nullptr});
-}
-
-void seal_tail(Relation index, Meta& meta) {
-  Packer& packer = *make_owned<Packer>(kTailPackingBytes);
-  uint32 shape = kNullShape;
-  for (TailReader tail(index, meta); tail.next();) {
-    shape = std::max(shape, tail.row().shape);
-    if (const PackedSegment* segment = packer.add(label_of(tail.tid()), tail.row())) {
-      write_segment(index, meta, *segment);
-    }
-  }
-  if (is_vector_shape(shape)) suggest_centre(index, meta, shape, packer);
-  while (const PackedSegment* segment = packer.flush()) write_segment(index, meta, *segment);
-  reset_tail(meta);
-}
-
-}  // namespace
 
 bool insert_into_index(Relation index, Datum* values, bool* nulls, ItemPointer tid,
                        Relation /*heap*/, IndexUniqueCheck /*check*/, bool /*unchanged*/,

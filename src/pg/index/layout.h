@@ -1,6 +1,7 @@
 // What an akin index's pages hold. README.md explains how the parts work together.
 #pragma once
 
+#include "src/core/cells/calibration.h"
 #include "src/core/segment.h"
 #include "src/pg/server.h"
 
@@ -11,7 +12,7 @@ extern "C" {
 namespace akin::pg {
 
 inline constexpr uint32 kMagic = 0x6E696B41;  // "Akin"
-inline constexpr uint32 kFormatVersion = 1;
+inline constexpr uint32 kFormatVersion = 2;
 inline constexpr BlockNumber kMetaBlock = 0;
 
 enum class PageKind : uint32 { kMeta = 1, kDirectory, kTail, kCodes, kTids };
@@ -42,6 +43,13 @@ struct Chain {
   BlockNumber last;  ///< the page that holds the last byte
   uint32 pages;
   uint32 stamp;
+
+  static Chain empty(uint32 stamp) { return {0, InvalidBlockNumber, InvalidBlockNumber, 0, stamp}; }
+};
+
+struct Extent {
+  BlockNumber first;
+  uint32 count;
 };
 
 struct Meta {
@@ -51,6 +59,11 @@ struct Meta {
   uint32 tail_rows;
   Chain directory;
   Chain tail;
+  /// The pages in `free` may be reused once this full transaction id is older than every snapshot.
+  uint64 retired_at = 0;
+  uint64 free_count = 0;
+  Extent free[64] = {};  ///< ascending
+  Calibration calibrations[3] = {};
 };
 
 struct DirectoryEntry {
@@ -59,7 +72,11 @@ struct DirectoryEntry {
   uint32 shape;
   uint32 rows;
   uint32 bytes;
+  uint32 arranged = 0;  ///< a flag: it is from a build or a compaction, not from the tail
 
+  uint32 pages() const {
+    return first_tid_block() - first + (rows + kTidsPerPage - 1) / kTidsPerPage;
+  }
   BlockNumber first_tid_block() const {
     return first + (bytes + kPageCapacity - 1) / kPageCapacity;
   }

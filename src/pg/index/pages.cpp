@@ -1,6 +1,7 @@
 #include "src/pg/index/pages.h"
 
 extern "C" {
+#include <access/xlog.h>
 #include <access/xloginsert.h>
 #include <storage/lmgr.h>
 }
@@ -30,23 +31,32 @@ void report_damage(Relation index, BlockNumber block) {
           errhint("REINDEX the index."));
 }
 
+void report_stranger(Relation index, BlockNumber block) {
+  if (!RecoveryInProgress()) report_damage(index, block);
+  ereport(
+      ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+      errmsg("canceling statement due to conflict with recovery"),
+      errdetail("The primary has reused block %u of index \"%s\".", block,
+                RelationGetRelationName(index)),
+      errhint("Retry, or turn on hot_standby_feedback. If it recurs at once, REINDEX the index."));
+}
+
 Buffer lock_page(Relation index, BlockNumber block, PageKind kind, int mode,
                  BufferAccessStrategy strategy) {
   if (block == InvalidBlockNumber) report_damage(index, block);
   const Buffer buffer = ReadBufferExtended(index, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
   LockBuffer(buffer, mode);
   Page page = BufferGetPage(buffer);
-  if (PageIsNew(page) || PageGetSpecialSize(page) != MAXALIGN(sizeof(PageTrailer)) ||
-      trailer_of(page).label.kind != kind) {
+  if (PageIsNew(page) || PageGetSpecialSize(page) != MAXALIGN(sizeof(PageTrailer)))
     report_damage(index, block);
-  }
+  if (trailer_of(page).label.kind != kind) report_stranger(index, block);
   return buffer;
 }
 
 Buffer lock_page(Relation index, BlockNumber block, PageLabel label, int mode,
                  BufferAccessStrategy strategy) {
   const Buffer buffer = lock_page(index, block, label.kind, mode, strategy);
-  if (trailer_of(BufferGetPage(buffer)).label != label) report_damage(index, block);
+  if (trailer_of(BufferGetPage(buffer)).label != label) report_stranger(index, block);
   return buffer;
 }
 
@@ -76,7 +86,7 @@ void PageEdit::finish() {
 }
 
 void create_meta(Relation index, ForkNumber fork) {
-  const Chain empty{0, InvalidBlockNumber, InvalidBlockNumber, 0, 0};
+  const Chain empty = Chain::empty(0);
   const Meta meta{kMagic, kFormatVersion, kMetaBlock + 1, 0, empty, empty};
   const Buffer buffer = ReadBufferExtended(index, fork, P_NEW, RBM_ZERO_AND_LOCK, nullptr);
   START_CRIT_SECTION();
@@ -101,6 +111,7 @@ Meta read_meta(Relation index) {
                    RelationGetRelationName(index), meta.version, kFormatVersion),
             errhint("REINDEX the index."));
   }
+  if (meta.free_count > std::size(meta.free)) report_damage(index, kMetaBlock);
   for (const Chain& chain : {meta.directory, meta.tail}) {
     if (chain.pages > meta.allocated || chain.bytes > uint64{chain.pages} * kPageCapacity) {
       report_damage(index, kMetaBlock);

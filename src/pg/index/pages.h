@@ -20,6 +20,10 @@ inline std::byte* contents_of(Page page) {
 
 [[noreturn]] void report_damage(Relation index, BlockNumber block);
 
+/// For a sound page that belongs to something else. On a standby, whose snapshots the primary does
+/// not know, that is a conflict rather than damage.
+[[noreturn]] void report_stranger(Relation index, BlockNumber block);
+
 /// Pins and locks a page, which must be of the given kind. The caller checks the stamp.
 Buffer lock_page(Relation index, BlockNumber block, PageKind kind, int mode,
                  BufferAccessStrategy strategy = nullptr);

@@ -1,35 +1,59 @@
 #include "src/pg/index/segments.h"
 
 #include "src/pg/index/chain.h"
+#include "src/pg/index/space.h"
 
 namespace akin::pg {
 namespace {
 
-void write_page(Relation index, Meta& meta, PageLabel label, std::span<const std::byte> bytes) {
+void write_page(Relation index, BlockNumber block, PageLabel label,
+                std::span<const std::byte> bytes) {
   CHECK_FOR_INTERRUPTS();
-  PageEdit edit = PageEdit::blank(index, meta.allocated++, label);
+  PageEdit edit = PageEdit::blank(index, block, label);
   edit.write(0, bytes);
   edit.finish();
 }
 
 }  // namespace
 
-void write_segment(Relation index, Meta& meta, const PackedSegment& segment) {
-  const DirectoryEntry entry{random_id(), meta.allocated, segment.shape,
-                             static_cast<uint32>(segment.labels.size()),
-                             static_cast<uint32>(segment.bytes.size())};
+DirectoryEntry write_pages(Relation index, Meta& meta, const PackedSegment& segment) {
+  DirectoryEntry entry{random_id(), 0, segment.shape, static_cast<uint32>(segment.labels.size()),
+                       static_cast<uint32>(segment.bytes.size())};
+  BlockNumber block = entry.first = allocate_pages(meta, entry.pages());
   const std::span<const std::byte> bytes = segment.bytes;
   for (size_t at = 0; at < bytes.size(); at += kPageCapacity) {
-    write_page(index, meta, {PageKind::kCodes, entry.id[0]},
+    write_page(index, block++, {PageKind::kCodes, entry.id[0]},
                bytes.subspan(at, std::min(kPageCapacity, bytes.size() - at)));
   }
   for (size_t first = 0; first < entry.rows; first += kTidsPerPage) {
     ItemPointerData tids[kTidsPerPage];
     const size_t count = std::min(kTidsPerPage, entry.rows - first);
     std::ranges::transform(std::span(segment.labels).subspan(first, count), tids, tid_of_label);
-    write_page(index, meta, {PageKind::kTids, entry.id[0]}, std::as_bytes(std::span(tids, count)));
+    write_page(index, block++, {PageKind::kTids, entry.id[0]},
+               std::as_bytes(std::span(tids, count)));
   }
+  return entry;
+}
+
+void write_segment(Relation index, Meta& meta, const PackedSegment& segment, bool arranged) {
+  DirectoryEntry entry = write_pages(index, meta, segment);
+  entry.arranged = arranged ? 1 : 0;
   append_to_chain(index, meta, PageKind::kDirectory, std::as_bytes(std::span(&entry, 1)));
+}
+
+void copy_pages(Relation index, const DirectoryEntry& entry, BlockNumber to) {
+  for (BlockNumber block = entry.first; block < entry.first + entry.pages(); ++block) {
+    const PageLabel label{block < entry.first_tid_block() ? PageKind::kCodes : PageKind::kTids,
+                          entry.id[0]};
+    const Buffer buffer = lock_page(index, block, label, BUFFER_LOCK_SHARE);
+    std::byte contents[kPageCapacity];
+    const size_t length =
+        std::min(kPageCapacity, reinterpret_cast<PageHeader>(BufferGetPage(buffer))->pd_lower -
+                                    MAXALIGN(SizeOfPageHeaderData));
+    std::memcpy(contents, contents_of(BufferGetPage(buffer)), length);
+    UnlockReleaseBuffer(buffer);
+    write_page(index, to++, label, {contents, length});
+  }
 }
 
 void read_directory(Relation index, const Meta& meta, Directory& directory) {
@@ -42,8 +66,8 @@ void read_directory(Relation index, const Meta& meta, Directory& directory) {
            entry.rows <= kMaxSegmentRows && entry.first < meta.allocated &&
            entry.first_tid_block() < meta.allocated;
   };
-  if (!whole || !std::ranges::all_of(directory, in_range))
-    report_damage(index, meta.directory.first);
+  if (!whole) report_stranger(index, meta.directory.first);
+  if (!std::ranges::all_of(directory, in_range)) report_damage(index, meta.directory.first);
 }
 
 void read_segment(Relation index, const DirectoryEntry& entry, std::span<std::byte> bytes) {
@@ -72,6 +96,17 @@ Buffer lock_tid_page(Relation index, const DirectoryEntry& entry, uint32 slot, i
                      BufferAccessStrategy strategy) {
   return lock_page(index, entry.first_tid_block() + slot / kTidsPerPage,
                    {PageKind::kTids, entry.id[0]}, mode, strategy);
+}
+
+void read_labels(Relation index, const DirectoryEntry& entry, std::vector<uint64_t>& labels) {
+  labels.resize(entry.rows);
+  for (uint32 first = 0; first < entry.rows; first += kTidsPerPage) {
+    const Buffer buffer = lock_tid_page(index, entry, first, BUFFER_LOCK_SHARE);
+    const std::span tids(tids_of(BufferGetPage(buffer)),
+                         std::min<size_t>(kTidsPerPage, entry.rows - first));
+    std::ranges::transform(tids, &labels[first], label_of);
+    UnlockReleaseBuffer(buffer);
+  }
 }
 
 ItemPointerData read_tid(Relation index, const DirectoryEntry& entry, uint32 slot) {

@@ -17,8 +17,16 @@ inline ItemPointerData tid_of_label(uint64 label) {
   return tid;
 }
 
-/// Stores a segment whose labels are TIDs. Readers see it once the metapage is written.
-void write_segment(Relation index, Meta& meta, const PackedSegment& segment);
+/// Whether VACUUM has left the row.
+inline bool is_live(uint64 label) {
+  return static_cast<OffsetNumber>(label) != InvalidOffsetNumber;
+}
+
+/// Stores a segment whose labels are TIDs, but does not list it.
+DirectoryEntry write_pages(Relation index, Meta& meta, const PackedSegment& segment);
+/// Also lists it. Readers see it once the metapage is written.
+void write_segment(Relation index, Meta& meta, const PackedSegment& segment, bool arranged = false);
+void copy_pages(Relation index, const DirectoryEntry& entry, BlockNumber to);
 
 void read_directory(Relation index, const Meta& meta, Directory& directory);
 
@@ -32,6 +40,8 @@ Buffer lock_tid_page(Relation index, const DirectoryEntry& entry, uint32 slot, i
 inline ItemPointerData* tids_of(Page page) {
   return reinterpret_cast<ItemPointerData*>(contents_of(page));
 }
+
+void read_labels(Relation index, const DirectoryEntry& entry, std::vector<uint64_t>& labels);
 
 /// Invalid if VACUUM has removed the row.
 ItemPointerData read_tid(Relation index, const DirectoryEntry& entry, uint32 slot);

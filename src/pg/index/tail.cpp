@@ -1,6 +1,7 @@
 #include "src/pg/index/tail.h"
 
-#include "kernels/codes.h"
+#include "src/pg/boundary.h"
+#include "src/pg/index/segments.h"
 
 namespace akin::pg {
 namespace {
@@ -8,6 +9,19 @@ namespace {
 // Every query reads the whole tail, and every sealing adds a segment; these balance the two.
 constexpr uint64 kFullBytes = uint64{1} << 21;
 constexpr uint32 kFullRows = 4096;
+
+/// Offers the newest centre for rows of `dims`, so that a query is quantised once for them all.
+void suggest_centre(Relation index, const Meta& meta, uint32 dims, Packer& packer) {
+  auto& directory = *make_owned<Directory>();
+  read_directory(index, meta, directory);
+  const auto newest = std::find_if(directory.rbegin(), directory.rend(),
+                                   [dims](const auto& entry) { return entry.shape == dims; });
+  if (newest == directory.rend()) return;
+  const size_t bytes = padded_prefix(dims * sizeof(float));
+  const std::span prefix(static_cast<std::byte*>(palloc(bytes)), bytes);
+  read_segment(index, *newest, prefix);
+  packer.suggest({prefix, nullptr});
+}
 
 }  // namespace
 
@@ -29,7 +43,17 @@ bool tail_is_full(const Meta& meta) {
          (meta.tail.bytes >= kFullBytes || meta.tail_rows >= kFullRows);
 }
 
-void reset_tail(Meta& meta) {
+void seal_tail(Relation index, Meta& meta) {
+  Packer& packer = *make_owned<Packer>(kTailPackingBytes);
+  uint32 shape = kNullShape;
+  for (TailReader tail(index, meta); tail.next();) {
+    shape = std::max(shape, tail.row().shape);
+    if (const PackedSegment* segment = packer.add(label_of(tail.tid()), tail.row())) {
+      write_segment(index, meta, *segment);
+    }
+  }
+  if (is_vector_shape(shape)) suggest_centre(index, meta, shape, packer);
+  while (const PackedSegment* segment = packer.flush()) write_segment(index, meta, *segment);
   meta.tail_rows = 0;
   meta.tail.bytes = 0;
   ++meta.tail.stamp;

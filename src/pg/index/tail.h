@@ -13,8 +13,8 @@ void append_to_tail(Relation index, Meta& meta, const ItemPointerData& tid, cons
 /// Whether the tail is due to be sealed.
 bool tail_is_full(const Meta& meta);
 
-/// Empties the tail, and tells any reader that is still in it to start again.
-void reset_tail(Meta& meta);
+/// Moves the tail's rows into segments, and tells any reader that is still in it to start again.
+void seal_tail(Relation index, Meta& meta);
 
 /// Visits the rows that VACUUM has not removed. Each row's data lasts until the next is read.
 class TailReader {

@@ -1,7 +1,8 @@
-// VACUUM clears the TIDs of dead rows in place. Their codes stay, and scans step over them.
+// VACUUM clears the TIDs of dead rows in place. Their codes stay until compaction.
 
 #include "src/pg/boundary.h"
 #include "src/pg/index/chain.h"
+#include "src/pg/index/compaction.h"
 #include "src/pg/index/handler.h"
 #include "src/pg/index/segments.h"
 
@@ -73,6 +74,18 @@ IndexBulkDeleteResult* vacuum_index(IndexVacuumInfo* info, IndexBulkDeleteResult
   read_directory(info->index, meta, directory);
   for (const DirectoryEntry& entry : directory) sweep_segment(sweep, entry);
   stats->num_pages = RelationGetNumberOfBlocks(info->index);
+  return stats;
+}
+
+IndexBulkDeleteResult* finish_vacuum(IndexVacuumInfo* info, IndexBulkDeleteResult* stats) {
+  // Autovacuum may only ever analyse a table that grows, but a user's ANALYZE should stay quick.
+  if (info->analyze_only && !in_autovacuum()) return stats;
+  if (stats == nullptr) stats = static_cast<IndexBulkDeleteResult*>(palloc0(sizeof *stats));
+  stats->num_index_tuples = compact(info->index);
+  stats->num_pages = RelationGetNumberOfBlocks(info->index);
+  const Meta meta = read_meta(info->index);
+  for (const Extent& extent : std::span(meta.free, meta.free_count))
+    stats->pages_deleted += extent.count;
   return stats;
 }
 

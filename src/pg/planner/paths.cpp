@@ -12,6 +12,7 @@ extern "C" {
 #include <catalog/pg_type.h>
 #include <nodes/nodeFuncs.h>
 #include <optimizer/clauses.h>
+#include <optimizer/optimizer.h>
 #include <optimizer/paramassign.h>
 #include <optimizer/pathnode.h>
 #include <optimizer/paths.h>
@@ -71,6 +72,30 @@ List* reparameterise(PlannerInfo* root, List* custom_private, RelOptInfo* outer)
 
 const CustomPathMethods kPathMethods = {kSearchNodeName, callback<make_plan>, reparameterise};
 
+/// Whether the select list is computed by the scan of the query's only table.
+bool projects_in_scan(const PlannerInfo* root) {
+  const ::Query* query = root->parse;
+  return bms_membership(root->all_baserels) == BMS_SINGLETON && !query->hasAggs &&
+         !query->hasWindowFuncs && !query->hasTargetSRFs && query->groupClause == NIL &&
+         query->groupingSets == NIL && query->havingQual == nullptr;
+}
+
+/// The LIMIT and any OFFSET, if they count just the rows that the scan returns.
+List* limits_of(const PlannerInfo* root) {
+  const ::Query* query = root->parse;
+  if (query->limitCount == nullptr || !projects_in_scan(root) || query->distinctClause != NIL ||
+      query->rowMarks != NIL)
+    return NIL;
+  // The planner writes min() and max() as such a query, and they must stay exact.
+  const char* name =
+      query->targetList != NIL ? linitial_node(TargetEntry, query->targetList)->resname : nullptr;
+  if (name != nullptr && std::strcmp(name, "agg_target") == 0) return NIL;
+  List* limits = query->limitOffset != nullptr ? list_make2(query->limitCount, query->limitOffset)
+                                               : list_make1(query->limitCount);
+  auto* node = reinterpret_cast<Node*>(limits);
+  return contain_volatile_functions(node) || contain_subplans(node) ? NIL : limits;
+}
+
 Path* make_path(PlannerInfo* root, RelOptInfo* table, const Goal& goal, const IndexOptInfo* index,
                 int workers) {
   CustomPath* custom = makeNode(CustomPath);
@@ -90,6 +115,10 @@ Path* make_path(PlannerInfo* root, RelOptInfo* table, const Goal& goal, const In
 
   // NaN is the greatest float, so it comes first in descending order and passes "> x".
   const bool has_threshold = goal.threshold_clause != nullptr;
+  List* limits = index != nullptr && goal.order != nullptr && !has_threshold &&
+                         !goal.distance.function.aligns()
+                     ? limits_of(root)
+                     : NIL;
   const SearchPlan search{
       .index = index != nullptr ? index->indexoid : InvalidOid,
       .function = goal.distance.function,
@@ -105,10 +134,16 @@ Path* make_path(PlannerInfo* root, RelOptInfo* table, const Goal& goal, const In
       .lookahead_param = goal.repeats > 0
                              ? generate_new_exec_param(root, INTERNALOID, -1, InvalidOid)->paramid
                              : 0,
+      .limited = limits != NIL,
+      .reads_one_more = list_length(root->query_pathkeys) > 1 ||
+                        root->parse->limitOption == LIMIT_OPTION_WITH_TIES,
       .hides_rows = root->qual_security_level > 0,
-      .expected_fetches = cost_search(root, goal, index, path)};
+      .expected_fetches = cost_search(root, goal, index, path),
+      .fetches_per_row =
+          index != nullptr ? std::max(1.0, index->tuples / clamp_row_est(table->rows)) : 1};
   custom->custom_private = lappend(search.to_list(), goal.distance.call);
   if (has_threshold) custom->custom_private = lappend(custom->custom_private, goal.threshold.value);
+  custom->custom_private = list_concat(custom->custom_private, limits);
   return path;
 }
 
@@ -132,14 +167,6 @@ List* without_sequential_scans(List* paths) {
     }
   }
   return paths;
-}
-
-/// Whether the select list is computed by the scan of the query's only table.
-bool projects_in_scan(const PlannerInfo* root) {
-  const ::Query* query = root->parse;
-  return bms_membership(root->all_baserels) == BMS_SINGLETON && !query->hasAggs &&
-         !query->hasWindowFuncs && !query->hasTargetSRFs && query->groupClause == NIL &&
-         query->groupingSets == NIL && query->havingQual == nullptr;
 }
 
 /// The rows of the largest of some tables, or a guess if they are yet to be sized.

@@ -1,0 +1,173 @@
+"""Recall against speed, beside pgvector's HNSW at the least ef_search that reaches it."""
+
+import multiprocessing
+import statistics
+import time
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+import charts
+import datasets
+from database import Database, encode_all
+from datasets import Dataset
+from report import ROUNDS, SECONDS_A_ROUND, figure, heading, medians, row, sampler
+from vectors import CLIENTS, MB
+
+TARGETS = (0.9, 0.95, 0.99)
+FILTER = "WHERE id % 20 = 0"
+MAX_EF_SEARCH = 1000
+HNSW_CLASSES = {"<->": "vector_l2_ops", "<=>": "vector_cosine_ops"}
+
+
+@dataclass(frozen=True)
+class Contender:
+    table: str
+    operator: str
+    where: str
+    settings: str
+
+    def connect(self) -> Callable[[bytes], list[int]]:
+        database = Database()
+        database.run(self.settings)
+        return database.searcher(self.table, self.operator, self.where)
+
+
+def true_neighbours(data: Dataset, step: int) -> list[set[int]]:
+    """Among every so many rows."""
+    rows = data.rows[::step].astype(np.float64)
+    squares = np.einsum("ij,ij->i", rows, rows)
+    found = []
+    for queries in np.array_split(data.queries, 20):
+        products = queries @ rows.T
+        scores = squares - 2 * products if data.operator == "<->" else -products / np.sqrt(squares)
+        found += [set(step * ids) for ids in np.argpartition(scores, 10)[:, :10]]
+    return found
+
+
+def queries_a_second(contender: Contender, queries: Sequence[bytes], clients: int) -> float:
+    """Each client is a process, and starts at its own place among the queries."""
+    processes = multiprocessing.get_context("fork")
+    ready, rates = processes.Barrier(clients), processes.SimpleQueue()
+
+    def client(first: int) -> None:
+        search = contender.connect()
+        for query in queries[:20]:
+            search(query)
+        ready.wait()
+        count, started = 0, time.perf_counter()
+        while (seconds := time.perf_counter() - started) < SECONDS_A_ROUND:
+            search(queries[(first + count) % len(queries)])
+            count += 1
+        rates.put(count / seconds)
+
+    for number in range(clients):
+        processes.Process(target=client, args=(number * len(queries) // clients,)).start()
+    return float(sum(rates.get() for _ in range(clients)))
+
+
+def race(contenders: Sequence[Contender], queries: Sequence[bytes], clients: int) -> list[float]:
+    rounds = [[queries_a_second(one, queries, clients) for one in contenders] for _ in range(ROUNDS)]
+    return [statistics.median(rates) for rates in zip(*rounds, strict=True)]
+
+
+def sweep(data: Dataset, ours: str, theirs: str, where: str) -> charts.Curves:
+    queries, truth = encode_all(data.queries), true_neighbours(data, 20 if where else 1)
+
+    def akin(target: float) -> Contender:
+        return Contender(ours, data.operator, where, f"SET akin.recall = {target}")
+
+    def hnsw(ef_search: int) -> Contender:
+        scan = "relaxed_order" if where else "off"
+        settings = f"SET hnsw.ef_search = {ef_search}; SET hnsw.iterative_scan = {scan}"
+        return Contender(theirs, data.operator, where, f"{settings}; SET enable_seqscan = off")
+
+    @cache
+    def recall(contender: Contender) -> float:
+        found = map(contender.connect(), queries)
+        return statistics.mean(len(t.intersection(f)) for t, f in zip(truth, found, strict=True)) / 10
+
+    def least_ef_search(target: float) -> int:
+        high = 16
+        while high < MAX_EF_SEARCH and recall(hnsw(high)) < target:
+            high = min(2 * high, MAX_EF_SEARCH)
+        low = 1 if high == 16 else high // 2
+        return bisect_left(range(high), target, low, key=lambda ef: recall(hnsw(ef)))
+
+    curves: charts.Curves = {"Akin": [], "pgvector HNSW": []}
+    for target in (*TARGETS, 1):
+        ef_search = least_ef_search(min(target, TARGETS[-1]))
+        pair = akin(target), hnsw(ef_search)
+        cells = [f"{target}{', 5% filter' if where else ''}", f"{recall(pair[0]):.3f}"]
+        cells.append(f"{recall(pair[1]):.3f} at {ef_search}")
+        for clients in (1, CLIENTS):
+            rates = race(pair, queries, clients)
+            cells += [*map(figure, rates), f"{figure(rates[0] / rates[1])}×"]
+            if clients == 1:
+                for curve, contender, rate in zip(curves.values(), pair, rates, strict=True):
+                    curve.append((recall(contender), rate))
+        print(f"| {' | '.join(cells)} |", flush=True)
+    curves["pgvector HNSW"].pop()
+    return curves
+
+
+def compare(data: Dataset) -> charts.Curves:
+    heading(f"{data.name}, {len(data.rows):,} × {data.rows.shape[1]}, `{data.operator}`")
+    database = Database()
+    database.create("ours", "vec", data.rows)
+    database.create("theirs", "vector", data.rows)
+    build = database.run("CREATE INDEX ours_v ON ours USING akin (v)")
+    hnsw = database.run(f"CREATE INDEX hnsw ON theirs USING hnsw (v {HNSW_CLASSES[data.operator]})")
+    row("index build", "s", build, "pgvector HNSW", hnsw)
+    sizes = [database.number(f"SELECT pg_relation_size('{name}')") for name in ("ours_v", "hnsw")]
+    row("index size", "MB", sizes[0] / MB, "pgvector HNSW", sizes[1] / MB)
+    for table in ("ours", "theirs"):
+        database.run(f"CREATE STATISTICS {table}_filter ON (id % 20) FROM {table}; ANALYZE {table}")
+    database.run("CHECKPOINT")
+    print(
+        "\n| `akin.recall` | Akin's recall | HNSW's, at `ef_search` | Akin, 1 client | HNSW | Ratio"
+        f" | Akin, {CLIENTS} clients | HNSW | Ratio |\n|---|{'--:|' * 8}"
+    )
+    curves = sweep(data, "ours", "theirs", "")
+    sweep(data, "ours", "theirs", FILTER)
+    database.run("DROP TABLE ours, theirs")
+    return curves
+
+
+def compare_all(sets: Sequence[Callable[[], Dataset]], chart: Path) -> None:
+    charts.recall_against_speed({(data := load()).name: compare(data) for load in sets}, chart)
+
+
+def growth() -> None:
+    heading("Overlapping clusters at `akin.recall` 0.95, as the table grows and lives")
+    data, database = datasets.clusters(1_000_000), Database()
+    queries = encode_all(data.queries)
+    for table, rows in (("tenth", data.rows[:100_000]), ("whole", data.rows), ("filled", None)):
+        database.create(table, "vec", data.rows[:0] if rows is None else rows)
+        database.run(f"CREATE INDEX ON {table} USING akin (v)")
+    database.append("filled", data.rows, 0)
+    database.run("SET akin.recall = 0.95")
+    tenth, whole, filled = medians(
+        *(sampler(database.searcher(name, "<->"), queries) for name in ("tenth", "whole", "filled"))
+    )
+    row("1,000,000 rows", "ms", whole, "100,000 rows", tenth)
+    row("indexed while empty, filled and vacuumed", "ms", filled, "indexed when full", whole)
+    database.run("DROP TABLE tenth, whole, filled")
+
+
+def isotropic() -> None:
+    heading("Exact search where nothing can be skipped: Gaussian, 200,000 × 256")
+    data, database = datasets.gaussian(200_000, 256), Database()
+    database.create("ours", "vec", data.rows)
+    database.run("CREATE INDEX ON ours USING akin (v)")
+    # Until it is vacuumed, an index that was filled by inserts has no cells.
+    database.run("CREATE TABLE plain (LIKE ours); CREATE INDEX ON plain USING akin (v)")
+    database.run("INSERT INTO plain TABLE ours; ANALYZE plain")
+    queries = encode_all(data.queries)
+    cells, plain = medians(*(sampler(database.searcher(t, "<->"), queries) for t in ("ours", "plain")))
+    row("top-10, with cells", "ms", cells, "the plain scan", plain)
+    database.run("DROP TABLE ours, plain")

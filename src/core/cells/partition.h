@@ -1,0 +1,20 @@
+// Divides a stock into cells, by k-means on the codes themselves. A cell need not be exactly the
+// nearest, so nothing is rechecked; and seeds are drawn evenly, which makes cells of similar sizes.
+#pragma once
+
+#include "src/core/cells/stock.h"
+#include "src/core/clustering/workplace.h"
+
+namespace akin {
+
+struct Partition {
+  std::vector<float> centroids;  ///< neighbouring cells tend to follow each other
+  std::vector<uint32_t> rows;    ///< cell by cell
+  std::vector<size_t> ends;      ///< of each cell, among the rows; none is empty
+};
+
+/// `rows` are in random order. The last `held_out` of them take no part in shaping the cells.
+Partition partition(Workplace& work, const Stock& stock, std::vector<uint32_t> rows, size_t cells,
+                    size_t held_out);
+
+}  // namespace akin

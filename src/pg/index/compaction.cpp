@@ -1,0 +1,165 @@
+#include "src/pg/index/compaction.h"
+
+#include "src/core/sequence_segment.h"
+#include "src/pg/boundary.h"
+#include "src/pg/index/publish.h"
+#include "src/pg/index/stockroom.h"
+#include "src/pg/index/tail.h"
+
+extern "C" {
+#include <utils/memutils.h>
+}
+
+namespace akin::pg {
+namespace {
+
+/// A shape is rewritten if one row in so many is dead.
+constexpr uint64 kDeadShare = 10;
+/// Rows outside the cells are scanned by every query, so few may be. Other shapes only gain from
+/// having fewer segments.
+constexpr uint64 kLooseShareWithCells = 64;
+constexpr uint64 kLooseShare = 8;
+constexpr uint64 kManyLooseSegments = 8;
+
+struct Census {
+  uint64 rows = 0;
+  uint64 dead = 0;
+  uint64 loose_rows = 0;
+  uint64 loose_segments = 0;
+
+  bool is_due(uint32 shape) const {
+    if (dead * kDeadShare > rows) return true;
+    if (is_vector_shape(shape) && deserves_cells(rows - dead, shape))
+      return loose_rows * kLooseShareWithCells > rows;
+    return loose_segments >= kManyLooseSegments && loose_rows * kLooseShare > rows;
+  }
+};
+
+class Compaction {
+ public:
+  explicit Compaction(Relation index) : index_(index) {}
+
+  double run() {
+    const double live = take_census();
+    if (std::ranges::any_of(census_,
+                            [](const auto& shape) { return shape.second.is_due(shape.first); }))
+      rewrite();
+    reclaim_space(index_);
+    return live;
+  }
+
+ private:
+  /// Autovacuum has a setting of its own.
+  static size_t budget() {
+    return static_cast<size_t>(in_autovacuum() && autovacuum_work_mem != -1 ? autovacuum_work_mem
+                                                                            : maintenance_work_mem)
+           << 10;
+  }
+
+  double take_census() {
+    const Meta meta = read_meta(index_);
+    read_directory(index_, meta, directory_);
+    uint64 live = 0;
+    for (TailReader tail(index_, meta); tail.next(); ++live) {
+      Census& census = census_[tail.row().shape];
+      ++census.rows;
+      ++census.loose_rows;
+    }
+    for (const DirectoryEntry& entry : directory_) {
+      vacuum_pause();
+      read_labels(index_, entry, labels_);
+      const uint64 alive = std::ranges::count_if(labels_, is_live);
+      Census& census = census_[entry.shape];
+      census.rows += entry.rows;
+      census.dead += entry.rows - alive;
+      census.loose_rows += entry.arranged != 0 ? 0 : entry.rows;
+      census.loose_segments += entry.arranged != 0 ? 0 : 1;
+      live += alive;
+    }
+    return static_cast<double>(live);
+  }
+
+  void rewrite() {
+    lock_writers(index_);
+    Meta meta = read_meta(index_);
+    seal_tail(index_, meta);
+    write_meta(index_, meta);
+    unlock_writers(index_);
+    read_directory(index_, meta, directory_);
+
+    Revision& revision = *make_owned<Revision>(index_, directory_.size());
+    const auto write = [&revision](const PackedSegment& segment) {
+      vacuum_pause();
+      revision.add(segment);
+    };
+    for (const DirectoryEntry& entry : directory_) {
+      if (census_[entry.shape].is_due(entry.shape)) {
+        take_rows(entry, write);
+      } else {
+        revision.keep(entry);
+      }
+    }
+    while (const PackedSegment* segment = packer_.flush()) write(*segment);
+    const std::vector<Calibration>& calibrations = stockroom_.arrange_all(budget(), write);
+    revision.publish([&](Meta& revised) {
+      for (Calibration& old : revised.calibrations) {
+        if (old.dims != 0 && census_[old.dims].is_due(old.dims)) old = {};
+      }
+      for (const Calibration& calibration : calibrations) store_calibration(revised, calibration);
+    });
+  }
+
+  void take_rows(const DirectoryEntry& entry,
+                 const std::function<void(const PackedSegment&)>& write) {
+    vacuum_pause();
+    read_labels(index_, entry, labels_);
+    if (std::ranges::none_of(labels_, is_live)) return;
+    bytes_.resize(entry.bytes);
+    read_segment(index_, entry, bytes_);
+    if (is_vector_shape(entry.shape)) return stockroom_.add(view_segment(bytes_), labels_);
+
+    const auto repack = [&](uint64 label, Bytes codes) {
+      const PackedSegment* segment =
+          is_live(label) ? packer_.add(label, {entry.shape, codes}, true) : nullptr;
+      if (segment != nullptr) write(*segment);
+    };
+    if (entry.shape != kSequenceShape) {
+      for (const uint64 label : labels_) repack(label, {});
+      return;
+    }
+    batches_ = batches_of(view_segment(bytes_));
+    auto label = labels_.begin();
+    for (const kernels::Batch& batch : batches_) {
+      for (size_t lane = 0; lane < batch.lengths.size(); ++lane) {
+        residues_.resize(batch.lengths[lane]);
+        for (size_t i = 0; i < residues_.size(); ++i)
+          residues_[i] = batch.residues[i * batch.stride + lane];
+        repack(*label++, std::as_bytes(std::span(residues_)));
+      }
+    }
+  }
+
+  Relation index_;
+  Directory directory_;
+  std::map<uint32, Census> census_;
+  Stockroom stockroom_;
+  Packer packer_{budget()};
+  std::vector<uint64_t> labels_;
+  std::vector<std::byte> bytes_;
+  std::vector<kernels::Batch> batches_;
+  std::vector<uint8_t> residues_;
+};
+
+}  // namespace
+
+double compact(Relation index) {
+  MemoryContext context =
+      AllocSetContextCreate(CurrentMemoryContext, "akin compaction", ALLOCSET_DEFAULT_SIZES);
+  MemoryContext caller = MemoryContextSwitchTo(context);
+  const double live = make_owned<Compaction>(index)->run();
+  MemoryContextSwitchTo(caller);
+  MemoryContextDelete(context);
+  return live;
+}
+
+}  // namespace akin::pg
