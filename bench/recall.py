@@ -5,7 +5,7 @@ import statistics
 import time
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -38,14 +38,15 @@ class Contender:
 
 
 def true_neighbours(data: Dataset, step: int) -> list[set[int]]:
-    """Among every so many rows."""
+    """The ten nearest among every so many rows, with any that tie."""
     rows = data.rows[::step].astype(np.float64)
     squares = np.einsum("ij,ij->i", rows, rows)
     found = []
     for queries in np.array_split(data.queries, 20):
         products = queries @ rows.T
         scores = squares - 2 * products if data.operator == "<->" else -products / np.sqrt(squares)
-        found += [set(step * ids) for ids in np.argpartition(scores, 10)[:, :10]]
+        tenths = np.partition(scores, 9)[:, 9:10]
+        found += [set(step * np.flatnonzero(near)) for near in scores <= tenths + 1e-9 * abs(tenths)]
     return found
 
 
@@ -76,6 +77,8 @@ def race(contenders: Sequence[Contender], queries: Sequence[bytes], clients: int
 
 
 def sweep(data: Dataset, ours: str, theirs: str, where: str) -> charts.Curves:
+    # HNSW takes up to 20 ms under the filter, which makes the search for its ef_search slow.
+    data = replace(data, queries=data.queries[: 250 if where else None])
     queries, truth = encode_all(data.queries), true_neighbours(data, 20 if where else 1)
 
     def akin(target: float) -> Contender:
@@ -95,8 +98,9 @@ def sweep(data: Dataset, ours: str, theirs: str, where: str) -> charts.Curves:
         high = 16
         while high < MAX_EF_SEARCH and recall(hnsw(high)) < target:
             high = min(2 * high, MAX_EF_SEARCH)
-        low = 1 if high == 16 else high // 2
-        return bisect_left(range(high), target, low, key=lambda ef: recall(hnsw(ef)))
+        steps = range(1, 17) if high == 16 else range(high // 2, high + 1, max(1, high // 32))
+        place = bisect_left(steps, target, key=lambda ef: recall(hnsw(ef)))
+        return steps[place] if place < len(steps) else high
 
     curves: charts.Curves = {"Akin": [], "pgvector HNSW": []}
     for target in (*TARGETS, 1):

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "src/core/error.h"
+#include "src/protocol/lingerer.h"
 
 namespace akin::engine {
 namespace {
@@ -179,9 +180,17 @@ void Server::serve_step() {
 
 void Server::run() {
   std::array<epoll_event, kMaxEvents> events = {};
-  for (;;) {
+  int ready = 0;
+  const auto poll = [&](int timeout) {
+    return (ready = epoll_wait(events_.get(), events.data(), kMaxEvents, timeout)) != 0;
+  };
+  for (protocol::Lingerer lingerer;;) {
     lifeline_.set_busy(false);
-    const int ready = epoll_wait(events_.get(), events.data(), kMaxEvents, steps_.empty() ? -1 : 0);
+    if (!steps_.empty()) {
+      poll(0);
+    } else if (!lingerer.wait_for([&] { return poll(0); })) {
+      poll(-1);
+    }
     lifeline_.set_busy(true);
     for (int i = 0; i < ready; ++i) {
       const int fd = events[i].data.fd;

@@ -12,8 +12,10 @@ namespace {
 constexpr size_t kDeepShare = 10;
 constexpr uint32_t kShallowDepth = 32;
 constexpr uint32_t kDeepest = 1000;
-/// The measured share of misses must lie this many standard errors under the allowed one.
+/// The measured share of misses must lie this many standard errors under a part of the allowed one.
+/// The rest is for the chance in a user's own sample of queries.
 constexpr double kMargin = 2.5;
+constexpr double kPartOfAllowed = 0.8;
 /// An exact search prunes if the cells' radii leave less than this share of the rows.
 constexpr double kPrunedShare = 0.4;
 
@@ -36,7 +38,7 @@ bool reaches(std::span<const Needs> all, size_t depth, float budget, double allo
   // One more miss is supposed, so that seeing none proves no more than it should.
   const double one = 1 / static_cast<double>(depth);
   const double spread = std::sqrt(std::max(0.0, squares - sum * sum / count) + one * one);
-  return count > 0 && (sum + one + kMargin * spread) / count <= allowed;
+  return count > 0 && (sum + one + kMargin * spread) / count <= kPartOfAllowed * allowed;
 }
 
 }  // namespace

@@ -120,7 +120,7 @@ void explain(CustomScanState* state, List* ancestors, ExplainState* output) {
                       deparse_expression(static_cast<Node*>(linitial(plan->custom_exprs)), names,
                                          output->verbose, false),
                       output);
-  if (output->analyze) scan.statistics().explain(output);
+  if (output->analyze) scan.statistics().explain(output, scan.plan().hides_rows);
 }
 
 const CustomExecMethods kExecMethods = {

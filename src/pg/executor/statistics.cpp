@@ -14,7 +14,7 @@ void SearchStatistics::add(const SearchStatistics& other) {
   timing += other.timing;
 }
 
-void SearchStatistics::explain(ExplainState* output) const {
+void SearchStatistics::explain(ExplainState* output, bool hides_rows) const {
   ExplainPropertyText("Device",
                       *device != '\0'
                           ? device
@@ -23,7 +23,8 @@ void SearchStatistics::explain(ExplainState* output) const {
   if (*fallback != '\0') ExplainPropertyText("Fallback", fallback, output);
   if (recall < 1) ExplainPropertyFloat("Recall", nullptr, recall, 3, output);
   if (batches > 0) ExplainPropertyUInteger("Batches", nullptr, batches, output);
-  ExplainPropertyUInteger("Rows Scored", nullptr, scored, output);
+  // How many rows a search could not skip would tell how many hidden ones lie near a chosen point.
+  if (!hides_rows) ExplainPropertyUInteger("Rows Scored", nullptr, scored, output);
   ExplainPropertyUInteger("Rows Reranked", nullptr, reranked, output);
   if (output->timing) {
     ExplainPropertyFloat("Transfer Time", "ms", timing.transfer_ms, 3, output);

@@ -27,7 +27,7 @@ struct SearchStatistics {
 
   void fall_back(const char* reason) { strlcpy(fallback, reason, sizeof fallback); }
   void add(const SearchStatistics& other);
-  void explain(ExplainState* output) const;
+  void explain(ExplainState* output, bool hides_rows) const;
 };
 
 }  // namespace akin::pg

@@ -5,6 +5,7 @@
 #include "kernels/stopwatch.h"
 #include "src/pg/server.h"
 #include "src/pg/worker/worker.h"
+#include "src/protocol/lingerer.h"
 
 extern "C" {
 #include <access/xact.h>
@@ -27,6 +28,7 @@ protocol::Descriptor buffer;  // for large requests, until the transaction ends
 Ticket tickets = 0;
 Ticket in_flight = 0;
 std::map<Ticket, protocol::Message> early_replies;  // that had to make way for another request
+protocol::Lingerer lingerer;
 char failure[256];
 
 void wait_for(pgsocket socket, long timeout_ms) {
@@ -100,6 +102,7 @@ const char* await_reply(uint64_t work_bytes, Take take) {
     if (message) take(std::move(*message));
     answered = message.has_value();
   };
+  if (lingerer.wait_for([&] { return !attempt(receive) || answered; }) && !answered) return failure;
   for (const kernels::Stopwatch waited; !answered;) {
     if (waited.ms() > timeout_ms) {
       disconnect_engine();
