@@ -8,6 +8,7 @@ option(AKIN_HIP "Build the HIP module if hipcc is found" ON)
 option(AKIN_VULKAN "Build the Vulkan module if glslc and the Vulkan headers are found" ON)
 option(AKIN_TESTS "Build the unit tests and the GPU emulators" OFF)
 option(AKIN_WERROR "Treat warnings as errors" OFF)
+set(AKIN_SANITIZE "" CACHE STRING "What to pass to -fsanitize")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -26,6 +27,19 @@ endif()
 set(cxx_flags -Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno -fno-trapping-math
     -fno-semantic-interposition $<$<BOOL:${AKIN_WERROR}>:-Werror>)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>")
+
+if(AKIN_SANITIZE)
+  set(sanitize -fsanitize=${AKIN_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_options(${sanitize} -O1 -g1)
+  add_link_options(${sanitize})
+endif()
+
+# The builds for several PostgreSQL versions then share all that does not depend on it.
+find_program(CCACHE ccache)
+if(AKIN_TESTS AND CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
+      CCACHE_DIR=${PROJECT_SOURCE_DIR}/build/ccache ${CCACHE})
+endif()
 
 include(cmake/Layers.cmake)
 include(cmake/PostgreSQL.cmake)

@@ -9,6 +9,7 @@ import numpy as np
 import psycopg
 from numpy.typing import NDArray
 from psycopg.pq import ExecStatus
+from psycopg.pq.abc import PGresult
 
 from datasets import Matrix
 
@@ -21,8 +22,8 @@ def encode(vector: NDArray[np.float32]) -> bytes:
 
 
 class Database:
-    def __init__(self) -> None:
-        self.connection = psycopg.connect(autocommit=True)
+    def __init__(self, name: str | None = None) -> None:
+        self.connection = psycopg.connect(dbname=name, autocommit=True)
 
     def run(self, statement: str) -> float:
         """Returns the seconds that it took."""
@@ -42,23 +43,47 @@ class Database:
         self.append(table, rows, 0)
 
     def append(self, table: str, rows: Matrix, first_id: int) -> None:
+        self.copy(table, rows, first_id)
+        self.run(f"VACUUM (FREEZE, ANALYZE) {table}")
+        self.run("CHECKPOINT")
+
+    def copy(self, table: str, rows: Matrix, first_id: int) -> float:
+        """Returns the seconds that it took."""
+        started = time.perf_counter()
         with self.connection.cursor().copy(f"COPY {table} FROM STDIN BINARY".encode()) as copy:
             copy.write(b"PGCOPY\n\xff\r\n\0" + bytes(8))
             for number, row in enumerate(rows, first_id):
                 vector = encode(row)
                 copy.write(struct.pack(">hiii", 2, 4, number, len(vector)) + vector)
             copy.write(b"\xff\xff")
-        self.run(f"VACUUM (FREEZE, ANALYZE) {table}")
-        self.run("CHECKPOINT")
+        return time.perf_counter() - started
 
-    def searcher(self, table: str, operator: str, where: str = "") -> Callable[[bytes], list[int]]:
-        """Top-10 by one blocking libpq call, which parses and plans the query each time."""
-        query = f"SELECT id FROM {table} {where} ORDER BY v {operator} $1 LIMIT 10".encode()
+    def stop_engine(self) -> None:
+        self.run(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
+            " WHERE backend_type = 'akin worker'"
+        )
+
+    def send(self, statement: bytes, vector: bytes) -> PGresult:
+        """One blocking libpq call, which parses and plans the statement each time."""
+        result = self.connection.pgconn.exec_params(statement, [vector], None, [BINARY])
+        if result.status == ExecStatus.FATAL_ERROR:
+            raise RuntimeError(result.error_message.decode())
+        return result
+
+    def inserter(self, table: str) -> Callable[[bytes], float]:
+        def insert(vector: bytes) -> float:
+            started = time.perf_counter()
+            self.send(f"INSERT INTO {table} VALUES (0, $1)".encode(), vector)
+            return time.perf_counter() - started
+
+        return insert
+
+    def searcher(self, table: str, operator: str, where: str = "", limit: int = 10) -> Callable[[bytes], list[int]]:
+        query = f"SELECT id FROM {table} {where} ORDER BY v {operator} $1 LIMIT {limit}".encode()
 
         def search(vector: bytes) -> list[int]:
-            result = self.connection.pgconn.exec_params(query, [vector], None, [BINARY])
-            if result.status != ExecStatus.TUPLES_OK:
-                raise RuntimeError(result.error_message.decode())
+            result = self.send(query, vector)
             return [int(result.get_value(row, 0) or 0) for row in range(result.ntuples)]
 
         return search

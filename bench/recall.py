@@ -57,7 +57,7 @@ def queries_a_second(contender: Contender, queries: Sequence[bytes], clients: in
 
     def client(first: int) -> None:
         search = contender.connect()
-        for query in queries[:20]:
+        for query in queries[:2]:
             search(query)
         ready.wait()
         count, started = 0, time.perf_counter()

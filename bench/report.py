@@ -16,12 +16,12 @@ LONG_SECONDS = 5.0
 
 def sampler(
     search: Callable[[Query], object], queries: Sequence[Query]
-) -> Callable[[], list[float]]:
+) -> Callable[[float], list[float]]:
     """A function that runs the queries in turn for one round, and returns each one's time in ms."""
 
-    def sample() -> list[float]:
+    def sample(seconds: float) -> list[float]:
         times: list[float] = []
-        deadline = time.perf_counter() + SECONDS_A_ROUND
+        deadline = time.perf_counter() + seconds
         while len(times) < 2 * WARM_UP or time.perf_counter() < deadline:
             started = time.perf_counter()
             search(queries[len(times) % len(queries)])
@@ -31,12 +31,12 @@ def sampler(
     return sample
 
 
-def medians(*samplers: Callable[[], list[float]]) -> list[float]:
+def medians(*samplers: Callable[[float], list[float]], seconds: float = SECONDS_A_ROUND) -> list[float]:
     """The contenders take turns, so that a change in the machine's load falls on all of them."""
     times: list[list[float]] = [[] for _ in samplers]
     for _ in range(ROUNDS):
         for of_one, sample in zip(times, samplers, strict=True):
-            of_one += sample()
+            of_one += sample(seconds)
     return [statistics.median(of_one) for of_one in times]
 
 

@@ -6,9 +6,12 @@ from pathlib import Path
 
 import clustering
 import datasets
+import functions
 import joins
 import recall
 import sequences
+import shards
+import sweeps
 import vectors
 from database import Database
 
@@ -61,6 +64,12 @@ PARTS = {
     ),
     "growth": recall.growth,
     "isotropic": recall.isotropic,
+    "sweeps": sweeps.search,
+    "upkeep": sweeps.upkeep,
+    "functions": functions.beside_pgvector,
+    "loading": functions.loading,
+    "bystanders": functions.bystanders,
+    "shards": shards.compare,
     "joins": run_joins,
     "kmeans": lambda: run_kmeans((8, 256)),
     "kmeans-4096": lambda: run_kmeans((4096,)),

@@ -120,10 +120,7 @@ def restart_engine(database: Database, memory_limit: str) -> float:
     """Returns the new engine's pid."""
     database.run(f"ALTER SYSTEM SET akin.memory_limit = '{memory_limit}'")
     database.run("SELECT pg_reload_conf()")
-    database.run(
-        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
-        " WHERE backend_type = 'akin worker'"
-    )
+    database.stop_engine()
     return database.number("SELECT max(engine_pid) FROM akin_devices")
 
 

@@ -70,7 +70,7 @@ for group; do
       ;;
     test)
       install postgresql-common libgtest-dev libboost-context-dev python3-pytest python3-psycopg \
-        python3-numpy
+        python3-numpy ccache
       # pgTAP is plain SQL, so one copy serves every version.
       compgen -G '/usr/share/postgresql/*/extension/pgtap.control' >/dev/null || {
         install_server "$(packaged_major)"

@@ -765,6 +765,10 @@ COMMENT ON ACCESS METHOD akin IS 'exact similarity search';
 -- Polymorphic, so that it takes pgvector's types without depending on them. The build checks the type.
 CREATE OPERATOR CLASS akin_ops DEFAULT FOR TYPE anyelement USING akin AS STORAGE anyelement;
 
+CREATE FUNCTION akin_check(index regclass) RETURNS bigint
+  AS 'MODULE_PATHNAME', 'akin_check' LANGUAGE c STRICT COST 100000;
+COMMENT ON FUNCTION akin_check IS 'verifies an index against its table, and returns the rows matched';
+
 -- The engine
 
 CREATE FUNCTION akin_prewarm(index regclass) RETURNS bigint

@@ -39,7 +39,7 @@ Crew crew_of(std::vector<Station*> members, const Fleet::Job& job) {
 Fleet::Fleet(const std::filesystem::path& module_folder, const Limits& limits, const Log& log) {
   for (const Api api : {Api::kCuda, Api::kHip, Api::kVulkan}) {
     const auto path = module_folder / (std::string("akin-") + api_name(api) + ".so");
-    if (std::filesystem::exists(path)) add_module(api, path, log);
+    if (std::filesystem::exists(path)) add_module(api, path, limits.without_gpus, log);
   }
   stations_.emplace_back(
       DeviceChoice{Api::kCpu}, kernels::cpu::CpuDevice(1).info(),
@@ -48,8 +48,11 @@ Fleet::Fleet(const std::filesystem::path& module_folder, const Limits& limits, c
   admitted({});
 }
 
-void Fleet::add_module(Api api, const std::filesystem::path& path, const Log& log) {
+void Fleet::add_module(Api api, const std::filesystem::path& path, bool shunned, const Log& log) {
   try {
+    if (shunned) {
+      throw std::runtime_error("the engine failed repeatedly; terminate the akin worker to retry");
+    }
     const kernels::Backend backend = kernels::load_module(path);
     int ordinal = 0;
     for (const kernels::DeviceInfo& info : backend.discover()) {

@@ -31,6 +31,7 @@ extern "C" {
 #include <optimizer/appendinfo.h>
 #include <optimizer/cost.h>
 #include <postmaster/autovacuum.h>
+#include <utils/guc.h>
 #include <utils/rel.h>
 #include <utils/snapmgr.h>
 #if PG_VERSION_NUM >= 160000
@@ -114,6 +115,13 @@ inline bool in_autovacuum() {
   return AmAutoVacuumWorkerProcess();
 #else
   return IsAutoVacuumWorkerProcess();
+#endif
+}
+
+/// As maintenance commands do, until the current level of settings ends.
+inline void restrict_search_path() {
+#if PG_VERSION_NUM >= 170000
+  RestrictSearchPath();
 #endif
 }
 

@@ -78,6 +78,7 @@ protocol::Attachment Spool::contents() {
   if (file_ == 0) return {{buffer_, held_}};
   put_away();
   write_out();
+  if (std::exchange(capacity_, 0) > 0) pfree(std::exchange(buffer_, nullptr));
   // Asking for its size opens the file, if the server had closed it to spare descriptors.
   if (FileSize(file_) >= 0)
     descriptor_ = protocol::Descriptor(fcntl(FileGetRawDesc(file_), F_DUPFD_CLOEXEC, 0));

@@ -53,6 +53,7 @@ std::string fault(int device) {
   std::string kind;
   int only = device;
   if (const char* path = std::getenv("AKIN_EMULATOR_FAULT")) std::ifstream(path) >> kind >> only;
+  if (kind == "crash") std::_Exit(EXIT_FAILURE);
   return only == device ? kind : "";
 }
 

@@ -8,7 +8,10 @@ import re
 import shutil
 import subprocess
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
@@ -16,6 +19,14 @@ import pytest
 
 CLUSTER_SH = Path(__file__).resolve().parents[2] / "scripts" / "cluster.sh"
 NEAREST = "SELECT id FROM t ORDER BY v <-> (SELECT v FROM t WHERE id = 1) LIMIT 10"
+EVERYTHING = NEAREST.replace("LIMIT 10", "")
+WORKERS = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'akin worker'"
+# `make soak` multiplies the rounds of the tests that repeat.
+SOAK = int(os.environ.get("AKIN_SOAK", "1"))
+
+unsanitized = pytest.mark.skipif(
+    "AKIN_SANITIZED" in os.environ, reason="sanitizers distort time and memory"
+)
 
 
 def eventually(condition, seconds=30):
@@ -26,11 +37,43 @@ def eventually(condition, seconds=30):
     return result
 
 
+def has_ended(pid):
+    try:
+        return "State:\tZ" in Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return True
+
+
+def memory_kb(pid, field):
+    return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0])
+
+
+@contextmanager
+def meanwhile(*steps):
+    """Repeats each step on a thread of its own, at least once, and raises any error at the end."""
+    done = threading.Event()
+
+    def repeat(step):
+        step()
+        while not done.is_set():
+            step()
+
+    with ThreadPoolExecutor(len(steps)) as pool:
+        tasks = [pool.submit(repeat, step) for step in steps]
+        try:
+            yield
+        finally:
+            done.set()
+        for task in tasks:
+            task.result()
+
+
 class Session:
-    def __init__(self, host):
+    def __init__(self, host, user="postgres", dbname="postgres"):
         self.connection = psycopg.connect(
-            host=host, port=5432, user="postgres", dbname="postgres", autocommit=True
+            host=host, port=5432, user=user, dbname=dbname, autocommit=True
         )
+        self.pid = self.connection.info.backend_pid
         self.connection.prepare_threshold = None
 
     def __call__(self, query):
@@ -65,8 +108,12 @@ class Session:
         return self.one(f"SELECT {column} FROM akin_devices WHERE device = '{name}'")
 
     def peak_kb(self):
-        status = Path(f"/proc/{self.connection.info.backend_pid}/status").read_text()
-        return int(re.findall(r"VmHWM:\s*(\d+)", status)[0])
+        return memory_kb(self.pid, "VmHWM")
+
+    def verify(self):
+        """Holds the whole index against the table."""
+        self.check(EVERYTHING)
+        assert self.one("SELECT akin_check('t_v') - count(*) FROM t") == 0
 
     def configure(self, setting, value):
         self(f"ALTER SYSTEM SET {setting} = '{value}'")
@@ -81,6 +128,7 @@ class Cluster:
         self.environment = {name: value for name, value in os.environ.items() if name[:2] != "PG"}
         self.environment |= {"AKIN_EMULATOR_DEVICES": "0", "AKIN_EMULATOR_FAULT": str(self.fault)}
         self.environment |= environment or {}
+        self.may_reset = False
         self.script("create", self.folder, "fsync=off", "jit=off", "autovacuum=off", *settings)
         if primary:
             configuration = (self.data / "postgresql.conf").read_text()
@@ -96,8 +144,23 @@ class Cluster:
         options = ["-s", "-D", self.data, "-l", self.folder / "log"]
         self.script("as-owner", "pg_ctl", *options, *arguments, check=check)
 
-    def connect(self):
-        return Session(str(self.folder))
+    def connect(self, **who):
+        return Session(str(self.folder), **who)
+
+    def client(self, program, *arguments, **options):
+        command = [program, "-h", self.folder, "-U", "postgres", *arguments]
+        return subprocess.run(command, env=self.environment, check=True, **options)
+
+    def psql(self, script, **options):
+        return self.client("psql", "-XqAt", "-v", "ON_ERROR_STOP=1", input=script, text=True, **options)
+
+    def limit(self, pid, **limits):
+        """Sets the soft limits of one of the cluster's processes, by prlimit's names."""
+        options = [f"--{name}={value}:" for name, value in limits.items()]
+        self.script("as-owner", "prlimit", f"--pid={pid}", *options)
+
+    def spare_only(self, pid, megabytes):
+        self.limit(pid, data=(memory_kb(pid, "VmData") << 10) + (megabytes << 20))
 
     def log(self):
         return (self.folder / "log").read_text()
@@ -105,14 +168,14 @@ class Cluster:
 
 @pytest.fixture
 def start():
-    """Starts clusters. Each but a standby has an indexed table t of 10,000 rows."""
+    """Starts clusters. Each that is not bare or a standby has an indexed table t of 10,000 rows."""
     clusters = []
 
-    def start_cluster(*settings, primary=None, **environment):
+    def start_cluster(*settings, primary=None, bare=False, **environment):
         cluster = Cluster(settings, environment, primary)
         clusters.append(cluster)
         cluster.control("start")
-        if not primary:
+        if not primary and not bare:
             sql = cluster.connect()
             sql("CREATE EXTENSION akin; CREATE TABLE t (id int PRIMARY KEY, v vec(64))")
             sql("SELECT setseed(0)")
@@ -126,6 +189,7 @@ def start():
     for cluster in clusters:
         cluster.control("stop", "-m", "immediate", check=False)
         shutil.rmtree(cluster.folder)
-    for log in logs:
-        assert "terminating any other active server processes" not in log, log
+    for cluster, log in zip(clusters, logs, strict=True):
+        assert cluster.may_reset or "terminating any other active server processes" not in log, log
+        assert not re.search("Sanitizer|runtime error", log), log
         assert "WARNING" not in log, log

@@ -4,23 +4,14 @@ import os
 import signal
 import stat
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import psycopg
 import pytest
-from conftest import NEAREST, eventually
+from conftest import EVERYTHING, NEAREST, WORKERS, eventually, has_ended
 
-WORKERS = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'akin worker'"
 WAITING = (
     "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'Extension' AND state = 'active'"
 )
-
-
-def has_ended(pid):
-    try:
-        return "State:\tZ" in Path(f"/proc/{pid}/status").read_text()
-    except OSError:
-        return True
 
 
 def test_the_first_searches_start_one_worker(start):
@@ -34,28 +25,16 @@ def test_the_first_searches_start_one_worker(start):
     assert stat.S_IMODE((cluster.data / "pg_stat_tmp/akin.sock").stat().st_mode) == 0o600
 
 
-@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSEGV, signal.SIGSTOP])
-def test_a_dead_or_frozen_engine_is_replaced(start, blow):
-    sql = start().connect()
-    sql.check()
-    engine = sql.device("engine_pid")
-    os.kill(engine, blow)
-    sql.check()
-    eventually(lambda: "Fallback" not in sql.check())
-    assert sql.device("engine_pid") != engine
-
-
 def test_a_cursor_outlives_the_worker(start):
     sql = start().connect()
-    everything = NEAREST.replace("LIMIT 10", "")
-    sql(f"BEGIN; SET LOCAL enable_sort = off; DECLARE c CURSOR FOR {everything}")
+    sql(f"BEGIN; SET LOCAL enable_sort = off; DECLARE c CURSOR FOR {EVERYTHING}")
     rows = sql("FETCH 5 FROM c")
     engine = sql.device("engine_pid")
     sql(f"SELECT pg_terminate_backend(pid, 10000) FROM ({WORKERS}) workers")
     assert has_ended(engine)
     rows += sql("FETCH ALL FROM c")
     sql("SET LOCAL akin.enable_search = off")
-    assert rows == sql(everything)
+    assert rows == sql(EVERYTHING)
 
 
 def test_with_no_worker_slot_the_backend_scores(start):

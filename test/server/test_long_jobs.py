@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
-from conftest import eventually
+from conftest import eventually, unsanitized
 
 # Many more rows than t has, made quickly.
 MANY = "SELECT a.v + b.v AS v FROM t a, t b WHERE b.id <= {}"
@@ -20,6 +20,7 @@ LONG_JOBS = {
 }
 
 
+@unsanitized
 @pytest.mark.parametrize("workers", [8, 0])
 def test_long_jobs_stop_within_a_second(start, workers):
     sql = start(f"max_worker_processes={workers}", AKIN_MAX_ISA="sse4").connect()
@@ -43,6 +44,7 @@ def test_results_hold_under_any_threads_and_memory(start):
         assert sql.one(KMEANS) == expected
 
 
+@unsanitized
 def test_a_large_group_spills(start):
     sql = start().connect()
     query = f"SELECT cardinality(kmeans(v, 3)) FROM ({MANY.format(40)}) rows"

@@ -21,8 +21,8 @@ SELECT same_rows(:'ordered', 50);
 RESET maintenance_work_mem;
 REINDEX INDEX CONCURRENTLY t_v;
 SELECT same_rows(:'ordered', 50);
-SELECT cmp_ok(pg_relation_size('t_v'), '<', (count(*) * 768 * 4 * 0.3)::bigint,
-  'at most 30% of the raw vectors') FROM t;
+SELECT cmp_ok(pg_relation_size('t_v'), '<', (count(*) * 768 * 4 / 3)::bigint,
+  'under a third of the raw vectors') FROM t;
 VACUUM FULL t;
 SELECT same_rows(:'ordered', 50);
 

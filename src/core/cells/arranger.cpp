@@ -55,12 +55,14 @@ class Arranger {
     const auto quota = [&](double all, size_t i) {
       return static_cast<size_t>(all * static_cast<double>(members[i].size()) / in_cells);
     };
+    const double sampled = std::min(kAxisRows, kAxisValues / model_.shape);
     std::vector<float> sample;
+    sample.reserve(static_cast<size_t>(sampled) * model_.shape);
     std::vector<Calibrator::HeldOut> held_out;
     for (size_t i = 0; i < stocks.size(); ++i) {
       std::ranges::shuffle(members[i], std::minstd_rand());
       for (const uint32_t row :
-           std::span(members[i]).first(quota(std::min(kAxisRows, kAxisValues / model_.shape), i))) {
+           std::span(members[i]).first(quota(sampled, i))) {
         stocks[i].decode(row, vector_.data());
         sample.insert(sample.end(), vector_.begin(), vector_.end());
       }

@@ -45,6 +45,9 @@ TupleTableSlot* next_row(ScanState* state) {
   MemoryContext caller = MemoryContextSwitchTo(state->ps.state->es_query_cxt);
   TupleTableSlot* row = node.scan->next();
   MemoryContextSwitchTo(caller);
+  // How many hidden rows lie near a chosen point would tell what they hold.
+  if (node.scan->plan().hides_rows && state->ps.instrument != nullptr)
+    state->ps.instrument->nfiltered1 = 0;
   if (node.shared != nullptr && IsParallelWorker() && state->ps.instrument != nullptr) {
     node.shared->statistics()[ParallelWorkerNumber] = node.scan->statistics();
   }

@@ -207,8 +207,7 @@ bool SearchScan::fetch_next() {
     pgstat_count_heap_fetch(index_);
   }
   if ((index_ != nullptr || join_ != nullptr) && !reranker_.passes_quals_before(row)) {
-    // How many hidden rows lie near a chosen point would tell what they hold.
-    if (!plan_.hides_rows) InstrCountFiltered1(node_, 1);
+    InstrCountFiltered1(node_, 1);
     return false;
   }
   ++statistics().reranked;

@@ -17,7 +17,7 @@ void SegmentFeed::read_index(Snapshot snapshot, const std::function<void()>& res
     const Meta& meta = meta_ = read_meta(index);
     restart();
     if (meta.tail_rows > 0) {
-      TailReader tail(index, meta);
+      TailReader tail(index, meta, Access::kGlance);
       while (tail.next()) visit(tail.tid(), tail.row());
       if (tail.overtaken()) continue;
     }

@@ -23,7 +23,7 @@ void SearchStatistics::explain(ExplainState* output, bool hides_rows) const {
   if (*fallback != '\0') ExplainPropertyText("Fallback", fallback, output);
   if (recall < 1) ExplainPropertyFloat("Recall", nullptr, recall, 3, output);
   if (batches > 0) ExplainPropertyUInteger("Batches", nullptr, batches, output);
-  // How many rows a search could not skip would tell how many hidden ones lie near a chosen point.
+  // The rows that it could not skip include hidden ones near the query.
   if (!hides_rows) ExplainPropertyUInteger("Rows Scored", nullptr, scored, output);
   ExplainPropertyUInteger("Rows Reranked", nullptr, reranked, output);
   if (output->timing) {

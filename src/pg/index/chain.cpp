@@ -18,7 +18,7 @@ PageEdit turn_page(Relation index, Meta& meta, PageKind kind) {
   if (chain.bytes == 0) {
     chain.first = next;
   } else {
-    const Buffer full = lock_page(index, chain.last, kind, BUFFER_LOCK_EXCLUSIVE);
+    const Buffer full = lock_page(index, chain.last, kind, Access::kWrite);
     if (reuse) {
       next = trailer_of(BufferGetPage(full)).next;
     } else {
@@ -34,7 +34,7 @@ PageEdit turn_page(Relation index, Meta& meta, PageKind kind) {
     return PageEdit::blank(index, next, {kind, chain.stamp});
   }
   // A full image of a page that is all but empty is smaller than its difference from the old one.
-  const PageEdit edit(index, lock_page(index, next, kind, BUFFER_LOCK_EXCLUSIVE),
+  const PageEdit edit(index, lock_page(index, next, kind, Access::kWrite),
                       GENERIC_XLOG_FULL_IMAGE);
   trailer_of(edit.page()).label.stamp = chain.stamp;
   return edit;
@@ -49,7 +49,7 @@ void append_to_chain(Relation index, Meta& meta, PageKind kind, std::span<const 
     const size_t length = std::min(bytes.size(), kPageCapacity - offset);
     PageEdit edit = offset == 0 ? turn_page(index, meta, kind)
                                 : PageEdit(index, lock_page(index, chain.last, {kind, chain.stamp},
-                                                            BUFFER_LOCK_EXCLUSIVE));
+                                                            Access::kWrite));
     edit.write(offset, bytes.first(length));
     edit.finish();
     chain.bytes += length;
@@ -57,8 +57,8 @@ void append_to_chain(Relation index, Meta& meta, PageKind kind, std::span<const 
   }
 }
 
-ChainReader::ChainReader(Relation index, const Meta& meta, PageKind kind, int lock_mode)
-    : index_(index), chain_(chain_of(meta, kind)), kind_(kind), lock_mode_(lock_mode) {}
+ChainReader::ChainReader(Relation index, const Meta& meta, PageKind kind, Access access)
+    : index_(index), chain_(chain_of(meta, kind)), kind_(kind), access_(access) {}
 
 bool ChainReader::read(void* to, size_t bytes) {
   if (bytes > chain_.bytes - position_) report_damage(index_, chain_.last);
@@ -69,7 +69,7 @@ bool ChainReader::read(void* to, size_t bytes) {
           position_ == 0 ? chain_.first : trailer_of(BufferGetPage(buffer_)).next;
       close();
       CHECK_FOR_INTERRUPTS();
-      buffer_ = lock_page(index_, next, kind_, lock_mode_);
+      buffer_ = lock_page(index_, next, kind_, access_);
       if (trailer_of(BufferGetPage(buffer_)).label.stamp != chain_.stamp) {
         close();
         const Meta now = read_meta(index_);

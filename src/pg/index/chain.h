@@ -12,14 +12,14 @@ void append_to_chain(Relation index, Meta& meta, PageKind kind, std::span<const 
 /// call to the next, until close().
 class ChainReader {
  public:
-  ChainReader(Relation index, const Meta& meta, PageKind kind, int lock_mode = BUFFER_LOCK_SHARE);
+  ChainReader(Relation index, const Meta& meta, PageKind kind, Access access = Access::kVerify);
 
   bool at_end() const { return position_ == chain_.bytes; }
 
   /// False if the chain's pages have been reused since. A null `to` skips the bytes.
   bool read(void* to, size_t bytes);
 
-  /// Replaces the bytes that were read last, which lie on one page. Needs the exclusive lock mode.
+  /// Replaces the bytes that were read last, which lie on one page. Needs Access::kWrite.
   void overwrite(std::span<const std::byte> bytes);
 
   void close();
@@ -28,7 +28,7 @@ class ChainReader {
   Relation index_;
   Chain chain_;
   PageKind kind_;
-  int lock_mode_;
+  Access access_;
   uint64 position_ = 0;
   Buffer buffer_ = InvalidBuffer;
 };

@@ -20,6 +20,8 @@ constexpr uint64 kDeadShare = 10;
 constexpr uint64 kLooseShareWithCells = 64;
 constexpr uint64 kLooseShare = 8;
 constexpr uint64 kManyLooseSegments = 8;
+/// A longer tail would be much of a fast query's time.
+constexpr uint64 kLongTailBytes = uint64{128} << 10;
 
 struct Census {
   uint64 rows = 0;
@@ -44,6 +46,7 @@ class Compaction {
     if (std::ranges::any_of(census_,
                             [](const auto& shape) { return shape.second.is_due(shape.first); }))
       rewrite();
+    if (read_meta(index_).tail.bytes > kLongTailBytes) seal();
     reclaim_space(index_);
     return live;
   }
@@ -79,13 +82,17 @@ class Compaction {
     return static_cast<double>(live);
   }
 
-  void rewrite() {
+  Meta seal() {
     lock_writers(index_);
     Meta meta = read_meta(index_);
     seal_tail(index_, meta);
     write_meta(index_, meta);
     unlock_writers(index_);
-    read_directory(index_, meta, directory_);
+    return meta;
+  }
+
+  void rewrite() {
+    read_directory(index_, seal(), directory_);
 
     Revision& revision = *make_owned<Revision>(index_, directory_.size());
     const auto write = [&revision](const PackedSegment& segment) {

@@ -29,7 +29,7 @@ struct PageLabel {
 struct PageTrailer {
   PageLabel label;
   BlockNumber next;  ///< in a chain
-  uint32 zero;
+  uint32 checksum;   ///< CRC-32C of the contents, since the server's own checksums may be off
 };
 
 inline constexpr size_t kPageCapacity =
@@ -50,6 +50,7 @@ struct Chain {
 struct Extent {
   BlockNumber first;
   uint32 count;
+  uint32 retired = 0;  ///< a flag on a free one: earlier scans may still read it
 };
 
 struct Meta {
@@ -59,7 +60,7 @@ struct Meta {
   uint32 tail_rows;
   Chain directory;
   Chain tail;
-  /// The pages in `free` may be reused once this full transaction id is older than every snapshot.
+  /// The retired pages may be reused once this full transaction id is older than every snapshot.
   uint64 retired_at = 0;
   uint64 free_count = 0;
   Extent free[64] = {};  ///< ascending

@@ -3,6 +3,7 @@
 extern "C" {
 #include <access/xlog.h>
 #include <access/xloginsert.h>
+#include <port/pg_crc32c.h>
 #include <storage/lmgr.h>
 }
 
@@ -23,6 +24,29 @@ void put_last(Page page, size_t offset, std::span<const std::byte> bytes) {
       MAXALIGN(SizeOfPageHeaderData) + offset + bytes.size();
 }
 
+pg_crc32c checksum_of(Page page) {
+  const size_t end = reinterpret_cast<PageHeader>(page)->pd_lower;
+  pg_crc32c checksum = 0;
+  INIT_CRC32C(checksum);
+  COMP_CRC32C(checksum, contents_of(page),
+              std::min(kPageCapacity, end - MAXALIGN(SizeOfPageHeaderData)));
+  FIN_CRC32C(checksum);
+  return checksum;
+}
+
+/// The server's own error for a page that it finds damaged or missing gets the same advice.
+Buffer pin_page(Relation index, BlockNumber block, BufferAccessStrategy strategy) {
+  if (block == InvalidBlockNumber) report_damage(index, block);
+  const auto advise = [](void* /*argument*/) {
+    if (geterrcode() == ERRCODE_DATA_CORRUPTED) errhint("REINDEX the index.");
+  };
+  ErrorContextCallback context{error_context_stack, advise, nullptr};
+  error_context_stack = &context;
+  const Buffer buffer = ReadBufferExtended(index, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
+  error_context_stack = context.previous;
+  return buffer;
+}
+
 }  // namespace
 
 void report_damage(Relation index, BlockNumber block) {
@@ -41,21 +65,21 @@ void report_stranger(Relation index, BlockNumber block) {
       errhint("Retry, or turn on hot_standby_feedback. If it recurs at once, REINDEX the index."));
 }
 
-Buffer lock_page(Relation index, BlockNumber block, PageKind kind, int mode,
+Buffer lock_page(Relation index, BlockNumber block, PageKind kind, Access access,
                  BufferAccessStrategy strategy) {
-  if (block == InvalidBlockNumber) report_damage(index, block);
-  const Buffer buffer = ReadBufferExtended(index, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
-  LockBuffer(buffer, mode);
+  const Buffer buffer = pin_page(index, block, strategy);
+  LockBuffer(buffer, access == Access::kWrite ? BUFFER_LOCK_EXCLUSIVE : BUFFER_LOCK_SHARE);
   Page page = BufferGetPage(buffer);
-  if (PageIsNew(page) || PageGetSpecialSize(page) != MAXALIGN(sizeof(PageTrailer)))
+  if (PageIsNew(page) || PageGetSpecialSize(page) != MAXALIGN(sizeof(PageTrailer)) ||
+      (access != Access::kGlance && trailer_of(page).checksum != checksum_of(page)))
     report_damage(index, block);
   if (trailer_of(page).label.kind != kind) report_stranger(index, block);
   return buffer;
 }
 
-Buffer lock_page(Relation index, BlockNumber block, PageLabel label, int mode,
+Buffer lock_page(Relation index, BlockNumber block, PageLabel label, Access access,
                  BufferAccessStrategy strategy) {
-  const Buffer buffer = lock_page(index, block, label.kind, mode, strategy);
+  const Buffer buffer = lock_page(index, block, label.kind, access, strategy);
   if (trailer_of(BufferGetPage(buffer)).label != label) report_stranger(index, block);
   return buffer;
 }
@@ -80,6 +104,11 @@ void PageEdit::write(size_t offset, std::span<const std::byte> bytes) {
   put_last(page_, offset, bytes);
 }
 
+void PageEdit::apply() {
+  trailer_of(page_).checksum = checksum_of(page_);
+  GenericXLogFinish(log_);
+}
+
 void PageEdit::finish() {
   apply();
   UnlockReleaseBuffer(buffer_);
@@ -92,6 +121,7 @@ void create_meta(Relation index, ForkNumber fork) {
   START_CRIT_SECTION();
   init_page(BufferGetPage(buffer), kMetaLabel);
   put_last(BufferGetPage(buffer), 0, std::as_bytes(std::span(&meta, 1)));
+  trailer_of(BufferGetPage(buffer)).checksum = checksum_of(BufferGetPage(buffer));
   MarkBufferDirty(buffer);
   // Generic WAL would skip the init fork, since its index is unlogged.
   if (fork == INIT_FORKNUM || RelationNeedsWAL(index)) log_newpage_buffer(buffer, true);
@@ -100,9 +130,11 @@ void create_meta(Relation index, ForkNumber fork) {
 }
 
 Meta read_meta(Relation index) {
-  const Buffer buffer = lock_page(index, kMetaBlock, kMetaLabel, BUFFER_LOCK_SHARE);
+  const Buffer buffer = lock_page(index, kMetaBlock, kMetaLabel, Access::kGlance);
+  Page page = BufferGetPage(buffer);
   Meta meta;
-  std::memcpy(&meta, contents_of(BufferGetPage(buffer)), sizeof meta);
+  std::memcpy(&meta, contents_of(page), sizeof meta);
+  const bool sound = trailer_of(page).checksum == checksum_of(page);  // in this version's way
   UnlockReleaseBuffer(buffer);
   if (meta.magic != kMagic) report_damage(index, kMetaBlock);
   if (meta.version != kFormatVersion) {
@@ -111,7 +143,7 @@ Meta read_meta(Relation index) {
                    RelationGetRelationName(index), meta.version, kFormatVersion),
             errhint("REINDEX the index."));
   }
-  if (meta.free_count > std::size(meta.free)) report_damage(index, kMetaBlock);
+  if (!sound || meta.free_count > std::size(meta.free)) report_damage(index, kMetaBlock);
   for (const Chain& chain : {meta.directory, meta.tail}) {
     if (chain.pages > meta.allocated || chain.bytes > uint64{chain.pages} * kPageCapacity) {
       report_damage(index, kMetaBlock);
@@ -121,7 +153,7 @@ Meta read_meta(Relation index) {
 }
 
 void write_meta(Relation index, const Meta& meta) {
-  PageEdit edit(index, lock_page(index, kMetaBlock, kMetaLabel, BUFFER_LOCK_EXCLUSIVE));
+  PageEdit edit(index, lock_page(index, kMetaBlock, kMetaLabel, Access::kWrite));
   edit.write(0, std::as_bytes(std::span(&meta, 1)));
   edit.finish();
 }

@@ -24,12 +24,16 @@ inline std::byte* contents_of(Page page) {
 /// not know, that is a conflict rather than damage.
 [[noreturn]] void report_stranger(Relation index, BlockNumber block);
 
+/// Checksums would double the cost of what each query reads of the tail and the TIDs, so it only
+/// glances at those.
+enum class Access { kGlance, kVerify, kWrite };
+
 /// Pins and locks a page, which must be of the given kind. The caller checks the stamp.
-Buffer lock_page(Relation index, BlockNumber block, PageKind kind, int mode,
+Buffer lock_page(Relation index, BlockNumber block, PageKind kind, Access access,
                  BufferAccessStrategy strategy = nullptr);
 
 /// The same, for a page that must carry the whole label.
-Buffer lock_page(Relation index, BlockNumber block, PageLabel label, int mode,
+Buffer lock_page(Relation index, BlockNumber block, PageLabel label, Access access,
                  BufferAccessStrategy strategy = nullptr);
 
 /// One change to one page, which takes effect with its WAL record in finish().
@@ -47,7 +51,7 @@ class PageEdit {
   void write(size_t offset, std::span<const std::byte> bytes);
 
   /// Leaves the page locked and pinned.
-  void apply() { GenericXLogFinish(log_); }
+  void apply();
   void finish();
 
  private:

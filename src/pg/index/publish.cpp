@@ -29,11 +29,11 @@ bool lock_out_queries(Relation index) {
   return false;
 }
 
-/// Frees the retired pages at once, since no scan is running, and cuts off those at the end.
+/// Cuts off the free pages at the end.
 bool truncate(Relation index) {
   if (!lock_out_queries(index)) return false;
   Meta meta = read_meta(index);
-  meta.retired_at = 0;
+  end_retirement(meta);
   if (meta.free_count > 0) {
     const Extent last = meta.free[meta.free_count - 1];
     if (last.first + last.count == meta.allocated) {
@@ -64,7 +64,8 @@ void Revision::lower(const DirectoryEntry& entry) {
   DirectoryEntry moved = entry;
   lock_writers(index_);
   Meta meta = read_meta(index_);
-  if (find_free_pages(meta, entry.pages()).value_or(InvalidBlockNumber) < entry.first) {
+  if (const Extent* free = find_free_pages(meta, entry.pages());
+      free != nullptr && free->first < entry.first) {
     moved.first = allocate_pages(meta, entry.pages());
     copy_pages(index_, entry, moved.first);
     write_meta(index_, meta);

@@ -45,7 +45,7 @@ void copy_pages(Relation index, const DirectoryEntry& entry, BlockNumber to) {
   for (BlockNumber block = entry.first; block < entry.first + entry.pages(); ++block) {
     const PageLabel label{block < entry.first_tid_block() ? PageKind::kCodes : PageKind::kTids,
                           entry.id[0]};
-    const Buffer buffer = lock_page(index, block, label, BUFFER_LOCK_SHARE);
+    const Buffer buffer = lock_page(index, block, label, Access::kVerify);
     std::byte contents[kPageCapacity];
     const size_t length =
         std::min(kPageCapacity, reinterpret_cast<PageHeader>(BufferGetPage(buffer))->pd_lower -
@@ -78,7 +78,7 @@ void read_segment(Relation index, const DirectoryEntry& entry, std::span<std::by
   for (BlockNumber block = entry.first; !bytes.empty(); ++block) {
     CHECK_FOR_INTERRUPTS();
     const Buffer buffer =
-        lock_page(index, block, {PageKind::kCodes, entry.id[0]}, BUFFER_LOCK_SHARE, strategy);
+        lock_page(index, block, {PageKind::kCodes, entry.id[0]}, Access::kVerify, strategy);
     const std::byte* contents = contents_of(BufferGetPage(buffer));
     const auto* header = reinterpret_cast<const SegmentHeader*>(contents);
     if (block == entry.first && (header->shape != entry.shape || header->rows != entry.rows)) {
@@ -92,16 +92,16 @@ void read_segment(Relation index, const DirectoryEntry& entry, std::span<std::by
   FreeAccessStrategy(strategy);
 }
 
-Buffer lock_tid_page(Relation index, const DirectoryEntry& entry, uint32 slot, int mode,
+Buffer lock_tid_page(Relation index, const DirectoryEntry& entry, uint32 slot, Access access,
                      BufferAccessStrategy strategy) {
   return lock_page(index, entry.first_tid_block() + slot / kTidsPerPage,
-                   {PageKind::kTids, entry.id[0]}, mode, strategy);
+                   {PageKind::kTids, entry.id[0]}, access, strategy);
 }
 
 void read_labels(Relation index, const DirectoryEntry& entry, std::vector<uint64_t>& labels) {
   labels.resize(entry.rows);
   for (uint32 first = 0; first < entry.rows; first += kTidsPerPage) {
-    const Buffer buffer = lock_tid_page(index, entry, first, BUFFER_LOCK_SHARE);
+    const Buffer buffer = lock_tid_page(index, entry, first, Access::kVerify);
     const std::span tids(tids_of(BufferGetPage(buffer)),
                          std::min<size_t>(kTidsPerPage, entry.rows - first));
     std::ranges::transform(tids, &labels[first], label_of);
@@ -110,7 +110,7 @@ void read_labels(Relation index, const DirectoryEntry& entry, std::vector<uint64
 }
 
 ItemPointerData read_tid(Relation index, const DirectoryEntry& entry, uint32 slot) {
-  const Buffer buffer = lock_tid_page(index, entry, slot, BUFFER_LOCK_SHARE);
+  const Buffer buffer = lock_tid_page(index, entry, slot, Access::kGlance);
   const ItemPointerData tid = tids_of(BufferGetPage(buffer))[slot % kTidsPerPage];
   UnlockReleaseBuffer(buffer);
   return tid;

@@ -34,7 +34,7 @@ void read_directory(Relation index, const Meta& meta, Directory& directory);
 void read_segment(Relation index, const DirectoryEntry& entry, std::span<std::byte> bytes);
 
 /// Pins and locks the page that holds the TID of `slot`.
-Buffer lock_tid_page(Relation index, const DirectoryEntry& entry, uint32 slot, int mode,
+Buffer lock_tid_page(Relation index, const DirectoryEntry& entry, uint32 slot, Access access,
                      BufferAccessStrategy strategy = nullptr);
 
 inline ItemPointerData* tids_of(Page page) {

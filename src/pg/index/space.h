@@ -9,13 +9,15 @@ namespace akin::pg {
 /// The first of so many consecutive pages: the lowest that are free, or else new ones.
 BlockNumber allocate_pages(Meta& meta, uint32 count);
 
-/// Where allocate_pages would put them, if not at the end.
-std::optional<BlockNumber> find_free_pages(const Meta& meta, uint32 count);
+/// Where allocate_pages would put them, or null for the end.
+Extent* find_free_pages(Meta& meta, uint32 count);
 
-/// Retires every page but these and the metapage.
-void retire_all_but(Meta& meta, std::span<Extent> used);
+/// Retires every page but these, the metapage and those that are free.
+void retire_all_but(Meta& meta, std::span<const Extent> used);
 
 /// Call once the metapage that retired them has been written. It dates the retired pages.
 void start_retirement(Meta& meta);
+/// Frees them at once, for when no scan is running.
+void end_retirement(Meta& meta);
 
 }  // namespace akin::pg

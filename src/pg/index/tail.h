@@ -19,8 +19,8 @@ void seal_tail(Relation index, Meta& meta);
 /// Visits the rows that VACUUM has not removed. Each row's data lasts until the next is read.
 class TailReader {
  public:
-  TailReader(Relation index, const Meta& meta)
-      : index_(index), chain_(index, meta, PageKind::kTail) {}
+  TailReader(Relation index, const Meta& meta, Access access = Access::kVerify)
+      : index_(index), chain_(index, meta, PageKind::kTail, access) {}
 
   /// False at the end, and when overtaken.
   bool next();

@@ -25,7 +25,7 @@ struct Sweep {
 };
 
 void sweep_tail(const Sweep& sweep, const Meta& meta) {
-  ChainReader tail(sweep.info->index, meta, PageKind::kTail, BUFFER_LOCK_EXCLUSIVE);
+  ChainReader tail(sweep.info->index, meta, PageKind::kTail, Access::kWrite);
   while (!tail.at_end()) {
     TailHeader header;
     tail.read(&header, sizeof header);
@@ -45,7 +45,7 @@ void sweep_segment(const Sweep& sweep, const DirectoryEntry& entry) {
   for (uint32 first = 0; first < entry.rows; first += kTidsPerPage) {
     vacuum_pause();
     const Buffer buffer =
-        lock_tid_page(index, entry, first, BUFFER_LOCK_EXCLUSIVE, sweep.info->strategy);
+        lock_tid_page(index, entry, first, Access::kWrite, sweep.info->strategy);
     std::optional<PageEdit> edit;
     for (size_t i = 0; i < std::min<size_t>(kTidsPerPage, entry.rows - first); ++i) {
       if (!sweep.removes(tids_of(BufferGetPage(buffer))[i])) continue;

@@ -26,9 +26,11 @@ namespace {
 
 constexpr int kMaxSilentIntervals = 5;
 constexpr long kFirstBackOffMs = 50;
-constexpr long kMaxBackOffMs = 5000;
+constexpr long kMaxBackOffMs = 2000;
 /// An engine that lasted this long did not fail for a reason that will recur at once.
 constexpr double kHealthyMs = 10'000;
+/// After so many that did not, a GPU's driver is the likely cause.
+constexpr int kFailuresWithGpus = 3;
 
 EngineProcess engine;
 
@@ -87,15 +89,22 @@ void run_worker() {
   // With no database, but listed in pg_stat_activity, where an administrator can terminate it.
   BackgroundWorkerInitializeConnection(nullptr, nullptr, 0);
 
+  int failures = 0;
   for (long back_off = kFirstBackOffMs;; back_off = std::min(2 * back_off, kMaxBackOffMs)) {
     const kernels::Stopwatch lifetime;
-    if (const char* failure = engine.start(kSocketPath, engine_limits())) {
+    protocol::Limits limits = engine_limits();
+    limits.without_gpus = failures >= kFailuresWithGpus;
+    if (const char* failure = engine.start(kSocketPath, limits)) {
       ereport(LOG, errmsg("akin: %s", failure));
     } else {
       supervise();
       ereport(LOG, errmsg("akin: restarting the engine: %s", wait_result_to_str(engine.stop())));
     }
-    if (lifetime.ms() > kHealthyMs) back_off = kFirstBackOffMs;
+    if (lifetime.ms() > kHealthyMs) {
+      back_off = kFirstBackOffMs;
+      failures = 0;
+    }
+    ++failures;
     wait_for(PGINVALID_SOCKET, back_off);
   }
 }

@@ -1,0 +1,80 @@
+"""Standbys, and tables that are sharded with postgres_fdw."""
+
+import re
+from pathlib import Path
+
+import psycopg
+import pytest
+from conftest import EVERYTHING, NEAREST, SOAK, eventually, meanwhile
+
+MANUAL = Path(__file__).resolve().parents[2] / "docs" / "sharding.md"
+
+
+@pytest.mark.parametrize("feedback", ["on", "off"])
+def test_a_standby_answers_rightly_while_the_primary_compacts(start, feedback):
+    primary = start(f"hot_standby_feedback={feedback}", "max_standby_streaming_delay=50ms")
+    sql = primary.connect()
+    sql.check()
+    replica = start(f"hot_standby_feedback={feedback}", primary=primary)
+    answers = []
+
+    def read():
+        try:
+            session = replica.connect()
+            answers.append(session.check(EVERYTHING + "LIMIT 500"))
+            session("SELECT akin_check('t_v')")
+        except psycopg.Error as error:
+            assert "conflict with recovery" in str(error)
+
+    with meanwhile(read):
+        for round_ in range(6 * SOAK):
+            sql(f"UPDATE t SET v = v * {1.1 if round_ % 2 else 0.9} WHERE id % 3 = {round_ % 3}")
+            sql("VACUUM t")
+    sql.fill(10001, 13000)
+    standby = replica.connect()
+    eventually(lambda: standby.one("SELECT max(id) FROM t") == 13000)
+    assert answers
+    assert "Fallback" not in standby.check()
+    standby.verify()
+    assert standby.device("engine_pid") != sql.device("engine_pid")
+
+    replica.control("promote")
+    standby("DELETE FROM t WHERE id % 2 = 0")
+    standby("VACUUM t")
+    standby.verify()
+    assert standby(NEAREST)[0] == 1
+
+
+def test_the_sharding_recipe_is_exact_and_moves_few_rows(start):
+    on_shard, on_front, nearest, homologs, step = re.findall(
+        r"```sql\n(.*?)```", MANUAL.read_text(), re.S
+    )
+    front = start()
+    sql = front.connect()
+    sql("CREATE TABLE whole AS SELECT id, subvector(v, 1, 3)::vec(3) AS v, translate(md5(id::text),"
+        " '0123456789b', 'GHIKLMNPQRS')::aa_seq AS s FROM t")  # fmt: skip
+    shards = []
+    for number in range(3):
+        cluster = start(bare=True)
+        shards.append(cluster.connect())
+        shards[-1](on_shard)
+        on_front = on_front.replace(f"shard{number}.example", str(cluster.folder))
+    front.psql(on_front.replace("'app'", "'postgres'"))
+    sql("INSERT INTO items TABLE whole")
+    for shard in shards:
+        shard("ANALYZE items; SELECT pg_stat_force_next_flush()")
+
+    for query in (nearest, homologs):
+        values = query.replace("SELECT id, ", "SELECT ")
+        assert sql(values) == sql(values.replace("items", "whole"))
+    sql("SELECT postgres_fdw_disconnect_all()")  # which makes the shards report
+    reads = "SELECT idx_tup_read FROM pg_stat_user_indexes WHERE indexrelname ~ '_[vs]_idx'"
+    for shard in shards:
+        assert max(eventually(lambda shard=shard: all(counts := shard(reads)) and counts)) < 60
+
+    plan = "\n".join(sql(f"EXPLAIN (VERBOSE) {step}"))
+    assert len(re.findall("Remote SQL: SELECT public.kmeans_partial", plan)) == 3
+    start_at = "'{\"max_iterations\": 1, \"init\": [[0,0,0], [1,1,1]]}'"
+    local = f"SELECT unnest(kmeans(v, 2, {start_at})) FROM whole"
+    sharded = f"SELECT unnest(centroids) FROM ({step.rstrip().rstrip(';')}) step (centroids)"
+    assert sql(sharded) == sql(local)
