@@ -39,7 +39,7 @@ def search() -> None:
         database.run(f"ALTER TABLE {table} ADD share float8 DEFAULT random()")
         database.run(f"VACUUM ANALYZE {table}")
     for btree in ("", ", with a btree"):
-        for share in (0.0001, 0.01, 0.1, 0.5):
+        for share in (0.0001, 0.001, 0.01, 0.1, 0.5):
             beside_scan(f"a filter keeps {share * 100:g}%{btree}", data, f"WHERE share < {share}")
         database.run("CREATE INDEX ON ours (share); CREATE INDEX ON theirs (share)")
 

@@ -48,7 +48,7 @@ def test_row_security_holds_in_every_plan(start, indexed):
     owner("UPDATE t SET s = translate(md5(id::text), '0123456789', 'GHIKLMNPQR')")
     owner("INSERT INTO t VALUES (-1, '[1,2,3]', 'W')")  # whose dimensions would be an error
     owner("CREATE INDEX ON t USING akin (s)" if indexed else "DROP INDEX t_v")
-    owner("ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY even ON t USING (id % 2 = 0)")
+    owner("ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY even ON t USING (id % 2 <> 1)")
     owner("CREATE TABLE seen AS SELECT * FROM t WHERE id % 2 = 0; GRANT SELECT ON t TO tenant")
     owner("ANALYZE")
     tenant(SPY)

@@ -40,6 +40,8 @@ constexpr double kThresholdSelectivity = 0.01;
 constexpr double kJoinedRows = 20;
 /// How many rows to expect a reader to take, when there is no LIMIT to say.
 constexpr double kUnknownLimit = 32;
+/// In a table of so many pages, each row that is fetched misses the processor's caches.
+constexpr double kUncachedPages = 4096;
 
 struct DistanceCost {
   Cost arithmetic;
@@ -148,6 +150,7 @@ double cost_search(PlannerInfo* root, const Goal& goal, const IndexOptInfo* inde
                  std::min(surplus, work.filtered) * rerank;
   double fetched = 0;  // to return every row
   Cost run = 0;
+  const double wanted = root->limit_tuples > 0 ? root->limit_tuples : kUnknownLimit;
   const Cost packing = kPackingOperators * cpu_operator_cost;
   if (index != nullptr || goal.repeats > 0) {
     // The codes are resident, so their pages cost no I/O.
@@ -172,8 +175,20 @@ double cost_search(PlannerInfo* root, const Goal& goal, const IndexOptInfo* inde
     path->rows = clamp_row_est(work.filtered * near);
     fetched = clamp_row_est(rows * near);
     const double scans = std::max(goal.repeats, 1.0);  // which share the pages that they read
-    run = index_pages_fetched(fetched * scans, table->pages, 0, root) / scans * work.random_page +
-          fetched * (cpu_index_tuple_cost + work.per_row);
+    const auto pages_for = [&](double fetches) {
+      return index_pages_fetched(fetches * scans, table->pages, 0, root) / scans;
+    };
+    run = pages_for(fetched) * work.random_page;
+    if (goal.order != nullptr) {
+      // A LIMIT is charged an even share of the run, but the first rows each lie on a new page.
+      const double share = std::min(1.0, wanted / path->rows);
+      const Cost page = std::lerp(work.sequential_page, work.random_page,
+                                  std::min(1.0, table->pages / kUncachedPages));
+      const Cost early = std::max(0.0, pages_for(fetched * share) * page - run * share);
+      startup += early;
+      run -= early;
+    }
+    run += fetched * (cpu_index_tuple_cost + work.per_row);
   } else {
     const double share = parallel_divisor(path->parallel_workers);
     startup += table->pages * work.sequential_page +
@@ -193,7 +208,6 @@ double cost_search(PlannerInfo* root, const Goal& goal, const IndexOptInfo* inde
   // The planner will charge for the sort key in the select list, where the rerank's value serves.
   path->total_cost =
       std::max(path->startup_cost, path->total_cost - path->rows * work.planner_distance);
-  const double wanted = root->limit_tuples > 0 ? root->limit_tuples : kUnknownLimit;
   return fetched * std::min(1.0, wanted / path->rows);
 }
 
