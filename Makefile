@@ -6,19 +6,26 @@ CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
 
 # One build folder for each PostgreSQL. It is looked up late, since `make deps` may install it.
-BUILD = build/pg-$$($(PG_CONFIG) --pkglibdir | cksum | cut -d' ' -f1)
+BUILD = build/pg-$$($(PG_CONFIG) --pkglibdir | cksum | cut -d' ' -f1)$(VARIANT)
 STAGE = scripts/stage.sh $(BUILD)
 CLUSTER = scripts/cluster.sh run
 VENV = build/venv
+AGAIN = $(MAKE) --no-print-directory
+PYTEST = -B -m pytest -q -p no:cacheprovider -n $(JOBS)
+NO_GPU = -DAKIN_CUDA=OFF -DAKIN_HIP=OFF -DAKIN_VULKAN=OFF
+NEWEST = scripts/conda-postgres.sh 18 pgvector
+DIST = akin-$(shell sed -n "s/^default_version = '\(.*\)'/\1/p" akin.control)
 
 # $(call compile,FLAGS)
 define compile
 	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
 	  -DPG_CONFIG="$$(command -v $(PG_CONFIG))" $(1) $(CMAKE_FLAGS)
-	@cmake --build $(BUILD) -j $(JOBS)
+	@cmake --build $(BUILD) -j $(JOBS) $(addprefix --target ,$(TARGETS))
 endef
 
-.PHONY: all install installcheck deps build-tests test test-devices test-server demo bench gpu-bundle lint format clean help
+.PHONY: all install uninstall installcheck deb dist deps build-tests test test-devices test-server \
+  test-newest test-clients test-versions test-sanitized test-packages soak demo bench run-bench \
+  gpu-bundle lint format clean help
 .NOTPARALLEL:
 
 all: ## Build the extension, the engine and each GPU module whose tools are found
@@ -26,6 +33,22 @@ all: ## Build the extension, the engine and each GPU module whose tools are foun
 
 install: all ## Install into the PostgreSQL that PG_CONFIG names
 	@cmake --install $(BUILD)
+
+uninstall: ## Remove what install put there
+	rm -f "$(DESTDIR)$$($(PG_CONFIG) --pkglibdir)"/akin.so "$(DESTDIR)$$($(PG_CONFIG) --pkglibdir)"/akin-* \
+	  "$(DESTDIR)$$($(PG_CONFIG) --sharedir)"/extension/akin.control \
+	  "$(DESTDIR)$$($(PG_CONFIG) --sharedir)"/extension/akin--*.sql \
+	  "$(DESTDIR)$$($(PG_CONFIG) --bindir)"/akin-load
+
+deb: ## Make Debian packages in build/deb
+	@scripts/deps.sh build deb
+	$(call compile)
+	@rm -rf build/deb
+	cpack --config $(BUILD)/CPackConfig.cmake -B build/deb
+
+dist: ## Make the source archive for PGXN, of the last commit, in build
+	@mkdir -p build
+	git archive --prefix=$(DIST)/ -o build/$(DIST).zip HEAD
 
 installcheck: ## Run pg_regress against a running server that has Akin installed
 	@test/regress/run.sh
@@ -37,7 +60,7 @@ build-tests:
 	@scripts/deps.sh build test vulkan
 	$(call compile,-DAKIN_TESTS=ON)
 
-test: test-devices test-server ## Run every test, on throwaway clusters
+test: test-devices test-server ## Run the tests, on throwaway clusters
 
 test-devices: build-tests ## Run the tests that do not depend on PostgreSQL's version
 	seq 0 $$(($(JOBS) - 1)) | xargs -P 0 -I {} env GTEST_TOTAL_SHARDS=$(JOBS) GTEST_SHARD_INDEX={} \
@@ -48,7 +71,40 @@ test-devices: build-tests ## Run the tests that do not depend on PostgreSQL's ve
 test-server: build-tests ## Run the tests that do
 	$(STAGE) $(CLUSTER) fsync=off test/regress/run.sh
 	$(STAGE) $(CLUSTER) fsync=off test/sql/run.sh auto cpu
-	$(STAGE) --emulator /usr/bin/python3 -B -m pytest -q -p no:cacheprovider test/server
+	$(STAGE) --emulator /usr/bin/python3 $(PYTEST) test/server --ignore=test/server/clients
+
+test-newest: build-tests ## Run those on 18 with pgvector, with the clients and an upgrade to it
+	@config=$$($(NEWEST)) && $(STAGE) sh -c 'AKIN_OLD_BINDIR=$${PATH%%:*} PATH=$${PATH#*:} "$$@"' - \
+	  $(AGAIN) test-server test-clients PG_CONFIG="$$config" CMAKE_FLAGS="$(CMAKE_FLAGS) $(NO_GPU)"
+
+build/clients/installed: test/server/clients/requirements.txt
+	@scripts/deps.sh clients
+	/usr/bin/python3 -m venv $(@D)
+	$(@D)/bin/pip install -q -r $<
+	touch $@
+
+test-clients: build-tests build/clients/installed
+	$(STAGE) build/clients/bin/python $(PYTEST) test/server/clients
+
+test-versions: ## Run the server's tests on PostgreSQL 15 to 18
+	$(AGAIN) test-server
+	for major in 16 17; do config=$$(scripts/conda-postgres.sh $$major pgvector) && \
+	  $(AGAIN) test-server PG_CONFIG="$$config" CMAKE_FLAGS="$(CMAKE_FLAGS) $(NO_GPU)" || exit; done
+	config=$$(scripts/conda-postgres.sh 15 pgvector) && \
+	  $(AGAIN) test-newest PG_CONFIG="$$config" CMAKE_FLAGS="$(CMAKE_FLAGS) $(NO_GPU)"
+
+test-sanitized: build-tests ## Run the tests under ASan and UBSan, and the engine under TSan
+	$(AGAIN) build-tests VARIANT=-address CMAKE_FLAGS="$(NO_GPU) -DAKIN_SANITIZE=address,undefined"
+	$(AGAIN) build-tests VARIANT=-thread CMAKE_FLAGS="$(NO_GPU) -DAKIN_SANITIZE=thread" \
+	  TARGETS="akin-engine akin-tests"
+	test/sanitized.sh $(BUILD) $(BUILD)-address $(BUILD)-thread
+
+test-packages: deb dist ## Install from each kind of package, run, and uninstall
+	CMAKE_FLAGS="$(NO_GPU)" $(STAGE) test/packages.sh build/deb build/$(DIST).zip
+
+soak: build-tests ## Run the tests of faults, crashes and concurrency for ten times as long
+	AKIN_SOAK=10 $(STAGE) --emulator /usr/bin/python3 $(PYTEST) \
+	  $(patsubst %,test/server/test_%.py,faults durability concurrency replicas)
 
 demo: ## Search and cluster Fashion-MNIST, and search 20,000 proteins
 	@scripts/deps.sh build demo
@@ -62,11 +118,10 @@ $(VENV)/installed: bench/requirements.txt scripts/lint-requirements.txt
 
 bench: ## Measure beside the peers, on conda-forge's PostgreSQL 18
 	@scripts/deps.sh bench
-	@$(MAKE) --no-print-directory $(VENV)/installed
-	@config=$$(scripts/conda-postgres.sh 18 pgvector) && \
-	  $(MAKE) --no-print-directory run-bench PG_CONFIG=$$config
+	@$(AGAIN) $(VENV)/installed
+	@config=$$($(NEWEST)) && \
+	  $(AGAIN) run-bench PG_CONFIG=$$config
 
-.PHONY: run-bench
 run-bench:
 	@scripts/deps.sh build
 	$(call compile)
@@ -81,12 +136,12 @@ gpu-bundle: build-tests ## Pack build/akin-gpu-bundle.tar.xz, which checks a GPU
 
 lint: build-tests ## Check the format and run the linters
 	@scripts/deps.sh lint
-	@$(MAKE) --no-print-directory $(VENV)/installed
+	@$(AGAIN) $(VENV)/installed
 	scripts/lint.sh $(BUILD) $(VENV)
 
 format: ## Format the C++ and the Python
 	@scripts/deps.sh lint
-	@$(MAKE) --no-print-directory $(VENV)/installed
+	@$(AGAIN) $(VENV)/installed
 	git ls-files -co --exclude-standard '*.cpp' '*.h' '*.cu' '*.cuh' | xargs clang-format -i
 	$(VENV)/bin/ruff format -q
 

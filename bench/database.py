@@ -79,7 +79,9 @@ class Database:
 
         return insert
 
-    def searcher(self, table: str, operator: str, where: str = "", limit: int = 10) -> Callable[[bytes], list[int]]:
+    def searcher(
+        self, table: str, operator: str, where: str = "", limit: int = 10
+    ) -> Callable[[bytes], list[int]]:
         query = f"SELECT id FROM {table} {where} ORDER BY v {operator} $1 LIMIT {limit}".encode()
 
         def search(vector: bytes) -> list[int]:

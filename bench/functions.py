@@ -70,7 +70,9 @@ def beside_pgvector() -> None:
                 )
                 ratios.setdefault(title, []).append(f"{theirs / ours:.2f}×")
             database.run("DROP TABLE source, vecs, vectors, vec_copy, vector_copy")
-    print(f"| Dimensions | {' | '.join(map(figure, DIMENSIONS))} |\n|---|{'--:|' * len(DIMENSIONS)}")
+    print(
+        f"| Dimensions | {' | '.join(map(figure, DIMENSIONS))} |\n|---|{'--:|' * len(DIMENSIONS)}"
+    )
     for title, cells in ratios.items():
         print(f"| {title} | {' | '.join(cells)} |")
 
@@ -101,7 +103,9 @@ def bystanders() -> None:
     heading("Queries that do not use Akin")
     loaded, plain = Database(), Database()
     loaded.run("LOAD 'akin'")
-    plain.run("CREATE TABLE other AS SELECT id, id % 7 AS n, random() AS x FROM generate_series(1, 9999) id")
+    plain.run(
+        "CREATE TABLE other AS SELECT id, id % 7 AS n, random() AS x FROM generate_series(1, 9999) id"
+    )
     plain.run("ALTER TABLE other ADD PRIMARY KEY (id); ANALYZE other")
     for title, query in {
         "a lookup": "SELECT x FROM other WHERE id = 5",

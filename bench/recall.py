@@ -46,7 +46,9 @@ def true_neighbours(data: Dataset, step: int) -> list[set[int]]:
         products = queries @ rows.T
         scores = squares - 2 * products if data.operator == "<->" else -products / np.sqrt(squares)
         tenths = np.partition(scores, 9)[:, 9:10]
-        found += [set(step * np.flatnonzero(near)) for near in scores <= tenths + 1e-9 * abs(tenths)]
+        found += [
+            set(step * np.flatnonzero(near)) for near in scores <= tenths + 1e-9 * abs(tenths)
+        ]
     return found
 
 
@@ -72,7 +74,9 @@ def queries_a_second(contender: Contender, queries: Sequence[bytes], clients: in
 
 
 def race(contenders: Sequence[Contender], queries: Sequence[bytes], clients: int) -> list[float]:
-    rounds = [[queries_a_second(one, queries, clients) for one in contenders] for _ in range(ROUNDS)]
+    rounds = [
+        [queries_a_second(one, queries, clients) for one in contenders] for _ in range(ROUNDS)
+    ]
     return [statistics.median(rates) for rates in zip(*rounds, strict=True)]
 
 
@@ -92,7 +96,9 @@ def sweep(data: Dataset, ours: str, theirs: str, where: str) -> charts.Curves:
     @cache
     def recall(contender: Contender) -> float:
         found = map(contender.connect(), queries)
-        return statistics.mean(len(t.intersection(f)) for t, f in zip(truth, found, strict=True)) / 10
+        return (
+            statistics.mean(len(t.intersection(f)) for t, f in zip(truth, found, strict=True)) / 10
+        )
 
     def least_ef_search(target: float) -> int:
         high = 16
@@ -172,6 +178,8 @@ def isotropic() -> None:
     database.run("CREATE TABLE plain (LIKE ours); CREATE INDEX ON plain USING akin (v)")
     database.run("INSERT INTO plain TABLE ours; ANALYZE plain")
     queries = encode_all(data.queries)
-    cells, plain = medians(*(sampler(database.searcher(t, "<->"), queries) for t in ("ours", "plain")))
+    cells, plain = medians(
+        *(sampler(database.searcher(t, "<->"), queries) for t in ("ours", "plain"))
+    )
     row("top-10, with cells", "ms", cells, "the plain scan", plain)
     database.run("DROP TABLE ours, plain")

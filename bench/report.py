@@ -31,7 +31,9 @@ def sampler(
     return sample
 
 
-def medians(*samplers: Callable[[float], list[float]], seconds: float = SECONDS_A_ROUND) -> list[float]:
+def medians(
+    *samplers: Callable[[float], list[float]], seconds: float = SECONDS_A_ROUND
+) -> list[float]:
     """The contenders take turns, so that a change in the machine's load falls on all of them."""
     times: list[list[float]] = [[] for _ in samplers]
     for _ in range(ROUNDS):

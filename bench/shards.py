@@ -45,7 +45,13 @@ def compare() -> None:
         query = f"SELECT kmeans_combine(p) FROM ({' UNION ALL '.join(partials)}) partials (p)"
         return best_of(lambda: front.run(query))[0]
 
-    row("a k-means step, k = 64", "s", step([f"part{n}" for n in SHARDS]), "one table", step(["ours"]))
+    row(
+        "a k-means step, k = 64",
+        "s",
+        step([f"part{n}" for n in SHARDS]),
+        "one table",
+        step(["ours"]),
+    )
     front.run("DROP TABLE sharded, ours; DROP EXTENSION postgres_fdw CASCADE")
     for n in SHARDS:
         front.run(f"DROP DATABASE shard{n} WITH (FORCE)")

@@ -13,6 +13,13 @@ as_root() {
 }
 
 updated=
+apt_get() {
+  [ -n "$updated" ] || as_root apt-get update -qq
+  updated=yes
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get -y -qq --no-install-recommends --no-upgrade "$@" >/dev/null
+}
+
 install() {
   local package missing=()
   for package; do
@@ -21,10 +28,17 @@ install() {
   done
   [ ${#missing[@]} -gt 0 ] || return 0
   echo "Installing ${missing[*]}"
-  [ -n "$updated" ] || as_root apt-get update -qq
-  updated=yes
-  as_root env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends --no-upgrade "${missing[@]}" >/dev/null
+  apt_get install "${missing[@]}"
+}
+
+# Installing it would also start it, so it is only unpacked, into build/pgbouncer.
+unpack_pgbouncer() {
+  [ ! -x build/pgbouncer/usr/sbin/pgbouncer ] || return 0
+  apt_get check
+  mkdir -p build/pgbouncer
+  (cd build/pgbouncer && apt-get download -qq pgbouncer 2>/dev/null)
+  apt_get satisfy "$(dpkg-deb -f build/pgbouncer/*.deb Depends)"
+  dpkg-deb -x build/pgbouncer/*.deb build/pgbouncer
 }
 
 # The major version of the distribution's PostgreSQL: the newest installed, or else its default.
@@ -70,7 +84,7 @@ for group; do
       ;;
     test)
       install postgresql-common libgtest-dev libboost-context-dev python3-pytest python3-psycopg \
-        python3-numpy ccache
+        python3-pytest-xdist python3-numpy ccache
       # pgTAP is plain SQL, so one copy serves every version.
       compgen -G '/usr/share/postgresql/*/extension/pgtap.control' >/dev/null || {
         install_server "$(packaged_major)"
@@ -86,6 +100,8 @@ for group; do
       ;;
     lint) install clang-format clang-tidy shellcheck python3-venv ;;
     arm) install g++-aarch64-linux-gnu qemu-user ;;
+    clients) install python3-venv libpq5 && unpack_pgbouncer ;;
+    deb) install dpkg-dev file git unzip ;;
     bundle) install xz-utils ;;
     *) echo "deps.sh: unknown group $group" >&2 && exit 2 ;;
   esac

@@ -21,4 +21,4 @@ set_target_properties(akin-cuda PROPERTIES CUDA_RUNTIME_LIBRARY Static
 # No fused multiply-adds, as on the CPU.
 target_compile_options(akin-cuda PRIVATE -fmad=false -lineinfo
   $<$<BOOL:${AKIN_WERROR}>:--Werror=all-warnings>)
-install(TARGETS akin-cuda DESTINATION ${PG_PKGLIBDIR})
+install(TARGETS akin-cuda DESTINATION ${PG_PKGLIBDIR} COMPONENT cuda)

@@ -18,4 +18,4 @@ add_custom_command(OUTPUT hip.o DEPENDS ${source} DEPFILE hip.d COMMAND_EXPAND_L
 add_library(akin-hip MODULE ${CMAKE_CURRENT_BINARY_DIR}/hip.o)
 set_target_properties(akin-hip PROPERTIES LINKER_LANGUAGE CXX INSTALL_RPATH_USE_LINK_PATH ON)
 target_link_libraries(akin-hip PRIVATE ${HIP_RUNTIME})
-install(TARGETS akin-hip DESTINATION ${PG_PKGLIBDIR})
+install(TARGETS akin-hip DESTINATION ${PG_PKGLIBDIR} COMPONENT hip)

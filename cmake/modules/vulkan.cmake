@@ -20,6 +20,6 @@ akin_layer(akin-vulkan kernels)
 set_target_properties(akin-vulkan PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_include_directories(akin-vulkan PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(akin-vulkan PRIVATE Vulkan::Vulkan)
-install(TARGETS akin-vulkan DESTINATION ${PG_PKGLIBDIR})
+install(TARGETS akin-vulkan DESTINATION ${PG_PKGLIBDIR} COMPONENT vulkan)
 # Vulkan's structs are meant to be filled in part.
 target_compile_options(akin-vulkan PRIVATE -Wno-missing-field-initializers)

@@ -57,7 +57,8 @@ class Fleet {
   protocol::Outcome run(const Job& job, const Plan& plan);
 
  private:
-  void add_module(protocol::Api api, const std::filesystem::path& path, bool shunned, const Log& log);
+  void add_module(protocol::Api api, const std::filesystem::path& path, bool shunned,
+                  const Log& log);
   protocol::Outcome run_parts(const Job& job, const Crew& crew, const std::vector<Part>& parts);
 
   std::deque<Station> stations_;  // the GPUs, then the CPU

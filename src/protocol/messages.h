@@ -220,7 +220,9 @@ struct Limits {
   int64_t gpu_memory = kAutomatic;
   bool without_gpus = false;  ///< for an engine that starts after several have failed
 
-  static void fields(auto& self, auto& visit) { visit(self.threads, self.memory, self.gpu_memory, self.without_gpus); }
+  static void fields(auto& self, auto& visit) {
+    visit(self.threads, self.memory, self.gpu_memory, self.without_gpus);
+  }
 };
 
 /// To the worker: a sign of life at least once in kReportIntervalMs, with any line for the log.

@@ -17,7 +17,8 @@ from pathlib import Path
 import psycopg
 import pytest
 
-CLUSTER_SH = Path(__file__).resolve().parents[2] / "scripts" / "cluster.sh"
+ROOT = Path(__file__).resolve().parents[2]
+CLUSTER_SH = ROOT / "scripts" / "cluster.sh"
 NEAREST = "SELECT id FROM t ORDER BY v <-> (SELECT v FROM t WHERE id = 1) LIMIT 10"
 EVERYTHING = NEAREST.replace("LIMIT 10", "")
 WORKERS = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'akin worker'"
@@ -35,6 +36,11 @@ def eventually(condition, seconds=30):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.02)
     return result
+
+
+def code_blocks(page, language):
+    """The examples in a page of the manual."""
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
 
 
 def has_ended(pid):
@@ -152,7 +158,9 @@ class Cluster:
         return subprocess.run(command, env=self.environment, check=True, **options)
 
     def psql(self, script, **options):
-        return self.client("psql", "-XqAt", "-v", "ON_ERROR_STOP=1", input=script, text=True, **options)
+        return self.client(
+            "psql", "-XqAt", "-v", "ON_ERROR_STOP=1", input=script, text=True, **options
+        )
 
     def limit(self, pid, **limits):
         """Sets the soft limits of one of the cluster's processes, by prlimit's names."""

@@ -46,7 +46,7 @@ def test_row_security_holds_in_every_plan(start, indexed):
     owner, tenant = cluster.connect(), tenant_of(cluster)
     owner("DELETE FROM t WHERE id > 3000; ALTER TABLE t ALTER v TYPE vec, ADD s aa_seq")
     owner("UPDATE t SET s = translate(md5(id::text), '0123456789', 'GHIKLMNPQR')")
-    owner("INSERT INTO t VALUES (-1, '[1,2,3]', 'W')")  # whose dimensions would be an error
+    owner("INSERT INTO t VALUES (9999, '[1,2,3]', 'W')")  # whose dimensions would be an error
     owner("CREATE INDEX ON t USING akin (s)" if indexed else "DROP INDEX t_v")
     owner("ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY even ON t USING (id % 2 <> 1)")
     owner("CREATE TABLE seen AS SELECT * FROM t WHERE id % 2 = 0; GRANT SELECT ON t TO tenant")
@@ -138,6 +138,8 @@ def test_nothing_depends_on_the_search_path(start):
         "SELECT format('%I(%s)', proname, oidvectortypes(proargtypes)) FROM pg_proc WHERE"
         " pronamespace = 'ours'::regnamespace AND oidvectortypes(proargtypes) !~ 'internal|cstring'"
     ):
-        sql(f"CREATE FUNCTION hostile.{signature} RETURNS int LANGUAGE plpgsql AS 'BEGIN RAISE; END'")
+        sql(
+            f"CREATE FUNCTION hostile.{signature} RETURNS int LANGUAGE plpgsql AS 'BEGIN RAISE; END'"
+        )
     sql("SET search_path = hostile, pg_catalog, ours")
     assert sql(CALLS.format("ours")) == expected

@@ -94,7 +94,9 @@ def test_a_cursor_outlasts_compactions(start):
     writer.verify()
 
 
-@pytest.mark.parametrize("upkeep", ["VACUUM (INDEX_CLEANUP on) t", "REINDEX INDEX CONCURRENTLY t_v"])
+@pytest.mark.parametrize(
+    "upkeep", ["VACUUM (INDEX_CLEANUP on) t", "REINDEX INDEX CONCURRENTLY t_v"]
+)
 def test_searches_stay_exact_under_writes_and_upkeep(start, upkeep):
     cluster = start()
     maintainer, reader, checker = (cluster.connect() for _ in range(3))

@@ -129,7 +129,9 @@ def test_pg_upgrade_keeps_the_indexes(start, layout):
     old.control("stop")
 
     new = start(bare=True)
-    differ = new.connect().one("SHOW data_checksums") != ("on" if checksums == "--enable" else "off")
+    differ = new.connect().one("SHOW data_checksums") != (
+        "on" if checksums == "--enable" else "off"
+    )
     new.control("stop")
     if differ:
         new.script("as-owner", "pg_checksums", "-N", checksums, new.data)

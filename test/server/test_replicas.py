@@ -1,13 +1,10 @@
 """Standbys, and tables that are sharded with postgres_fdw."""
 
 import re
-from pathlib import Path
 
 import psycopg
 import pytest
-from conftest import EVERYTHING, NEAREST, SOAK, eventually, meanwhile
-
-MANUAL = Path(__file__).resolve().parents[2] / "docs" / "sharding.md"
+from conftest import EVERYTHING, NEAREST, SOAK, code_blocks, eventually, meanwhile
 
 
 @pytest.mark.parametrize("feedback", ["on", "off"])
@@ -46,9 +43,7 @@ def test_a_standby_answers_rightly_while_the_primary_compacts(start, feedback):
 
 
 def test_the_sharding_recipe_is_exact_and_moves_few_rows(start):
-    on_shard, on_front, nearest, homologs, step = re.findall(
-        r"```sql\n(.*?)```", MANUAL.read_text(), re.S
-    )
+    on_shard, on_front, nearest, homologs, step = code_blocks("sharding.md", "sql")
     front = start()
     sql = front.connect()
     sql("CREATE TABLE whole AS SELECT id, subvector(v, 1, 3)::vec(3) AS v, translate(md5(id::text),"
@@ -74,7 +69,7 @@ def test_the_sharding_recipe_is_exact_and_moves_few_rows(start):
 
     plan = "\n".join(sql(f"EXPLAIN (VERBOSE) {step}"))
     assert len(re.findall("Remote SQL: SELECT public.kmeans_partial", plan)) == 3
-    start_at = "'{\"max_iterations\": 1, \"init\": [[0,0,0], [1,1,1]]}'"
+    start_at = '\'{"max_iterations": 1, "init": [[0,0,0], [1,1,1]]}\''
     local = f"SELECT unnest(kmeans(v, 2, {start_at})) FROM whole"
     sharded = f"SELECT unnest(centroids) FROM ({step.rstrip().rstrip(';')}) step (centroids)"
     assert sql(sharded) == sql(local)

@@ -150,7 +150,8 @@ TEST(Cells, ReachTheCalibratedRecallForUnseenQueries) {
         ASSERT_GT(one.budget, 0U);
         ASSERT_LT(one.budget, rows.size() / 4);
         const std::vector<Candidate> found = index.run({&one, 1}).candidates[0];
-        for (const Candidate& row : exact) shared += std::binary_search(found.begin(), found.end(), row) ? 1 : 0;
+        for (const Candidate& row : exact)
+          shared += std::binary_search(found.begin(), found.end(), row) ? 1 : 0;
       }
       EXPECT_GE(static_cast<double>(shared), recall * count * kQueries);
     }

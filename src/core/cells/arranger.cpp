@@ -61,8 +61,7 @@ class Arranger {
     std::vector<Calibrator::HeldOut> held_out;
     for (size_t i = 0; i < stocks.size(); ++i) {
       std::ranges::shuffle(members[i], std::minstd_rand());
-      for (const uint32_t row :
-           std::span(members[i]).first(quota(sampled, i))) {
+      for (const uint32_t row : std::span(members[i]).first(quota(sampled, i))) {
         stocks[i].decode(row, vector_.data());
         sample.insert(sample.end(), vector_.begin(), vector_.end());
       }

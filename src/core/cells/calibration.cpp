@@ -5,9 +5,7 @@
 namespace akin {
 namespace {
 
-/// The share of the rows past which an exact search does as well: one that prunes, and one that
-/// not.
-constexpr double kMostWithPruning = 0.1;
+/// Past this share of what an exact search reads, that does as well.
 constexpr double kMost = 0.8;
 
 /// The two steps around a value, on a logarithmic scale, and the weight of the second.
@@ -32,7 +30,7 @@ uint32_t Calibration::budget_for(Metric metric, double depth, double recall) con
   };
   const double deeper = std::max(1.0, depth / std::ranges::max(kDepths));
   const double budget = std::max(std::lerp(at(row), at(row + 1), down) * deeper, depth);
-  return budget < rows * (prunes_under(metric) ? kMostWithPruning : kMost)
+  return budget < rows * kMost * (prunes_under(metric) ? pruned_share : 1)
              ? static_cast<uint32_t>(budget) + 1
              : 0;
 }

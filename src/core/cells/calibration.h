@@ -14,9 +14,10 @@ struct Calibration {
   static constexpr float kMisses[] = {0.5F, 0.2F, 0.1F, 0.05F, 0.02F, 0.01F, 0.005F, 0.002F};
   static constexpr size_t kMetrics = 3;
 
-  uint32_t dims = 0;    ///< zero if there is none
-  uint32_t prunes = 0;  ///< a bit for each metric under which an exact search can skip most rows
-  float rows = 0;       ///< in cells
+  uint32_t dims = 0;       ///< zero if there is none
+  uint32_t prunes = 0;     ///< a bit for each metric under which an exact search can skip most rows
+  float rows = 0;          ///< in cells
+  float pruned_share = 1;  ///< about how much of their codes such a search reads
   /// The rows of the nearest cells that must be scanned.
   float budgets[kMetrics][std::size(kDepths)][std::size(kMisses)] = {};
 

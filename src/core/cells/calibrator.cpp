@@ -16,8 +16,10 @@ constexpr uint32_t kDeepest = 1000;
 /// The rest is for the chance in a user's own sample of queries.
 constexpr double kMargin = 2.5;
 constexpr double kPartOfAllowed = 0.8;
-/// An exact search prunes if the cells' radii leave less than this share of the rows.
-constexpr double kPrunedShare = 0.4;
+/// An exact search prunes if it then reads less than this share of the codes.
+constexpr double kPrunedShare = 0.5;
+/// About the share of the blocks that coarse forms leave.
+constexpr double kSurvivingShare = 0.08;
 
 /// For each neighbour of a query, nearest first, the least budget that reaches it.
 using Needs = std::vector<float>;
@@ -117,9 +119,15 @@ void Calibrator::calibrate(std::span<Trial> trials, Calibration& calibration) {
   }
 
   const auto metric = static_cast<size_t>(trials.front().search.options.metric);
-  const bool radii_prune =
-      unpruned < kPrunedShare * calibration.rows * static_cast<double>(trials.size());
-  if (metric == 0 && (radii_prune || segments.front().header().axes > 0)) calibration.prunes = 1;
+  double share = unpruned / calibration.rows / static_cast<double>(trials.size());
+  if (const SegmentHeader& header = segments.front().header(); header.axes > 0) {
+    share = kSurvivingShare + share * static_cast<double>(kernels::block_bytes(header.axes + 1)) /
+                                  static_cast<double>(kernels::block_bytes(header.shape));
+  }
+  if (metric == 0 && share < kPrunedShare) {
+    calibration.prunes = 1;
+    calibration.pruned_share = static_cast<float>(share);
+  }
   for (size_t row = 0; row < std::size(Calibration::kDepths); ++row) {
     work_.pause();
     for (size_t column = 0; column < std::size(Calibration::kMisses); ++column) {

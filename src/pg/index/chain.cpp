@@ -34,8 +34,7 @@ PageEdit turn_page(Relation index, Meta& meta, PageKind kind) {
     return PageEdit::blank(index, next, {kind, chain.stamp});
   }
   // A full image of a page that is all but empty is smaller than its difference from the old one.
-  const PageEdit edit(index, lock_page(index, next, kind, Access::kWrite),
-                      GENERIC_XLOG_FULL_IMAGE);
+  const PageEdit edit(index, lock_page(index, next, kind, Access::kWrite), GENERIC_XLOG_FULL_IMAGE);
   trailer_of(edit.page()).label.stamp = chain.stamp;
   return edit;
 }
@@ -47,9 +46,10 @@ void append_to_chain(Relation index, Meta& meta, PageKind kind, std::span<const 
   while (!bytes.empty()) {
     const size_t offset = chain.bytes % kPageCapacity;
     const size_t length = std::min(bytes.size(), kPageCapacity - offset);
-    PageEdit edit = offset == 0 ? turn_page(index, meta, kind)
-                                : PageEdit(index, lock_page(index, chain.last, {kind, chain.stamp},
-                                                            Access::kWrite));
+    PageEdit edit =
+        offset == 0
+            ? turn_page(index, meta, kind)
+            : PageEdit(index, lock_page(index, chain.last, {kind, chain.stamp}, Access::kWrite));
     edit.write(offset, bytes.first(length));
     edit.finish();
     chain.bytes += length;

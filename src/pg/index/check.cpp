@@ -100,8 +100,7 @@ class Check {
 };
 
 void require_ownership(Oid table) {
-  const Oid owner =
-      GetSysCacheOid1(RELOID, Anum_pg_class_relowner, ObjectIdGetDatum(table));
+  const Oid owner = GetSysCacheOid1(RELOID, Anum_pg_class_relowner, ObjectIdGetDatum(table));
   if (!has_privs_of_role(GetUserId(), owner))
     aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(table));
 }

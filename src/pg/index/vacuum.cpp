@@ -44,8 +44,7 @@ void sweep_segment(const Sweep& sweep, const DirectoryEntry& entry) {
   Relation index = sweep.info->index;
   for (uint32 first = 0; first < entry.rows; first += kTidsPerPage) {
     vacuum_pause();
-    const Buffer buffer =
-        lock_tid_page(index, entry, first, Access::kWrite, sweep.info->strategy);
+    const Buffer buffer = lock_tid_page(index, entry, first, Access::kWrite, sweep.info->strategy);
     std::optional<PageEdit> edit;
     for (size_t i = 0; i < std::min<size_t>(kTidsPerPage, entry.rows - first); ++i) {
       if (!sweep.removes(tids_of(BufferGetPage(buffer))[i])) continue;
