@@ -1,4 +1,4 @@
-"""k-means, DBSCAN and distance matrices through SQL, beside libraries that hold the data already."""
+"""k-means, DBSCAN and distance matrices through SQL, beside libraries with the data in memory."""
 
 from functools import partial
 
@@ -82,7 +82,8 @@ def kmeans(data: Dataset, ks: tuple[int, ...]) -> None:
         for name, peer in peers.items():
             theirs, centroids = best_of(peer)
             print(
-                f"| {k:,} | {figure(seconds)} s | {name} | {figure(theirs)} s | {figure(theirs / seconds)}×"
+                f"| {k:,} | {figure(seconds)} s | {name} | {figure(theirs)} s"
+                f" | {figure(theirs / seconds)}×"
                 f" | {ours / inertia(rows, centroids) - 1:+.2%} |",
                 flush=True,
             )
@@ -97,7 +98,8 @@ def dbscan(cases: list[tuple[Dataset, int, float]]) -> None:
         rows = data.rows[:count]
         database.create("items", "vec", rows)
         metric = "l2" if data.operator == "<->" else "cosine"
-        query = f"SELECT id, coalesce(dbscan(v, {eps}, {MIN_POINTS}, '{metric}') OVER (), 0) AS label FROM items"
+        call = f"dbscan(v, {eps}, {MIN_POINTS}, '{metric}') OVER ()"
+        query = f"SELECT id, coalesce({call}, 0) AS label FROM items"
         seconds, _ = best_of(partial(database.rows, f"SELECT max(label) FROM ({query}) labels"))
         # Between unit vectors, scikit-learn is far faster by the Euclidean distance.
         model = DBSCAN(

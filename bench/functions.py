@@ -62,7 +62,8 @@ def beside_pgvector() -> None:
             for form in ("text", "binary"):
                 database.run(f"COPY source (v) TO '{folder}/{form}' (FORMAT {form})")
                 work[f"`COPY FROM`, {form}"] = (
-                    f"TRUNCATE {{type}}_copy; COPY {{type}}_copy FROM '{folder}/{form}' (FORMAT {form})"
+                    f"TRUNCATE {{type}}_copy;"
+                    f" COPY {{type}}_copy FROM '{folder}/{form}' (FORMAT {form})"
                 )
             for title, statement in work.items():
                 ours, theirs = least_in_turns(
@@ -104,7 +105,8 @@ def bystanders() -> None:
     loaded, plain = Database(), Database()
     loaded.run("LOAD 'akin'")
     plain.run(
-        "CREATE TABLE other AS SELECT id, id % 7 AS n, random() AS x FROM generate_series(1, 9999) id"
+        "CREATE TABLE other AS SELECT id, id % 7 AS n, random() AS x"
+        " FROM generate_series(1, 9999) id"
     )
     plain.run("ALTER TABLE other ADD PRIMARY KEY (id); ANALYZE other")
     for title, query in {

@@ -47,7 +47,8 @@ def true_neighbours(data: Dataset, step: int) -> list[set[int]]:
         scores = squares - 2 * products if data.operator == "<->" else -products / np.sqrt(squares)
         tenths = np.partition(scores, 9)[:, 9:10]
         found += [
-            set(step * np.flatnonzero(near)) for near in scores <= tenths + 1e-9 * abs(tenths)
+            set((step * np.flatnonzero(near)).tolist())
+            for near in scores <= tenths + 1e-9 * abs(tenths)
         ]
     return found
 

@@ -1,4 +1,4 @@
-"""A table on three shards, which are databases of the same server, beside the table in one piece."""
+"""A table on three shards, which are databases of the same server, beside the whole table."""
 
 import os
 

@@ -25,7 +25,8 @@ CALLS = """
     SELECT {0}.kmeans(v, 2)::pg_catalog.text FROM public.t UNION ALL
     SELECT {0}.avg(v)::pg_catalog.text FROM public.t UNION ALL
     SELECT {0}.kmeans_combine(p)::pg_catalog.text FROM (
-      SELECT {0}.kmeans_partial(v, ARRAY(SELECT v FROM public.t LIMIT 2)) p FROM public.t) partials UNION ALL
+      SELECT {0}.kmeans_partial(v, ARRAY(SELECT v FROM public.t LIMIT 2)) p FROM public.t
+    ) partials UNION ALL
     (SELECT {0}.dbscan(v, 3, 3) OVER ()::pg_catalog.text FROM public.t LIMIT 9) UNION ALL
     SELECT {0}.distance_matrix(ARRAY(SELECT v FROM public.t LIMIT 2))::pg_catalog.text UNION ALL
     SELECT {0}.sw_align('MKW'::{0}.aa_seq, 'MKWV')::pg_catalog.text UNION ALL
@@ -139,7 +140,8 @@ def test_nothing_depends_on_the_search_path(start):
         " pronamespace = 'ours'::regnamespace AND oidvectortypes(proargtypes) !~ 'internal|cstring'"
     ):
         sql(
-            f"CREATE FUNCTION hostile.{signature} RETURNS int LANGUAGE plpgsql AS 'BEGIN RAISE; END'"
+            f"CREATE FUNCTION hostile.{signature} RETURNS int"
+            " LANGUAGE plpgsql AS 'BEGIN RAISE; END'"
         )
     sql("SET search_path = hostile, pg_catalog, ours")
     assert sql(CALLS.format("ours")) == expected

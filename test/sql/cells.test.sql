@@ -9,7 +9,7 @@ FROM pool a, pool b, pool c WHERE a.n < 100 AND b.n >= 100 AND c.n = (a.n * 7 + 
 CREATE TABLE queries AS SELECT id, v FROM source WHERE id % 333 = 0;
 CREATE TABLE t WITH (autovacuum_enabled = off) AS SELECT * FROM source WHERE id % 333 > 0;
 CREATE INDEX t_v ON t USING akin (v);
-CREATE STATISTICS ON (id % 20) FROM t;
+CREATE STATISTICS twentieth ON (id % 20) FROM t;
 ANALYZE t;
 SELECT v AS fresh FROM queries WHERE id = 333 \gset
 \set nearest 'SELECT id, v <-> ' :'fresh' ' AS d FROM t ORDER BY d'

@@ -1,6 +1,5 @@
 // Searches that skip cells and blocks, held against the plain scan of the same segments.
 
-#include <ranges>
 #include <set>
 
 #include "src/core/cells/arranger.h"
@@ -108,7 +107,9 @@ TEST(Cells, HoldEveryRowOnce) {
   std::multiset<uint64_t> labels;
   for (const PackedSegment& segment : Arranged(rows).segments)
     labels.insert(segment.labels.begin(), segment.labels.end());
-  EXPECT_TRUE(std::ranges::equal(labels, std::views::iota(kQueries, rows.size())));
+  std::vector<uint64_t> expected(rows.size() - kQueries);
+  std::iota(expected.begin(), expected.end(), kQueries);
+  EXPECT_TRUE(std::ranges::equal(labels, expected));
 }
 
 TEST(Cells, PruneMostOfStructuredDataAndLoseNothing) {

@@ -103,7 +103,8 @@ float Projection::project(Floats vector, float* coarse, std::vector<float>& buff
 
   // The coordinates are off by at most `relative` times the length, and the rest's square by
   // `doubt`.
-  const double relative = 0x1p-23 * (dims_ / kernels::kPartialSums + 16) * std::sqrt(axes_);
+  const double relative =
+      0x1p-23 * (static_cast<double>(dims_) / kernels::kPartialSums + 16) * std::sqrt(axes_);
   const double doubt = 3 * relative * square;
   const double of_rest = rest * rest > doubt ? doubt / rest : std::sqrt(doubt);
   return static_cast<float>(relative * std::sqrt(square) + of_rest) + kSmallestLength;

@@ -23,7 +23,8 @@ constexpr size_t kLabelBatchBytes = size_t{16} << 20;
 class Roots {
  public:
   explicit Roots(uint32_t dims)
-      : slack_(0x1p-24F * static_cast<float>(dims / kernels::kPartialSums + 16)) {}
+      : slack_(0x1p-24F *
+               static_cast<float>(kernels::groups_for(dims, kernels::kPartialSums) + 16)) {}
 
   float low(float square) const {
     // Written with selects, which are vectorised.

@@ -74,15 +74,16 @@ class Check {
     MemoryContextReset(check.row_context_);
 
     const uint64 label = label_of(*tid);
-    const auto found = std::ranges::equal_range(check.entries_, label, {},
-                                                [](uint64 entry) { return entry >> 16; });
+    const auto found = std::ranges::lower_bound(check.entries_, entry_of(label, 0));
+    const auto count =
+        std::ranges::upper_bound(check.entries_, entry_of(label, UINT16_MAX)) - found;
     ++check.rows_;
-    if (found.size() == 1 && found.front() == entry_of(label, shape)) return;
+    if (count == 1 && *found == entry_of(label, shape)) return;
     ereport(ERROR, errcode(ERRCODE_INDEX_CORRUPTED),
             errmsg("index \"%s\" has %s for row (%u,%u)", RelationGetRelationName(index),
-                   found.empty()       ? "no entry"
-                   : found.size() == 1 ? "a wrong entry"
-                                       : "several entries",
+                   count == 0   ? "no entry"
+                   : count == 1 ? "a wrong entry"
+                                : "several entries",
                    ItemPointerGetBlockNumber(tid), ItemPointerGetOffsetNumber(tid)),
             errhint("REINDEX the index."));
   }

@@ -3,7 +3,7 @@
 #include "src/pg/boundary.h"
 #include "src/pg/executor/lookahead.h"
 #include "src/pg/executor/search_plan.h"
-#include "src/pg/planner/paths.h"
+#include "src/pg/planner/search_path.h"
 
 extern "C" {
 #include <optimizer/optimizer.h>

@@ -3,7 +3,7 @@
 #include "src/pg/boundary.h"
 #include "src/pg/executor/node.h"
 #include "src/pg/index/handler.h"
-#include "src/pg/planner/cost.h"
+#include "src/pg/planner/search_path.h"
 #include "src/pg/settings.h"
 
 extern "C" {
@@ -11,9 +11,7 @@ extern "C" {
 #include <catalog/pg_opfamily.h>
 #include <catalog/pg_type.h>
 #include <nodes/nodeFuncs.h>
-#include <optimizer/clauses.h>
 #include <optimizer/optimizer.h>
-#include <optimizer/paramassign.h>
 #include <optimizer/pathnode.h>
 #include <optimizer/paths.h>
 #include <optimizer/restrictinfo.h>
@@ -30,122 +28,6 @@ constexpr double kFewRows = 32;
 constexpr double kUnknownRepeats = 100;
 
 set_rel_pathlist_hook_type next_hook = nullptr;
-
-/// Splits the quals at the first that needs the distance, which is where a sequential scan
-/// would first compute it. Row security's quals, and a user's guards, stay ahead of it.
-int count_quals_before(PlannerInfo* root, const RelOptInfo* table, const List* quals, Expr* call) {
-  int position = 0;
-  for (; position < list_length(quals); ++position) {
-    auto* qual = static_cast<Expr*>(list_nth(quals, position));
-    const auto comparison = match_comparison(root, table, qual);
-    const auto distance = comparison ? comparison->ranking.distance : find_score(root, table, qual);
-    if (distance && equal(distance->call, call)) break;
-  }
-  return position;
-}
-
-Plan* make_plan(PlannerInfo* root, RelOptInfo* table, CustomPath* path, List* targets,
-                List* clauses, List* /*children*/) {
-  CustomScan* plan = makeNode(CustomScan);
-  plan->methods = &kSearchScanMethods;
-  plan->flags = path->flags;
-  plan->scan.scanrelid = table->relid;
-  plan->scan.plan.targetlist = targets;
-  plan->scan.plan.qual = extract_actual_clauses(clauses, false);
-  plan->custom_exprs = list_copy_tail(path->custom_private, 1);
-
-  SearchPlan search = SearchPlan::from(path->custom_private);
-  search.quals_before = count_quals_before(root, table, plan->scan.plan.qual,
-                                           static_cast<Expr*>(linitial(plan->custom_exprs)));
-  search.distance_param =
-      generate_new_exec_param(root, exprType(static_cast<Node*>(linitial(plan->custom_exprs))), -1,
-                              InvalidOid)
-          ->paramid;
-  plan->custom_private = search.to_list();
-  return &plan->scan.plan;
-}
-
-/// For a join of two partitions.
-List* reparameterise(PlannerInfo* root, List* custom_private, RelOptInfo* outer) {
-  return refer_to_partition(root, custom_private, outer);
-}
-
-const CustomPathMethods kPathMethods = {kSearchNodeName, callback<make_plan>, reparameterise};
-
-/// Whether the select list is computed by the scan of the query's only table.
-bool projects_in_scan(const PlannerInfo* root) {
-  const ::Query* query = root->parse;
-  return bms_membership(root->all_baserels) == BMS_SINGLETON && !query->hasAggs &&
-         !query->hasWindowFuncs && !query->hasTargetSRFs && query->groupClause == NIL &&
-         query->groupingSets == NIL && query->havingQual == nullptr;
-}
-
-/// The LIMIT and any OFFSET, if they count just the rows that the scan returns.
-List* limits_of(const PlannerInfo* root) {
-  const ::Query* query = root->parse;
-  if (query->limitCount == nullptr || !projects_in_scan(root) || query->distinctClause != NIL ||
-      query->rowMarks != NIL)
-    return NIL;
-  // The planner writes min() and max() as such a query, and they must stay exact.
-  const char* name =
-      query->targetList != NIL ? linitial_node(TargetEntry, query->targetList)->resname : nullptr;
-  if (name != nullptr && std::strcmp(name, "agg_target") == 0) return NIL;
-  List* limits = query->limitOffset != nullptr ? list_make2(query->limitCount, query->limitOffset)
-                                               : list_make1(query->limitCount);
-  auto* node = reinterpret_cast<Node*>(limits);
-  return contain_volatile_functions(node) || contain_subplans(node) ? NIL : limits;
-}
-
-Path* make_path(PlannerInfo* root, RelOptInfo* table, const Goal& goal, const IndexOptInfo* index,
-                int workers) {
-  CustomPath* custom = makeNode(CustomPath);
-  custom->methods = &kPathMethods;
-  custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
-  Path* path = &custom->path;
-  path->pathtype = T_CustomScan;
-  path->parent = table;
-  path->pathtarget = table->reltarget;
-  path->param_info = goal.join;
-  path->pathkeys = goal.order != nullptr ? list_make1(goal.order) : NIL;
-  path->parallel_aware = workers > 0;
-  path->parallel_workers = workers;
-  // Each parallel worker would pack the whole table.
-  path->parallel_safe = table->consider_parallel && (index != nullptr || goal.repeats == 0) &&
-                        is_parallel_safe(root, reinterpret_cast<Node*>(goal.distance.call));
-
-  // NaN is the greatest float, so it comes first in descending order and passes "> x".
-  const bool has_threshold = goal.threshold_clause != nullptr;
-  List* limits = index != nullptr && goal.order != nullptr && !has_threshold &&
-                         !goal.distance.function.aligns()
-                     ? limits_of(root)
-                     : NIL;
-  const SearchPlan search{
-      .index = index != nullptr ? index->indexoid : InvalidOid,
-      .function = goal.distance.function,
-      .column_position = goal.distance.column_position,
-      .paired = goal.distance.paired,
-      .ordered = goal.order != nullptr,
-      .nulls_first = goal.order != nullptr && goal.order->pk_nulls_first,
-      .nan_first = goal.order != nullptr && sorts_descending(goal.order),
-      .has_threshold = has_threshold,
-      .threshold_keeps_nan = has_threshold && goal.threshold.greater,
-      .threshold_line = goal.threshold.ranking.line,
-      .repeats = goal.repeats > 0,
-      .lookahead_param = goal.repeats > 0
-                             ? generate_new_exec_param(root, INTERNALOID, -1, InvalidOid)->paramid
-                             : 0,
-      .limited = limits != NIL,
-      .reads_one_more = list_length(root->query_pathkeys) > 1 ||
-                        root->parse->limitOption == LIMIT_OPTION_WITH_TIES,
-      .hides_rows = root->qual_security_level > 0,
-      .expected_fetches = cost_search(root, goal, index, path),
-      .fetches_per_row =
-          index != nullptr ? std::max(1.0, index->tuples / clamp_row_est(table->rows)) : 1};
-  custom->custom_private = lappend(search.to_list(), goal.distance.call);
-  if (has_threshold) custom->custom_private = lappend(custom->custom_private, goal.threshold.value);
-  custom->custom_private = list_concat(custom->custom_private, limits);
-  return path;
-}
 
 IndexOptInfo* find_index(const RelOptInfo* table, const Distance& distance) {
   IndexOptInfo* smallest = nullptr;
@@ -226,17 +108,17 @@ void add_search(PlannerInfo* root, RelOptInfo* table, Goal goal) {
     table->pathlist = without_sequential_scans(table->pathlist);
     table->partial_pathlist = without_sequential_scans(table->partial_pathlist);
   }
-  if (index != nullptr) add_path(table, make_path(root, table, goal, index, 0));
+  if (index != nullptr) add_path(table, make_search_path(root, table, goal, index, 0));
   if (!reads_heap) return;
   if (!can_pack(table, goal)) goal.repeats = 0;
-  Path* path = make_path(root, table, goal, nullptr, 0);
+  Path* path = make_search_path(root, table, goal, nullptr, 0);
   // Sequences are scored on the engine's threads.
   const int workers =
       !aligns && path->parallel_safe && goal.join == nullptr
           ? compute_parallel_worker(table, table->pages, -1, max_parallel_workers_per_gather)
           : 0;
   add_path(table, path);
-  if (workers > 0) add_partial_path(table, make_path(root, table, goal, nullptr, workers));
+  if (workers > 0) add_partial_path(table, make_search_path(root, table, goal, nullptr, workers));
 }
 
 std::optional<Goal> match_order(PlannerInfo* root, RelOptInfo* table) {
@@ -321,11 +203,6 @@ void add_paths(PlannerInfo* root, RelOptInfo* table, Index position, RangeTblEnt
 }
 
 }  // namespace
-
-bool is_search_path(const Path* path) {
-  return IsA(path, CustomPath) &&
-         reinterpret_cast<const CustomPath*>(path)->methods == &kPathMethods;
-}
 
 void install_planner_hook() {
   next_hook = std::exchange(set_rel_pathlist_hook, callback<add_paths>);
