@@ -12,7 +12,7 @@ import pytest
 from conftest import EVERYTHING, NEAREST, SOAK, eventually, has_ended
 
 PAGE = 8192
-GROW = "INSERT INTO t SELECT id + (SELECT max(id) FROM t), v * 0.9 FROM t WHERE id <= 10000"
+GROW = "INSERT INTO t SELECT id + (SELECT max(id) FROM t), v * random() FROM t WHERE id <= 10000"
 # Each is repeated until the crash.
 WORK = {
     "build": ["REINDEX INDEX t_v"],

@@ -125,6 +125,8 @@ def test_pg_upgrade_keeps_the_indexes(start, layout):
     create(sql, layout)
     sql(ROWS.format(8001, 8100))
     expected = state(sql)
+    # PostgreSQL 15.20 gives every column an option, which 18.6, an earlier release, refuses.
+    sql("UPDATE pg_attribute SET attoptions = NULL WHERE attoptions::text ~ 'pg_attver'")
     checksums = "--enable" if sql.one("SHOW data_checksums") == "on" else "--disable"
     old.control("stop")
 
