@@ -31,7 +31,8 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>")
 
 if(AKIN_SANITIZE)
   set(sanitize -fsanitize=${AKIN_SANITIZE} -fno-sanitize-recover=all)
-  add_compile_options(${sanitize} -O1 -g1)
+  # Instrumented, GCC's own <regex> draws this warning.
+  add_compile_options(${sanitize} -O1 -g1 -Wno-maybe-uninitialized)
   add_link_options(${sanitize})
 endif()
 

@@ -137,7 +137,8 @@ void GpuDevice::normalise(uint32_t dims, std::span<float> vectors) {
       if (kernel == Kernel::kNorms) {
         transfer.download(numbers);
         return [&, first, numbers] {
-          std::ranges::transform(transfer.on_host(numbers), &factors[first], unit_factor);
+          std::ranges::transform(transfer.on_host(numbers), &factors[first],
+                                 [](double square) { return unit_factor(square); });
         };
       }
       transfer.download(placed);
