@@ -100,7 +100,8 @@ test-sanitized: build-tests ## Run the tests under ASan and UBSan, and the engin
 	test/sanitized.sh $(BUILD) $(BUILD)-address $(BUILD)-thread
 
 test-packages: deb dist ## Install from each kind of package, run, and uninstall
-	CMAKE_FLAGS="$(NO_GPU)" $(STAGE) test/packages.sh build/deb build/$(DIST).zip
+	PG_CONFIG=$$(command -v $(PG_CONFIG)) CMAKE_FLAGS="$(NO_GPU)" \
+	  $(STAGE) test/packages.sh build/deb build/$(DIST).zip
 
 soak: build-tests ## Run the tests of faults, crashes and concurrency for ten times as long
 	AKIN_SOAK=10 $(STAGE) --emulator /usr/bin/python3 $(PYTEST) \
