@@ -24,8 +24,8 @@ define compile
 endef
 
 .PHONY: all install uninstall installcheck deb dist deps build-tests test test-devices test-server \
-  test-newest test-clients test-versions test-sanitized test-packages soak demo bench run-bench \
-  gpu-bundle lint format clean help
+  test-newest test-clients test-versions test-sanitized run-sanitized test-packages soak demo \
+  bench run-bench gpu-bundle lint format clean help
 .NOTPARALLEL:
 
 all: ## Build the extension, the engine and each GPU module whose tools are found
@@ -63,8 +63,7 @@ build-tests:
 test: test-devices test-server ## Run the tests, on throwaway clusters
 
 test-devices: build-tests ## Run the tests that do not depend on PostgreSQL's version
-	seq 0 $$(($(JOBS) - 1)) | xargs -P 0 -I {} env GTEST_TOTAL_SHARDS=$(JOBS) GTEST_SHARD_INDEX={} \
-	  $(BUILD)/akin-tests --gtest_brief=1 --gtest_filter='-*/vulkan'
+	test/unit/run.sh $(BUILD) '-*/vulkan'
 	$(STAGE) --emulator $(CLUSTER) fsync=off test/sql/run.sh cuda
 	test/vulkan.sh $(BUILD)
 
@@ -93,9 +92,14 @@ test-versions: ## Run the server's tests on PostgreSQL 15 to 18
 	config=$$(scripts/conda-postgres.sh 15 pgvector) && \
 	  $(AGAIN) test-newest PG_CONFIG="$$config" CMAKE_FLAGS="$(CMAKE_FLAGS) $(NO_GPU)"
 
-test-sanitized: build-tests ## Run the tests under ASan and UBSan, and the engine under TSan
-	$(AGAIN) build-tests VARIANT=-address CMAKE_FLAGS="$(NO_GPU) -DAKIN_SANITIZE=address,undefined"
-	$(AGAIN) build-tests VARIANT=-thread CMAKE_FLAGS="$(NO_GPU) -DAKIN_SANITIZE=thread" \
+# Debian's PostgreSQL hangs at its start if ASan is preloaded.
+test-sanitized: ## Run the tests under ASan and UBSan, and the engine under TSan
+	@config=$$($(NEWEST)) && \
+	  $(AGAIN) run-sanitized PG_CONFIG="$$config" CMAKE_FLAGS="$(CMAKE_FLAGS) $(NO_GPU)"
+
+run-sanitized: build-tests
+	$(AGAIN) build-tests VARIANT=-address CMAKE_FLAGS="$(CMAKE_FLAGS) -DAKIN_SANITIZE=address,undefined"
+	$(AGAIN) build-tests VARIANT=-thread CMAKE_FLAGS="$(CMAKE_FLAGS) -DAKIN_SANITIZE=thread" \
 	  TARGETS="akin-engine akin-tests"
 	test/sanitized.sh $(BUILD) $(BUILD)-address $(BUILD)-thread
 

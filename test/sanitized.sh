@@ -5,21 +5,20 @@
 set -euo pipefail
 
 plain=$1 address=$2 thread=$3
-on_cpu=(--gtest_brief=1 '--gtest_filter=-*/emulator:*/hip*:*/vulkan:*Gpu*')
+on_cpu='-*/emulator*:*/cuda:*/hip:*/vulkan:*Gpu*'
 # shellcheck disable=SC2016
 suites='scripts/cluster.sh run fsync=off test/sql/run.sh "$0" && /usr/bin/python3 -B -m pytest -q \
   -p no:cacheprovider -n auto test/server --ignore=test/server/clients \
   -k "not gpu and not driver and not device"'
 export AKIN_SANITIZED=yes
 
-"$address/akin-tests" "${on_cpu[@]}"
+test/unit/run.sh "$address" "$on_cpu"
 # PostgreSQL itself is not instrumented, and frees little before it exits.
 scripts/stage.sh "$address" env ASAN_OPTIONS=detect_leaks=0 \
-  LD_PRELOAD="$(c++ -print-file-name=libasan.so) $(c++ -print-file-name=libstdc++.so)" \
-  bash -c "$suites" auto
+  LD_PRELOAD="$(c++ -print-file-name=libasan.so)" bash -c "$suites" auto
 
 export TSAN_OPTIONS=halt_on_error=1
-"$thread/akin-tests" "${on_cpu[@]}"
+test/unit/run.sh "$thread" "$on_cpu:*/scalar:*/SSE4" # wider lanes use the same threads
 # shellcheck disable=SC2016
 scripts/stage.sh "$plain" bash -c 'find "$AKIN_STAGE" -name akin-engine -exec install "$0" {} \; && "$@"' \
   "$thread/akin-engine" bash -c "$suites" cpu

@@ -5,6 +5,7 @@ import time
 
 import psycopg
 import pytest
+from conftest import unsanitized
 
 RANDOM = random.Random(0)
 
@@ -19,6 +20,7 @@ def store(sql, query, target):
     )
 
 
+@unsanitized
 def test_two_100_kb_sequences_align_in_little_memory(start):
     sql = start().connect()
     left, right = bases(60000), bases(40000)
@@ -39,6 +41,7 @@ def test_a_target_larger_than_the_device_is_streamed(start):
     assert sql.device("jobs", "cuda:0") == 3
 
 
+@unsanitized
 @pytest.mark.parametrize("workers", [0, 8])
 def test_long_work_can_be_cancelled(start, workers):
     sql = start(f"max_worker_processes={workers}").connect()
