@@ -135,6 +135,7 @@ void Detoaster::pin(BlockNumber block) {
   const bool steps_on = holds(buffer_, block - 1);
   release(buffer_);
   buffer_ = holds(ahead_, block) ? std::exchange(ahead_, InvalidBuffer) : read(block);
+  if (run_ == 0) prefetch_page(buffer_);  // so that its headers and data arrive together
   if (steps_on && run_ > kRunForBatch && block + 1 < blocks_) {
     release(ahead_);
     ahead_ = read(block + 1);
