@@ -4,6 +4,7 @@ PG_CONFIG ?= pg_config
 export PG_CONFIG
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
+DEVICES ?= auto cpu
 
 # One build folder for each PostgreSQL. It is looked up late, since `make deps` may install it.
 BUILD = build/pg-$$($(PG_CONFIG) --pkglibdir | cksum | cut -d' ' -f1)$(VARIANT)
@@ -69,7 +70,7 @@ test-devices: build-tests ## Run the tests that do not depend on PostgreSQL's ve
 
 test-server: build-tests ## Run the tests that do
 	$(STAGE) $(CLUSTER) fsync=off test/regress/run.sh
-	$(STAGE) $(CLUSTER) fsync=off test/sql/run.sh auto cpu
+	$(STAGE) $(CLUSTER) fsync=off test/sql/run.sh $(DEVICES)
 	$(STAGE) --emulator /usr/bin/python3 $(PYTEST) test/server --ignore=test/server/clients
 
 test-newest: build-tests ## Run those on 18 with pgvector, with the clients and an upgrade to it

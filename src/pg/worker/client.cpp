@@ -21,6 +21,8 @@ constexpr double kStartTimeoutMs = 6000;
 constexpr long kStartPollMs = 2;
 // The worker kills a frozen engine sooner than this. The timeout is for when it is frozen too.
 constexpr double kReplyTimeoutMs = 10'000;
+// A query that cannot fall back gives a slow device as long as the worker does.
+constexpr double kEssentialTimeoutMs = 65'000;
 constexpr double kSlowestBytesPerMs = 100'000;
 
 protocol::Descriptor connection;
@@ -94,8 +96,9 @@ bool attempt(Step step) {
 
 /// Waits for the reply to the request in flight, and passes it to `take`.
 template <class Take>
-const char* await_reply(uint64_t work_bytes, Take take) {
-  const double timeout_ms = kReplyTimeoutMs + static_cast<double>(work_bytes) / kSlowestBytesPerMs;
+const char* await_reply(const Patience& patience, Take take) {
+  const double timeout_ms = (patience.for_restart ? kEssentialTimeoutMs : kReplyTimeoutMs) +
+                            static_cast<double>(patience.work_bytes) / kSlowestBytesPerMs;
   bool answered = false;
   const auto receive = [&] {
     auto message = protocol::receive_message(connection.get());
@@ -146,7 +149,7 @@ const char* run_exchange(const Exchange& exchange, Patience patience) {
                                                                                      : failure;
   }
   if (in_flight != 0 && in_flight != patience.posted) {
-    await_reply(0, [ticket = std::exchange(in_flight, 0)](protocol::Message message) {
+    await_reply(patience, [ticket = std::exchange(in_flight, 0)](protocol::Message message) {
       early_replies.emplace(ticket, std::move(message));
     });
   }
@@ -157,7 +160,7 @@ const char* run_exchange(const Exchange& exchange, Patience patience) {
     if (const char* reason = connect(patience.for_restart)) return reason;
     if (!attempt(send)) return failure;
   }
-  return await_reply(patience.work_bytes, decode);
+  return await_reply(patience, decode);
 }
 
 }  // namespace akin::pg
