@@ -9,7 +9,7 @@ namespace akin::pg {
 using Ticket = uint64_t;
 
 struct Patience {
-  bool for_restart = false;  ///< wait a few seconds for an engine that is not up
+  bool for_restart = false;  ///< wait for an engine that is not up, and longer for its reply
   uint64_t work_bytes = 0;   ///< how much the request reads, which extends the wait for its reply
   Ticket posted = 0;         ///< spares sending the request again, if it is still in flight
 };
