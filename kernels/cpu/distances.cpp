@@ -28,6 +28,8 @@ constexpr size_t kTileSums = kTileRows * kTileVectors;
 struct TileSums {
   hn::Vec<Doubles> sums[kTileSums];
 
+  HWY_INLINE TileSums() {}  // an implicit one would not be compiled for the target
+
   HWY_INLINE void operator+=(const TileSums& other) {
 #pragma GCC unroll 8
     for (size_t i = 0; i < kTileSums; ++i) sums[i] = hn::Add(sums[i], other.sums[i]);
