@@ -1,6 +1,6 @@
 # The Makefile is the front door; this file and its subfolders own all compilation.
 cmake_minimum_required(VERSION 3.22)
-project(akin VERSION 0.1.0 LANGUAGES CXX)
+project(akin VERSION 0.2.0 LANGUAGES CXX)
 
 set(PG_CONFIG pg_config CACHE STRING "The pg_config of the PostgreSQL to build for")
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME extension)
@@ -57,7 +57,9 @@ target_link_libraries(akin-bench-reference PRIVATE akin_core)
 add_executable(akin-tune EXCLUDE_FROM_ALL bench/tune.cpp)
 target_link_libraries(akin-tune PRIVATE akin_core)
 
-install(FILES akin.control sql/akin--${PROJECT_VERSION}.sql DESTINATION ${PG_SHAREDIR}/extension)
+# CREATE EXTENSION runs the first release's script and then each update, as contrib's modules do.
+file(GLOB scripts CONFIGURE_DEPENDS sql/akin--*.sql)
+install(FILES akin.control ${scripts} DESTINATION ${PG_SHAREDIR}/extension)
 if(NOT CMAKE_CROSSCOMPILING)
   include(cmake/Packages.cmake)
 endif()

@@ -1,0 +1,1 @@
+\echo Use "ALTER EXTENSION akin UPDATE" to load this file. \quit
