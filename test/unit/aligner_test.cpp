@@ -4,27 +4,13 @@
 
 #include "kernels/cpu/device.h"
 #include "kernels/reference/alignment.h"
+#include "test/unit/sequence_support.h"
 #include "test/unit/support.h"
 
 namespace akin::test {
 namespace {
 
 namespace reference = kernels::reference;
-
-std::string random_sequence(std::string_view letters, size_t length, std::mt19937& random) {
-  std::string sequence(length, ' ');
-  for (char& letter : sequence) letter = letters[random() % letters.size()];
-  return sequence;
-}
-
-std::string mutated(std::string sequence, std::string_view letters, std::mt19937& random) {
-  for (size_t edits = sequence.size() / 12; edits > 0; --edits) {
-    const size_t size = random() % 200 == 0 ? 700 : random() % 10 == 0 ? 12 : 2;
-    sequence.replace(random() % (sequence.size() + 1), random() % size,
-                     random_sequence(letters, random() % size, random));
-  }
-  return sequence;
-}
 
 std::vector<uint8_t> codes_of(std::string_view sequence) {
   std::vector<uint8_t> codes(sequence.size());

@@ -41,9 +41,9 @@ const Scheme& cached(const SchemeOptions& options) {
 
 }  // namespace
 
-const Scheme& scheme_of(Alphabet alphabet, bool local, std::span<const NullableDatum> arguments) {
+SchemeOptions options_of(Alphabet alphabet, bool local, std::span<const NullableDatum> arguments) {
   SchemeOptions options(alphabet, local);
-  if (arguments.empty()) return cached(options);
+  if (arguments.empty()) return options;
   const bool nucleotide = alphabet == Alphabet::kNucleotide;
   const NullableDatum* next = arguments.data();
   options.matrix = text_of(next++->value);
@@ -55,7 +55,11 @@ const Scheme& scheme_of(Alphabet alphabet, bool local, std::span<const NullableD
   options.gap_extend = DatumGetInt32(next++->value);
   if (nucleotide) options.strand = text_of(next++->value);
   if (!local) options.free_ends = text_of(next->value);
-  return cached(options);
+  return options;
+}
+
+const Scheme& scheme_of(Alphabet alphabet, bool local, std::span<const NullableDatum> arguments) {
+  return cached(options_of(alphabet, local, arguments));
 }
 
 }  // namespace akin::pg
