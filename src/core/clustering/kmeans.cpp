@@ -103,7 +103,7 @@ class Lloyd {
     });
 
     const size_t empty = std::ranges::count(sums, 0, &ExactSum::count);
-    if (empty == 0) return squared_gap(before, centroids_) <= settings_.tolerance * spread();
+    if (empty == 0) return moved_little(before);
     size_t label = 0;
     for (const Drawn& far : assigner_.farthest(empty, 0)) {
       while (sums[label].count != 0) ++label;
@@ -112,23 +112,28 @@ class Lloyd {
     return false;
   }
 
-  /// The variance of the points' centroids, averaged over the dimensions.
-  double spread() {
-    const std::vector<ExactSum>& sums = assigner_.sums();
-    const auto share_of = [&](size_t label) {
-      return static_cast<double>(sums[label].count) / static_cast<double>(points_.size());
-    };
-    std::vector<double> mean(points_.dims());
-    for (size_t label = 0; label < sums.size(); ++label) {
-      std::ranges::transform(
-          mean, centroid(label), mean.begin(),
-          [share = share_of(label)](double sum, float value) { return sum + share * value; });
+  /// Each move is measured against the distance to the next centroid, since that decides which
+  /// points change sides. A scale for the whole set, such as its variance, would be inflated by an
+  /// outlier or by groups that lie far apart. Most steps are decided by their first few centroids.
+  bool moved_little(Floats before) {
+    const uint32_t dims = points_.dims();
+    const double allowed = settings_.tolerance / dims;
+    double moved = 0;
+    for (size_t label = 0; label < settings_.k && moved <= allowed; ++label) {
+      const double square = squared_gap(before.subspan(label * dims, dims), centroid(label));
+      if (square == 0) continue;
+      moved += square / squared_gap_to_next(label);
+      work_.pause();
     }
-    const std::vector<float> middle(mean.begin(), mean.end());
-    double variance = 0;
-    for (size_t label = 0; label < sums.size(); ++label)
-      variance += share_of(label) * squared_gap(centroid(label), middle);
-    return variance / points_.dims();
+    return moved <= allowed;
+  }
+
+  double squared_gap_to_next(size_t label) {
+    double least = INFINITY;
+    for (size_t other = 0; other < settings_.k; ++other) {
+      if (other != label) least = std::min(least, squared_gap(centroid(label), centroid(other)));
+    }
+    return least;
   }
 
   Clustering finish(bool assigned) {
