@@ -5,7 +5,6 @@
 extern "C" {
 #include <utils/array.h>
 #include <utils/builtins.h>
-#include <utils/datum.h>
 #include <utils/lsyscache.h>
 }
 
@@ -89,6 +88,8 @@ void read_centroids(Datum array, Metric metric, ClusterJob& job) {
 
 Datum make_vectors(Floats values, uint32 dims, Oid element_type) {
   const bool halves = vector_type_of(element_type) == ColumnType::kHalfvec;
+  const bool is_domain = getBaseType(element_type) != element_type;
+  void* constraints = nullptr;
   const size_t count = values.size() / dims;
   auto* elements = static_cast<Datum*>(palloc(count * sizeof(Datum)));
   for (size_t i = 0; i < count; ++i) {
@@ -100,6 +101,7 @@ Datum make_vectors(Floats values, uint32 dims, Oid element_type) {
       std::ranges::copy(vector, values_of(vec).begin());
       elements[i] = PointerGetDatum(vec);
     }
+    if (is_domain) domain_check(elements[i], false, element_type, &constraints, nullptr);
   }
   int16 length = 0;
   bool by_value = false;
@@ -107,25 +109,6 @@ Datum make_vectors(Floats values, uint32 dims, Oid element_type) {
   get_typlenbyvalalign(element_type, &length, &by_value, &alignment);
   return PointerGetDatum(construct_array(elements, static_cast<int>(count), element_type, length,
                                          by_value, alignment));
-}
-
-void FixedArgument::check(NullableDatum value, bool by_value, const char* name,
-                          MemoryContext context) {
-  const int length = by_value ? sizeof(Datum) : -1;
-  // Comparing a large value for each row would cost more than the rest of the work.
-  const bool known = seen_ && !by_value && !value.isnull && value.value == last_address_ &&
-                     VARSIZE_ANY(DatumGetPointer(value.value)) > BLCKSZ;
-  last_address_ = value.value;
-  if (!std::exchange(seen_, true)) {
-    MemoryContext caller = MemoryContextSwitchTo(context);
-    first_ = {value.isnull ? 0 : datumCopy(value.value, by_value, length), value.isnull};
-    MemoryContextSwitchTo(caller);
-  } else if (value.isnull != first_.isnull ||
-             !(value.isnull || known || datumIsEqual(value.value, first_.value, by_value, length) ||
-               datum_image_eq(value.value, first_.value, by_value, length))) {
-    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-            errmsg("%s must be the same for all rows of a group", name));
-  }
 }
 
 }  // namespace akin::pg

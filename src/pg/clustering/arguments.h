@@ -23,18 +23,7 @@ void read_centroids(Datum array, Metric metric, ClusterJob& job);
 
 /// Replaces `values` by an array's vectors, and returns their dimensions: zero if there are none.
 uint32 read_vectors(Datum array, std::vector<float>& values);
+/// Raises an error if the type is a domain, and a vector breaks its constraints.
 Datum make_vectors(Floats values, uint32 dims, Oid element_type);
-
-/// An argument that is the same for every row of a group.
-class FixedArgument {
- public:
-  /// The first call keeps a copy in `context`. Later ones raise an error for another value.
-  void check(NullableDatum value, bool by_value, const char* name, MemoryContext context);
-
- private:
-  bool seen_ = false;
-  NullableDatum first_ = {};
-  Datum last_address_ = 0;
-};
 
 }  // namespace akin::pg

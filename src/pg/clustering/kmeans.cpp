@@ -1,6 +1,7 @@
 // The kmeans aggregate.
 
 #include "src/pg/clustering/aggregate.h"
+#include "src/pg/clustering/fixed_argument.h"
 #include "src/pg/clustering/group.h"
 
 namespace akin::pg {
@@ -18,7 +19,8 @@ struct KMeansState {
 }  // namespace
 
 AKIN_FUNCTION(kmeans_accumulate) {
-  const NullableDatum options = PG_NARGS() > 3 ? fcinfo->args[3] : NullableDatum{0, true};
+  const bool has_options = PG_NARGS() > 3;
+  const NullableDatum options = has_options ? fcinfo->args[3] : NullableDatum{0, true};
   auto* state = state_of<KMeansState>(fcinfo);
   if (state == nullptr) {
     state = make_state<KMeansState>(fcinfo);
@@ -26,8 +28,8 @@ AKIN_FUNCTION(kmeans_accumulate) {
     state->type = get_fn_expr_argtype(fcinfo->flinfo, 1);
     read_kmeans_arguments(fcinfo->args[2], options, state->group.job);
   }
-  state->k.check(fcinfo->args[2], true, "k", state->context);
-  state->options.check(options, false, "the options", state->context);
+  state->k.check(fcinfo, 2, true, "k", state->context);
+  if (has_options) state->options.check(fcinfo, 3, false, "the options", state->context);
   state->group.add(state->input->read(fcinfo->args[1]));
   PG_RETURN_POINTER(state);
 }

@@ -6,6 +6,7 @@
 #include "src/core/clustering/exact_sum.h"
 #include "src/pg/clustering/aggregate.h"
 #include "src/pg/clustering/backend_place.h"
+#include "src/pg/clustering/fixed_argument.h"
 #include "src/pg/clustering/group.h"
 #include "src/pg/types/matrix.h"
 #include "src/protocol/codec.h"
@@ -68,8 +69,8 @@ AKIN_FUNCTION(kmeans_partial_accumulate) {
                    has_metric ? metric_of(fcinfo->args[3]) : Metric::kL2, state->batch.job);
     state->sums.resize(state->batch.job.settings.k);
   }
-  state->centroids.check(fcinfo->args[2], false, "the centroids", state->context);
-  if (has_metric) state->metric.check(fcinfo->args[3], false, "the metric", state->context);
+  state->centroids.check(fcinfo, 2, false, "the centroids", state->context);
+  if (has_metric) state->metric.check(fcinfo, 3, false, "the metric", state->context);
   Group& batch = state->batch;
   batch.add(state->input->read(fcinfo->args[1]));
   if (batch.size() * batch.job.settings.dims >=
@@ -109,9 +110,10 @@ AKIN_FUNCTION(kmeans_partial_combine) {
     }
     if (state->batch.job.centroids != other->batch.job.centroids ||
         state->sums.size() != other->sums.size()) {
-      ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-              errmsg("the centroids must be the same for all rows of a group"));
+      refuse_varying_argument("the centroids");
     }
+    if (state->batch.job.settings.metric != other->batch.job.settings.metric)
+      refuse_varying_argument("the metric");
     for (size_t i = 0; i < state->sums.size(); ++i) state->sums[i].add(other->sums[i]);
   }
   fcinfo->isnull = state == nullptr;

@@ -1,6 +1,7 @@
 // kmeans_label and dbscan. Each clusters its whole partition when it is asked for the first row.
 
 #include "src/pg/boundary.h"
+#include "src/pg/clustering/fixed_argument.h"
 #include "src/pg/clustering/group.h"
 
 extern "C" {
@@ -27,13 +28,6 @@ NullableDatum argument_of(WindowObject window, int position, int64 row) {
   return argument;
 }
 
-/// Whether a call's argument is a constant or a parameter, and so cannot differ between rows.
-bool is_fixed(const FmgrInfo* function, int position) {
-  const auto* argument = static_cast<Node*>(
-      list_nth(reinterpret_cast<WindowFunc*>(function->fn_expr)->args, position));
-  return IsA(argument, Const) || IsA(argument, Param);
-}
-
 /// Labels count from 1, and 0 stands for NULL.
 void label_partition(FunctionCallInfo fcinfo, std::span<const Parameter> parameters,
                      Configure configure, std::span<uint32> labels) {
@@ -50,6 +44,7 @@ void label_partition(FunctionCallInfo fcinfo, std::span<const Parameter> paramet
   }
   configure(arguments, group.job);
 
+  const List* expressions = reinterpret_cast<WindowFunc*>(fcinfo->flinfo->fn_expr)->args;
   MemoryContext of_row = AllocSetContextCreate(partition, "akin row", ALLOCSET_DEFAULT_SIZES);
   for (int64 row = 0; row < std::ssize(labels); ++row) {
     MemoryContextReset(of_row);
@@ -57,7 +52,7 @@ void label_partition(FunctionCallInfo fcinfo, std::span<const Parameter> paramet
     const NullableDatum vector = argument_of(window, 0, row);
     labels[row] = group.add(decoder.read(vector.value, vector.isnull, &detoaster)) ? 1 : 0;
     for (int i = 0; i < std::ssize(parameters); ++i) {
-      if (is_fixed(fcinfo->flinfo, i + 1)) continue;
+      if (is_constant_in_scan(static_cast<Node*>(list_nth(expressions, i + 1)))) continue;
       fixed[i].check(argument_of(window, i + 1, row), parameters[i].by_value, parameters[i].name,
                      partition);
     }
