@@ -40,10 +40,15 @@ void Lifeline::keep() {
 
 void Lifeline::log(const std::string& line) const {
   try {
-    protocol::send(socket_, protocol::Report{line});
+    protocol::send(socket_, protocol::Report{line, ready_});
   } catch (const protocol::ChannelError&) {
     // The worker is gone, which keep() notices, or is too far behind to want more.
   }
+}
+
+void Lifeline::report_ready() {
+  ready_ = true;
+  log({});
 }
 
 protocol::Limits Lifeline::take_limits() {

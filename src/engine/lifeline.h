@@ -15,6 +15,8 @@ class Lifeline {
   explicit Lifeline(int socket);
 
   void log(const std::string& line) const;
+  /// Tells the worker that requests are served from now on.
+  void report_ready();
 
   /// Readable while there are limits that take_limits() has not returned.
   int limits_changed() const { return limits_changed_.get(); }
@@ -35,6 +37,7 @@ class Lifeline {
   std::mutex mutex_;
   protocol::Limits limits_;
   std::atomic<int> busy_intervals_ = 0;
+  std::atomic<bool> ready_ = false;
 };
 
 }  // namespace akin::engine

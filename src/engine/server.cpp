@@ -179,6 +179,7 @@ void Server::serve_step() {
 }
 
 void Server::run() {
+  lifeline_.report_ready();
   std::array<epoll_event, kMaxEvents> events = {};
   int ready = 0;
   const auto poll = [&](int timeout) {

@@ -230,8 +230,9 @@ struct Report {
   static constexpr uint32_t kType = kReport;
 
   std::string line;
+  bool ready = false;  ///< the engine has opened its devices, and serves requests
 
-  static void fields(auto& self, auto& visit) { visit(self.line); }
+  static void fields(auto& self, auto& visit) { visit(self.line, self.ready); }
 };
 
 inline constexpr int kReportIntervalMs = 1000;

@@ -4,6 +4,7 @@
 
 #include "kernels/stopwatch.h"
 #include "src/pg/server.h"
+#include "src/pg/worker/lock_file.h"
 #include "src/pg/worker/worker.h"
 #include "src/protocol/lingerer.h"
 
@@ -19,6 +20,10 @@ namespace {
 
 constexpr double kStartTimeoutMs = 6000;
 constexpr long kStartPollMs = 2;
+/// After a worker that it asked for has failed, a backend asks for another only so often.
+constexpr double kRetryMs = 1000;
+/// The socket, and the buffer that goes with it.
+constexpr int kConnectionDescriptors = 2;
 // The worker kills a frozen engine sooner than this. The timeout is for when it is frozen too.
 constexpr double kReplyTimeoutMs = 10'000;
 // A query that cannot fall back gives a slow device as long as the worker does.
@@ -32,6 +37,7 @@ Ticket in_flight = 0;
 std::map<Ticket, protocol::Message> early_replies;  // that had to make way for another request
 protocol::Lingerer lingerer;
 char failure[256];
+std::optional<kernels::Stopwatch> failed_start;  // until the engine is next reached
 
 void wait_for(pgsocket socket, long timeout_ms) {
   PG_TRY();
@@ -57,28 +63,44 @@ void end_transaction(XactEvent /*event*/, void* /*argument*/) {
   buffer = protocol::Descriptor();
 }
 
-bool try_connect() {
+/// An engine that cannot start may still have a socket, on which a request would wait in vain.
+bool try_connect(const WorkerState& worker, bool despite_obstacle = false) {
   static bool registered = false;
   if (!std::exchange(registered, true)) RegisterXactCallback(end_transaction, nullptr);
+  if (*worker.obstacle != '\0' && !despite_obstacle) return false;
   connection = protocol::connect_to(kSocketPath);
-  if (connection) ReserveExternalFD();
-  return static_cast<bool>(connection);
+  if (!connection) return false;
+  for (int i = 0; i < kConnectionDescriptors; ++i) ReserveExternalFD();
+  failed_start.reset();
+  return true;
 }
 
+/// A search waits only for a worker that it has asked for, and not if that came to nothing before.
 const char* connect(bool wait_for_restart) {
-  const kernels::Stopwatch waited;
-  bool requested = false;
-  while (!try_connect()) {
-    if (!requested && !worker_is_running()) {
+  constexpr const char* kNotRunning = "the engine is not running (see the server's log)";
+  BackgroundWorkerHandle* requested = nullptr;
+  for (const kernels::Stopwatch waited;; wait_for(PGINVALID_SOCKET, kStartPollMs)) {
+    // In this order, a worker that gave way to another is not taken for one that failed.
+    const bool exited = requested != nullptr && has_exited(requested);
+    const WorkerState worker = read_worker_state();
+    if (try_connect(worker, wait_for_restart)) return nullptr;
+    if (*worker.obstacle != '\0') {
+      strlcpy(failure, worker.obstacle, sizeof failure);
+      return failure;
+    }
+    if ((exited && !worker.running) || waited.ms() > kStartTimeoutMs) {
+      failed_start.emplace();
+      return kNotRunning;
+    }
+    if (requested == nullptr && !worker.running) {
+      if (failed_start && !wait_for_restart && failed_start->ms() < kRetryMs) return kNotRunning;
       requested = request_worker();
-      if (!requested) return "no background worker slot is free (see max_worker_processes)";
+      if (requested == nullptr)
+        return "no background worker slot is free (see max_worker_processes)";
+      if (failed_start) failed_start.emplace();
     }
-    if ((!requested && !wait_for_restart) || waited.ms() > kStartTimeoutMs) {
-      return "the engine is not running (see the server's log)";
-    }
-    wait_for(PGINVALID_SOCKET, kStartPollMs);
+    if (!wait_for_restart && (requested == nullptr || failed_start)) return kNotRunning;
   }
-  return nullptr;
 }
 
 /// Runs one step on the socket. If it fails, the connection is dropped and `failure` says why.
@@ -121,14 +143,14 @@ const char* await_reply(const Patience& patience, Take take) {
 }  // namespace
 
 void disconnect_engine() {
-  if (connection) ReleaseExternalFD();
+  for (int i = 0; connection && i < kConnectionDescriptors; ++i) ReleaseExternalFD();
   in_flight = 0;
   connection = protocol::Descriptor();
   buffer = protocol::Descriptor();  // the engine may still be reading it
 }
 
 Ticket post_exchange(const Exchange& exchange) {
-  if (in_flight != 0 || !(connection || try_connect()) ||
+  if (in_flight != 0 || !(connection || try_connect(read_worker_state())) ||
       !attempt([&] { exchange.send(connection.get(), exchange, buffer); })) {
     return 0;
   }

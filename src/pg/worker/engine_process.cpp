@@ -53,9 +53,9 @@ pid_t spawn(std::string path, const Descriptor& control, const Descriptor& liste
 }  // namespace
 
 const char* EngineProcess::start(const char* socket_path, const protocol::Limits& limits) {
+  became_ready_ = false;
   try {
     auto [ours, theirs] = protocol::socket_pair();
-    socket_path_ = socket_path;
     // Only the engine keeps the listener open, so connections are refused whenever it is gone.
     pid_ = spawn(engine_path(), theirs, protocol::listen_at(socket_path));
     control_ = std::move(ours);
@@ -69,7 +69,6 @@ const char* EngineProcess::start(const char* socket_path, const protocol::Limits
 
 int EngineProcess::stop() {
   if (pid_ == 0) return 0;
-  unlink(socket_path_);
   control_ = Descriptor();  // on which it exits by itself
   int status = 0;
   for (int waited = 0; waitpid(pid_, &status, WNOHANG) == 0; ++waited) {
@@ -92,7 +91,9 @@ const char* EngineProcess::next_report() {
   try {
     const auto message = control_ ? protocol::receive_message(control_.get()) : std::nullopt;
     if (!message) return nullptr;
-    text_ = protocol::decode<protocol::Report>(*message).line;
+    auto report = protocol::decode<protocol::Report>(*message);
+    became_ready_ = became_ready_ || report.ready;
+    text_ = std::move(report.line);
     return text_.c_str();
   } catch (const std::exception&) {
     control_ = Descriptor();

@@ -21,10 +21,12 @@ class EngineProcess {
   /// The line of a report that has arrived, which may be empty; null if there is none.
   const char* next_report();
   bool hung_up() const { return !control_; }
+  /// Whether the engine of the last start has reported that it serves requests.
+  bool became_ready() const { return became_ready_; }
 
  private:
   pid_t pid_ = 0;
-  const char* socket_path_ = nullptr;
+  bool became_ready_ = false;
   protocol::Descriptor control_;
   std::string text_;
 };

@@ -3,13 +3,13 @@
 
 #include "src/pg/worker/worker.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "kernels/stopwatch.h"
 #include "src/pg/boundary.h"
 #include "src/pg/settings.h"
 #include "src/pg/worker/engine_process.h"
+#include "src/pg/worker/lock_file.h"
 
 extern "C" {
 #include <postmaster/bgworker.h>
@@ -31,24 +31,18 @@ constexpr long kMaxBackOffMs = 2000;
 constexpr double kHealthyMs = 10'000;
 /// After so many that did not, a GPU's driver is the likely cause.
 constexpr int kFailuresWithGpus = 3;
+/// Searches go on without an engine that takes longer than this to open its devices.
+constexpr double kSlowStartMs = 3000;
+/// Any user may read this, so the details stay in the log.
+constexpr const char* kCannotStart = "the engine cannot start (see the server's log)";
 
 EngineProcess engine;
+LockFile lock_file;
 
-struct flock whole_file() {
-  struct flock lock = {};
-  lock.l_type = F_WRLCK;
-  lock.l_whence = SEEK_SET;
-  return lock;
-}
-
-/// The lock lasts as long as this process, however it ends.
-bool become_the_worker() {
-  const int file = open(kLockPath, O_CREAT | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (file < 0) {
-    ereport(ERROR, errcode_for_file_access(), errmsg("could not open file \"%s\": %m", kLockPath));
-  }
-  struct flock lock = whole_file();
-  return fcntl(file, F_SETLK, &lock) == 0;
+/// Returns the engine's wait status.
+int stop_engine() {
+  if (lock_file.is_in_place()) unlink(kSocketPath);  // or else it may be another worker's by now
+  return engine.stop();
 }
 
 /// Sleeps until the socket is readable or something else happens. Returns false on a timeout.
@@ -64,18 +58,30 @@ bool wait_for(pgsocket socket, long timeout_ms) {
     ProcessConfigFile(PGC_SIGHUP);
     engine.send_limits(engine_limits());
   }
+  if (!lock_file.is_in_place()) {
+    ereport(LOG, errmsg("akin: the worker exits, since \"%s\" was removed", kLockPath));
+    proc_exit(0);
+  }
   return (events & WL_TIMEOUT) == 0;
 }
 
-/// Relays the engine's log until it ends or falls silent.
+/// Relays the engine's log until it ends, falls silent or can no longer be reached.
 void supervise() {
+  const kernels::Stopwatch lifetime;
   for (int silent = 0; silent < kMaxSilentIntervals;) {
+    const bool was_ready = engine.became_ready();
     if (!wait_for(engine.socket(), protocol::kReportIntervalMs)) ++silent;
     while (const char* line = engine.next_report()) {
       silent = 0;
       if (*line != '\0') ereport(LOG, errmsg("akin: %s", line));
     }
+    if (!was_ready && (engine.became_ready() || lifetime.ms() > kSlowStartMs))
+      lock_file.set_obstacle(engine.became_ready() ? "" : "the engine is slow to start");
     if (engine.hung_up()) return;
+    if (access(kSocketPath, F_OK) != 0) {
+      ereport(LOG, errmsg("akin: could not find socket \"%s\": %m", kSocketPath));
+      return;
+    }
   }
   ereport(LOG, errmsg("akin: the engine does not respond"));
 }
@@ -84,8 +90,11 @@ void run_worker() {
   pqsignal(SIGTERM, die);
   pqsignal(SIGHUP, SignalHandlerForConfigReload);
   BackgroundWorkerUnblockSignals();
-  if (!become_the_worker()) proc_exit(0);
-  before_shmem_exit([](int /*code*/, Datum /*argument*/) { engine.stop(); }, 0);
+  if (!lock_file.open()) {
+    ereport(ERROR, errcode_for_file_access(), errmsg("could not open file \"%s\": %m", kLockPath));
+  }
+  if (!lock_file.lock()) proc_exit(0);
+  before_shmem_exit([](int /*code*/, Datum /*argument*/) { stop_engine(); }, 0);
   // With no database, but listed in pg_stat_activity, where an administrator can terminate it.
   BackgroundWorkerInitializeConnection(nullptr, nullptr, 0);
 
@@ -96,11 +105,14 @@ void run_worker() {
     limits.without_gpus = failures >= kFailuresWithGpus;
     if (const char* failure = engine.start(kSocketPath, limits)) {
       ereport(LOG, errmsg("akin: %s", failure));
+      lock_file.set_obstacle(kCannotStart);
+      stop_engine();
     } else {
       supervise();
-      ereport(LOG, errmsg("akin: restarting the engine: %s", wait_result_to_str(engine.stop())));
+      if (!engine.became_ready()) lock_file.set_obstacle(kCannotStart);
+      ereport(LOG, errmsg("akin: restarting the engine: %s", wait_result_to_str(stop_engine())));
     }
-    if (lifetime.ms() > kHealthyMs) {
+    if (engine.became_ready() && lifetime.ms() > kHealthyMs) {
       back_off = kFirstBackOffMs;
       failures = 0;
     }
@@ -115,13 +127,7 @@ extern "C" PGDLLEXPORT void akin_worker_main(Datum /*argument*/) {
   guarded(run_worker);
 }
 
-bool worker_is_running() {
-  const protocol::Descriptor file(open(kLockPath, O_RDONLY | O_CLOEXEC));
-  struct flock lock = whole_file();
-  return file && fcntl(file.get(), F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-}
-
-bool request_worker() {
+BackgroundWorkerHandle* request_worker() {
   BackgroundWorker worker = {};
   worker.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION;
   worker.bgw_start_time = BgWorkerStart_ConsistentState;  // on a standby too
@@ -130,7 +136,13 @@ bool request_worker() {
   strlcpy(worker.bgw_type, "akin worker", sizeof worker.bgw_type);
   strlcpy(worker.bgw_library_name, "akin", sizeof worker.bgw_library_name);
   strlcpy(worker.bgw_function_name, "akin_worker_main", sizeof worker.bgw_function_name);
-  return RegisterDynamicBackgroundWorker(&worker, nullptr);
+  BackgroundWorkerHandle* handle = nullptr;
+  return RegisterDynamicBackgroundWorker(&worker, &handle) ? handle : nullptr;
+}
+
+bool has_exited(BackgroundWorkerHandle* worker) {
+  pid_t pid = 0;
+  return GetBackgroundWorkerPid(worker, &pid) == BGWH_STOPPED;
 }
 
 }  // namespace akin::pg
