@@ -12,13 +12,17 @@ extern "C" {
 namespace akin::pg {
 namespace {
 
-/// No spool moves to a file for less than this, however many there are.
+/// No growing spool writes less than this at a time, however many there are.
 constexpr size_t kSmallBytes = size_t{64} << 10;
 /// Writing in pieces that fit the processor's cache is the fastest.
 constexpr size_t kWriteBytes = size_t{512} << 10;
 
 size_t held_by_all = 0;
 std::unordered_set<Spool*> with_files;
+
+bool all_exceed_work_mem() {
+  return held_by_all >= static_cast<size_t>(work_mem) << 10;
+}
 
 }  // namespace
 
@@ -36,8 +40,7 @@ void Spool::release_files(ResourceReleasePhase phase, bool /*commit*/, bool /*to
 }
 
 std::byte* Spool::extend(size_t bytes) {
-  const bool over_budget = held_ >= kSmallBytes && held_by_all >= static_cast<size_t>(work_mem)
-                                                                      << 10;
+  const bool over_budget = held_ >= kSmallBytes && all_exceed_work_mem();
   if (over_budget || (file_ != 0 && held_ >= kWriteBytes)) write_out();
   if (held_ + bytes > capacity_) {
     const size_t capacity = std::max(2 * capacity_, held_ + bytes);
@@ -74,24 +77,65 @@ void Spool::write_out() {
   held_by_all -= std::exchange(held_, 0);
 }
 
-protocol::Attachment Spool::contents() {
-  if (file_ == 0) return {{buffer_, held_}};
-  put_away();
+void Spool::finish() {
+  if (file_ == 0 && (held_ < BLCKSZ || !all_exceed_work_mem())) return;
   write_out();
   if (std::exchange(capacity_, 0) > 0) pfree(std::exchange(buffer_, nullptr));
+}
+
+protocol::Bytes Spool::read(size_t offset, size_t bytes, std::vector<std::byte>& buffer) const {
+  Assert(offset + bytes <= (file_ == 0 ? held_ : written_));
+  if (file_ == 0) return {buffer_ + offset, bytes};
+  if (buffer.size() < bytes) buffer.resize(bytes);
+  for (size_t done = 0; done < bytes;) {
+    errno = EIO;  // stands for a file that ends too soon
+    const auto more =
+        FileRead(file_, reinterpret_cast<char*>(&buffer[done]), static_cast<int>(bytes - done),
+                 static_cast<off_t>(offset + done), WAIT_EVENT_BUFFILE_READ);
+    if (more <= 0) {
+      ereport(ERROR, errcode_for_file_access(),
+              errmsg("could not read file \"%s\": %m", FilePathName(file_)));
+    }
+    done += more;
+  }
+  return {buffer.data(), bytes};
+}
+
+/// Valid until the server next opens a file.
+int Spool::raw_descriptor() const {
   // Asking for its size opens the file, if the server had closed it to spare descriptors.
-  if (FileSize(file_) >= 0)
-    descriptor_ = protocol::Descriptor(fcntl(FileGetRawDesc(file_), F_DUPFD_CLOEXEC, 0));
-  if (!descriptor_) {
+  if (FileSize(file_) < 0) {
     ereport(ERROR, errcode_for_file_access(),
             errmsg("could not open file \"%s\": %m", FilePathName(file_)));
   }
-  mapping_ = protocol::map_file(descriptor_.get(), written_);
-  return {{mapping_.get(), written_}, descriptor_.get()};
+  return FileGetRawDesc(file_);
+}
+
+protocol::Bytes Spool::contents() {
+  if (file_ == 0) return {buffer_, held_};
+  put_away();
+  finish();
+  const int file = raw_descriptor();
+  mapping_ = protocol::map_file(file, written_);
+  return {mapping_.get(), written_};
+}
+
+protocol::Attachment Spool::attachment() {
+  const protocol::Bytes bytes = contents();
+  if (file_ == 0) return {bytes};
+  const int copy = fcntl(raw_descriptor(), F_DUPFD_CLOEXEC, 0);
+  if (copy < 0) {
+    ereport(ERROR, errcode_for_file_access(),
+            errmsg("could not open file \"%s\": %m", FilePathName(file_)));
+  }
+  descriptor_ = protocol::Descriptor(copy);
+  ReserveExternalFD();
+  return {bytes, copy};
 }
 
 void Spool::put_away() {
   mapping_.reset();
+  if (descriptor_) ReleaseExternalFD();
   descriptor_ = protocol::Descriptor();
 }
 

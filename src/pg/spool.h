@@ -1,5 +1,8 @@
 // Bytes that are appended and then read in place. Once all of a backend's spools together pass
 // work_mem, they move to temporary files, which the kernel pages in and out as memory allows.
+//
+// A query may have any number of spools, so their files are the server's virtual ones. Only
+// attachment() holds a real descriptor.
 #pragma once
 
 #include "src/pg/server.h"
@@ -25,12 +28,18 @@ class Spool {
   std::byte* extend(size_t bytes);
   size_t size() const { return written_ + held_; }
 
+  /// For a spool that will not grow for a while. It keeps its memory only within work_mem.
+  void finish();
+
+  /// Some of the bytes, after finish(). Those in a file are read into `buffer`, which grows to fit.
+  protocol::Bytes read(size_t offset, size_t bytes, std::vector<std::byte>& buffer) const;
+
   /// All the bytes, aligned to eight. They last until any other call.
-  protocol::Attachment contents();
-  /// Gives back the descriptor and the mapping that contents() takes.
+  protocol::Bytes contents();
+  /// The same, with their file if they have one, for the engine to map.
+  protocol::Attachment attachment();
+  /// Gives back the mapping and the descriptor that those two take.
   void put_away();
-  /// The bytes stay readable, but can no longer be passed as a file.
-  void keep_only_the_mapping() { descriptor_ = protocol::Descriptor(); }
 
   void clear();
 
@@ -38,6 +47,7 @@ class Spool {
   static void release_files(ResourceReleasePhase phase, bool commit, bool top_level,
                             void* argument);
   void write_out();
+  int raw_descriptor() const;
 
   MemoryContext context_ = CurrentMemoryContext;
   std::byte* buffer_ = nullptr;

@@ -66,7 +66,7 @@ bool Group::run_on_engine(protocol::Attachment vectors, Clustering& result) cons
 
 void Group::run(Clustering& result) {
   check_centroid_limits(std::min<size_t>(job.settings.k, size_), job.settings.dims);
-  const protocol::Attachment contents = spool_.contents();
+  const protocol::Attachment contents = spool_.attachment();
   if ((EngineLink::is_optional() && job.cost(size_) < kSmallCost) ||
       !run_on_engine(contents, result)) {
     BackendPlace here;

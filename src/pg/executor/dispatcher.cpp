@@ -21,6 +21,15 @@ constexpr double kShortContendedStepMs = 5;
 
 uint64 step_cells = kFirstStepCells;  // suits the device that this backend last used
 
+/// A query has dispatchers for each partition, but only one runs at a time. So they share a buffer,
+/// which goes when the last of them does.
+std::shared_ptr<std::vector<std::byte>> shared_buffer() {
+  static std::weak_ptr<std::vector<std::byte>> shared;
+  auto buffer = shared.lock();
+  if (!buffer) shared = buffer = std::make_shared<std::vector<std::byte>>();
+  return buffer;
+}
+
 }  // namespace
 
 DirectoryEntry entry_for(const PackedSegment& segment) {
@@ -56,11 +65,19 @@ size_t Dispatcher::searches_in_a_step(const Segments& segments, const Search& se
 }
 
 Bytes Dispatcher::read(uint32 segment) {
-  if (segment >= segments_->first_packed())
-    return segments_->packed[segment - segments_->first_packed()];
+  if (segments_ == &single_use_) return single_use_bytes_;
+  if (!buffer_) buffer_ = shared_buffer();
+  const size_t size = entry(segment).bytes;
+  if (segment >= segments_->first_packed()) {
+    return segments_->spool->read(segments_->packed[segment - segments_->first_packed()], size,
+                                  *buffer_);
+  }
   const kernels::Stopwatch reading;
-  if (segment_.size() < entry(segment).bytes) segment_.resize(entry(segment).bytes);
-  const std::span bytes(segment_.data(), entry(segment).bytes);
+  if (buffer_->size() < size) {
+    *buffer_ = std::vector<std::byte>();  // so that the old and the new are never held at once
+    buffer_->resize(size);
+  }
+  const std::span bytes(buffer_->data(), size);
   read_segment(segments_->index, entry(segment), bytes);
   link_.statistics.timing.transfer_ms += reading.ms();
   return bytes;
@@ -194,6 +211,8 @@ void Dispatcher::finish(std::span<CandidateSink* const> sinks) {
             static_cast<uint64>(static_cast<double>(step_cells_) * 2 * short_ms / full_step_ms) + 1;
     }
   } while (next != wanted_.end());
+  request_.searches.clear();
+  reply_.candidates.clear();
   step_cells = step_cells_;
 }
 
@@ -213,7 +232,7 @@ void Dispatcher::start(const Segments& segments, std::span<const Search> searche
 
 void Dispatcher::start(const PackedSegment& segment, const Search& search) {
   single_use_.directory.assign(1, entry_for(segment));
-  single_use_.packed.assign(1, segment.bytes);
+  single_use_bytes_ = segment.bytes;
   begin(single_use_, {&search, 1});
   request_.searches.front().selection.count = segment.labels.size();
   post(segment.bytes);

@@ -5,6 +5,7 @@
 
 #include "src/pg/executor/engine_link.h"
 #include "src/pg/index/segments.h"
+#include "src/pg/spool.h"
 
 namespace akin::pg {
 
@@ -24,7 +25,8 @@ class CandidateSink {
 struct Segments {
   Relation index = nullptr;
   Directory directory;
-  std::vector<Bytes> packed;  ///< for the directory's last entries
+  const Spool* spool = nullptr;
+  std::vector<size_t> packed;  ///< where in the spool the directory's last entries start
 
   size_t first_packed() const { return directory.size() - packed.size(); }
 };
@@ -63,21 +65,23 @@ class Dispatcher {
   void offload();
   bool reply_is_sound(bool attached) const;
   void search_here(uint32 segment);
+  /// Valid until any dispatcher reads another.
   Bytes read(uint32 segment);
   const DirectoryEntry& entry(uint32 segment) const { return segments_->directory[segment]; }
 
   EngineLink& link_;
   const Segments* segments_ = nullptr;
   Segments single_use_;
+  Bytes single_use_bytes_;
   std::span<CandidateSink* const> sinks_;
   protocol::SearchRequest request_;
   protocol::SearchReply reply_;
   uint64 cells_per_byte_ = 0;
   uint64 step_cells_ = 0;
-  std::vector<uint32> wanted_;    // all the segments to search
-  std::vector<uint32> pending_;   // those that the request names
-  std::vector<uint32> leftover_;  // those that the engine will not score
-  std::vector<std::byte> segment_;
+  std::vector<uint32> wanted_;                      // all the segments to search
+  std::vector<uint32> pending_;                     // those that the request names
+  std::vector<uint32> leftover_;                    // those that the engine will not score
+  std::shared_ptr<std::vector<std::byte>> buffer_;  // for the segment that was last read
   bool small_ = false;
 };
 

@@ -9,10 +9,22 @@ constexpr size_t kSmallBatch = 96;
 /// The last batch is reranked while the engine idles, so a batch is a small share of the join.
 constexpr size_t kBatchShare = 8;
 constexpr size_t kLargestBatch = 768;
+/// For one search. Any that needs more runs alone.
 constexpr size_t kBatchCandidates = size_t{1} << 19;
+/// For the queries and candidates of one batch of each feed together. A join has a feed for each
+/// partition, and each holds up to two batches.
+constexpr size_t kBatchBytes = size_t{12} << 20;
 constexpr uint32 kFirstThresholdCount = 256;
 /// Small enough to stay in the processor's cache.
 constexpr size_t kPackingBytes = size_t{10} << 20;
+
+size_t packed_feeds = 0;
+
+/// About what a search takes while it waits in a batch, where it has a copy and a selector.
+size_t bytes_in_batch(const Search& search) {
+  return 2 * (search.vector.size() * sizeof(float) + search.strands.size() * sizeof(Strand) +
+              search.cells_per_residue() + search.selection.count * sizeof(Candidate));
+}
 
 }  // namespace
 
@@ -25,6 +37,7 @@ JoinFeed::JoinFeed(TablePass& pass, ExprState* column, ColumnType type)
     : pass_(&pass), column_(column), decoder_(type) {}
 
 JoinFeed::~JoinFeed() {
+  if (packed_) --packed_feeds;
   if (spool_.size() > 0 && *statistics().device != '\0')
     disconnect_engine();  // which drops its copies
 }
@@ -55,14 +68,17 @@ void JoinFeed::pack() {
   while (const PackedSegment* segment = packer_->flush()) keep(segment);
   packer_.reset();
 
-  Bytes rest = spool_.contents().bytes;
+  spool_.finish();
+  segments_.spool = &spool_;
+  size_t offset = 0;
   for (const DirectoryEntry& entry : entries_) {
     segments_.directory.push_back(entry);
-    segments_.packed.push_back(rest.first(entry.bytes));
-    rest = rest.subspan(TYPEALIGN(64, entry.bytes));
+    segments_.packed.push_back(offset);
+    offset += TYPEALIGN(64, entry.bytes);
   }
   dispatcher_.check_device();
   packed_ = true;
+  ++packed_feeds;
 }
 
 /// A search that runs out of candidates costs as much as a dozen in a batch, while spare candidates
@@ -86,9 +102,9 @@ void JoinFeed::start_batch(const Quest& quest, uint64 row, const Foresee& forese
   const double depth = aim(model, next_count(quest), std::max(quest.depth, deepest_));
   const size_t grown =
       std::clamp(searched_ / kBatchShare, kSmallBatch, kLargestBatch) / kFirstBatch * kFirstBatch;
-  const size_t most =
-      std::min({searched_ == 0 ? kFirstBatch : grown, kBatchCandidates / model.selection.count,
-                dispatcher_.searches_in_a_step(segments_, model)});
+  const size_t most = std::min({searched_ == 0 ? kFirstBatch : grown,
+                                kBatchBytes / packed_feeds / bytes_in_batch(model) + 1,
+                                dispatcher_.searches_in_a_step(segments_, model)});
   searches_.clear();
   for (next_row_ = row;
        searches_.size() < most && foresee(next_row_, searches_.emplace_back(model)); ++next_row_) {
@@ -101,6 +117,7 @@ void JoinFeed::start_batch(const Quest& quest, uint64 row, const Foresee& forese
   }
   searches_.resize(started_.size());
   if (!searches_.empty()) ahead_.start(segments_, searches_, true);
+  searches_.clear();
 }
 
 void JoinFeed::finish_batch() {

@@ -74,6 +74,7 @@ void PairFeed::read_batch() {
   pass_.pause();
   batch_rows_ = std::min(4 * batch_rows_, kMaxBatchRows);
   if (!request_.pairs.empty()) score_batch();
+  if (read_all_) request_ = protocol::PairsRequest();  // other partitions' feeds may follow
 }
 
 void PairFeed::score_batch() {

@@ -34,7 +34,7 @@ void RankedFeed::start(Quest& quest) {
   given_.clear();
   position_ = 0;
   const uint64 rows = survey();
-  if (spilled_ != nullptr) spill();
+  kept_.finish();
   count_ = first_round(rows);
   next_round();
 }
@@ -42,15 +42,13 @@ void RankedFeed::start(Quest& quest) {
 void RankedFeed::close() {
   kept_.clear();
   packer_.reset();
-  if (spilled_ != nullptr) BufFileClose(std::exchange(spilled_, nullptr));
 }
 
 void RankedFeed::offer(const Candidate& candidate) {
   if (best_) return best_->offer(candidate);
-  if (kept_.empty()) kept_.reserve(256);
-  kept_.push_back(in_batch_ ? identified(candidate.bound, batch_.labels[candidate.slot])
-                            : candidate);
-  if (kept_.size() * sizeof(Candidate) >= static_cast<size_t>(work_mem) << 10) spill();
+  const Candidate row =
+      in_batch_ ? identified(candidate.bound, batch_.labels[candidate.slot]) : candidate;
+  std::memcpy(kept_.extend(sizeof row), &row, sizeof row);
 }
 
 float RankedFeed::limit() const {
@@ -72,6 +70,7 @@ void RankedFeed::add_row(uint32 segment, uint16 slot, const Row& row) {
 void RankedFeed::finish_rows() {
   while (const PackedSegment* batch = packer_ ? packer_->flush() : nullptr) score(batch);
   score(nullptr);
+  batch_ = {};
   packer_.reset();
 }
 
@@ -84,22 +83,14 @@ void RankedFeed::score(const PackedSegment* next) {
   if (next != nullptr) dispatcher_.start(batch_ = *next, quest_->search);
 }
 
-void RankedFeed::spill() {
-  if (spilled_ == nullptr) spilled_ = BufFileCreateTemp(false);
-  BufFileWrite(spilled_, kept_.data(), kept_.size() * sizeof(Candidate));
-  kept_.clear();
-}
-
 void RankedFeed::offer_kept() {
-  for (const Candidate& row : kept_) best_->offer(row);
-  if (spilled_ == nullptr) return;
-  if (BufFileSeek(spilled_, 0, 0, SEEK_SET) != 0) {
-    ereport(ERROR, errcode_for_file_access(), errmsg("could not rewind a temporary file"));
-  }
-  Candidate chunk[BLCKSZ / sizeof(Candidate)];
-  while (const size_t bytes = BufFileRead(spilled_, chunk, sizeof chunk)) {
+  constexpr size_t kChunkBytes = BLCKSZ / sizeof(Candidate) * sizeof(Candidate);
+  for (size_t offset = 0; offset < kept_.size(); offset += kChunkBytes) {
     CHECK_FOR_INTERRUPTS();
-    for (const Candidate& row : std::span(chunk, bytes / sizeof(Candidate))) best_->offer(row);
+    const Bytes chunk = kept_.read(offset, std::min(kChunkBytes, kept_.size() - offset), chunk_);
+    for (const Candidate& row : std::span(reinterpret_cast<const Candidate*>(chunk.data()),
+                                          chunk.size() / sizeof(Candidate)))
+      best_->offer(row);
   }
 }
 

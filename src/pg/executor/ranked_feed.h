@@ -10,10 +10,6 @@
 #include "src/pg/executor/dispatcher.h"
 #include "src/pg/executor/feed.h"
 
-extern "C" {
-#include <storage/buffile.h>
-}
-
 namespace akin::pg {
 
 class RankedFeed : public Feed, protected CandidateSink {
@@ -52,12 +48,11 @@ class RankedFeed : public Feed, protected CandidateSink {
 
  private:
   void score(const PackedSegment* next);
-  void spill();
   void offer_kept();
   void next_round();
 
-  std::vector<Candidate> kept_;
-  BufFile* spilled_ = nullptr;
+  Spool kept_;  // of candidates
+  std::vector<std::byte> chunk_;
   PackedSegment batch_;    // that the dispatcher has started, if it has labels
   bool in_batch_ = false;  // its slots are what is being offered
 

@@ -33,14 +33,12 @@ const std::vector<Calibration>& Stockroom::arrange_all(
     for (; end != shelves_.end() && end->first.first == shelves_.begin()->first.first; ++end) {
       Shelf& shelf = end->second;
       if (shelf.rows.size() == 0) continue;
-      const Bytes rows = shelf.rows.contents().bytes;
-      const Bytes points = shelf.points.contents().bytes;
+      const Bytes rows = shelf.rows.contents();
+      const Bytes points = shelf.points.contents();
       stocks_.push_back(
           {shelf.centre,
            {reinterpret_cast<const StockedRow*>(rows.data()), rows.size() / sizeof(StockedRow)},
            points.data()});
-      shelf.rows.keep_only_the_mapping();
-      shelf.points.keep_only_the_mapping();
     }
     if (!stocks_.empty()) {
       BackendPlace here;
