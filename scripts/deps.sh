@@ -98,6 +98,7 @@ for group; do
       install dataset-fashion-mnist wordnet-base python3-venv libpq5 libdnnl-dev \
         mmseqs2-examples ragout-examples fasta3 ncbi-blast+
       ;;
+    cassert) install bison bzip2 flex perl tzdata ;;
     lint) install clang-format clang-tidy shellcheck python3-venv ;;
     arm) install g++-aarch64-linux-gnu qemu-user ;;
     clients) install python3-venv libpq5 && unpack_pgbouncer ;;
