@@ -9,6 +9,7 @@ option(AKIN_HIP "Build the HIP module if hipcc is found" ON)
 option(AKIN_VULKAN "Build the Vulkan module if glslc and the Vulkan headers are found" ON)
 option(AKIN_TESTS "Build the unit tests and the GPU emulators" OFF)
 option(AKIN_WERROR "Treat warnings as errors" OFF)
+option(AKIN_ASSERTIONS "Keep assert() in an optimised build" OFF)
 set(AKIN_SANITIZE "" CACHE STRING "What to pass to -fsanitize")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -28,6 +29,11 @@ endif()
 set(cxx_flags -Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno -fno-trapping-math
     -fno-semantic-interposition $<$<BOOL:${AKIN_WERROR}>:-Werror>)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>")
+
+# PostgreSQL's Assert() is live whenever the server was built with --enable-cassert.
+if(AKIN_ASSERTIONS)
+  add_compile_options(-UNDEBUG)
+endif()
 
 if(AKIN_SANITIZE)
   set(sanitize -fsanitize=${AKIN_SANITIZE} -fno-sanitize-recover=all)

@@ -25,8 +25,8 @@ define compile
 endef
 
 .PHONY: all install uninstall installcheck deb dist deps build-tests test test-devices test-server \
-  test-newest test-clients test-versions test-sanitized run-sanitized test-packages soak demo \
-  bench run-bench gpu-bundle lint format clean help
+  test-newest test-clients test-versions test-upgrade test-cassert test-sanitized run-sanitized \
+  test-packages soak demo bench run-bench gpu-bundle lint format clean help
 .NOTPARALLEL:
 
 all: ## Build the extension, the engine and each GPU module whose tools are found
@@ -92,6 +92,10 @@ test-versions: ## Run the server's tests on PostgreSQL 15 to 18
 	  $(AGAIN) test-server PG_CONFIG="$$config" CMAKE_FLAGS="$(CMAKE_FLAGS) $(NO_GPU)" || exit; done
 	config=$$(scripts/conda-postgres.sh 15 pgvector) && \
 	  $(AGAIN) test-newest PG_CONFIG="$$config" CMAKE_FLAGS="$(CMAKE_FLAGS) $(NO_GPU)"
+
+test-cassert: ## Run the server's tests on a PostgreSQL that is built with assertions
+	@config=$$(scripts/cassert-postgres.sh) && $(AGAIN) test-server PG_CONFIG="$$config" \
+	  CMAKE_FLAGS="$(CMAKE_FLAGS) $(NO_GPU) -DAKIN_ASSERTIONS=ON"
 
 # Debian's PostgreSQL hangs at its start if ASan is preloaded.
 test-sanitized: ## Run the tests under ASan and UBSan, and the engine under TSan

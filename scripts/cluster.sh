@@ -15,11 +15,32 @@ as_owner() {
   fi
 }
 
+initialize() {
+  [ "$(id -u)" != 0 ] || chown nobody "$1"
+  as_owner initdb -D "$1/data" -U postgres -A trust -E UTF8 --no-locale --no-sync >/dev/null
+}
+
+# Copying a cluster is several times faster than initdb, so each of stage.sh's copies of PostgreSQL
+# keeps a template for each initdb that is used with it.
+copy_template() {
+  local template
+  template=$AKIN_STAGE/template-$(command -v initdb | cksum | cut -d' ' -f1)
+  (
+    flock 9
+    [ ! -e "$template/complete" ] || exit 0
+    rm -rf "$template"
+    mkdir -m 755 "$template"
+    initialize "$template"
+    touch "$template/complete"
+  ) 9>"$template.lock"
+  [ "$(id -u)" != 0 ] || chown nobody "$1"
+  cp -a "$template/data" "$1/data"
+}
+
 create() {
   local folder=$1 setting
   shift
-  [ "$(id -u)" != 0 ] || chown nobody "$folder"
-  as_owner initdb -D "$folder/data" -U postgres -A trust -E UTF8 --no-locale --no-sync >/dev/null
+  if [ -d "${AKIN_STAGE:-}" ]; then copy_template "$folder"; else initialize "$folder"; fi
   for setting in listen_addresses= "unix_socket_directories=$folder" "$@"; do
     echo "${setting%%=*} = '${setting#*=}'"
   done >>"$folder/data/postgresql.conf"
