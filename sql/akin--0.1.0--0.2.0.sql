@@ -1,5 +1,11 @@
 \echo Use "ALTER EXTENSION akin UPDATE" to load this file. \quit
 
+-- The index's format has changed.
+CREATE FUNCTION akin_rebuild_outdated_indexes() RETURNS void
+  AS 'MODULE_PATHNAME', 'akin_rebuild_outdated_indexes' LANGUAGE c;
+SELECT akin_rebuild_outdated_indexes();
+DROP FUNCTION akin_rebuild_outdated_indexes();
+
 -- Statistics
 
 CREATE FUNCTION sw_evalue(

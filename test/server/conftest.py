@@ -22,6 +22,7 @@ CLUSTER_SH = ROOT / "scripts" / "cluster.sh"
 NEAREST = "SELECT id FROM t ORDER BY v <-> (SELECT v FROM t WHERE id = 1) LIMIT 10"
 EVERYTHING = NEAREST.replace("LIMIT 10", "")
 WORKERS = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'akin worker'"
+BLOCKED = "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
 # `make soak` multiplies the rounds of the tests that repeat.
 SOAK = int(os.environ.get("AKIN_SOAK", "1"))
 
@@ -135,6 +136,7 @@ class Cluster:
         self.environment |= {"AKIN_EMULATOR_DEVICES": "0", "AKIN_EMULATOR_FAULT": str(self.fault)}
         self.environment |= environment or {}
         self.may_reset = False
+        self.expected_warning = None  # a pattern; any other warning in the log fails the test
         self.script("create", self.folder, "fsync=off", "jit=off", "autovacuum=off", *settings)
         if primary:
             configuration = (self.data / "postgresql.conf").read_text()
@@ -170,6 +172,14 @@ class Cluster:
     def spare_only(self, pid, megabytes):
         self.limit(pid, data=(memory_kb(pid, "VmData") << 10) + (megabytes << 20))
 
+    def catch_up_with(self, primary):
+        """Waits until this standby has replayed all that the primary has done."""
+        with primary.connect().connection as source, self.connect().connection as target:
+            source.execute("SELECT pg_logical_emit_message(true, 'flush', '')")
+            (end,) = source.execute("SELECT pg_current_wal_flush_lsn()").fetchone()
+            replayed = f"SELECT pg_last_wal_replay_lsn() >= '{end}'"
+            eventually(lambda: target.execute(replayed).fetchone()[0])
+
     def log(self):
         return (self.folder / "log").read_text()
 
@@ -199,5 +209,6 @@ def start():
         shutil.rmtree(cluster.folder)
     for cluster, log in zip(clusters, logs, strict=True):
         assert cluster.may_reset or "terminating any other active server processes" not in log, log
-        assert not re.search("Sanitizer|runtime error", log), log
-        assert "WARNING" not in log, log
+        assert not re.search("Sanitizer|runtime error|TRAP: |Assertion .* failed", log), log
+        for warning in re.findall("WARNING.*", log):
+            assert cluster.expected_warning and re.search(cluster.expected_warning, warning), log

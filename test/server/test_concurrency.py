@@ -1,13 +1,12 @@
 """Searches beside other sessions' changes."""
 
 import itertools
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
-from conftest import EVERYTHING, NEAREST, SOAK, WORKERS, eventually, meanwhile
-
-BLOCKED = "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
+from conftest import BLOCKED, EVERYTHING, NEAREST, SOAK, WORKERS, eventually, meanwhile
 
 
 @pytest.mark.parametrize("indexed", [True, False])
@@ -42,6 +41,108 @@ def test_serializable_searches_conflict_with_inserts(start):
     first("COMMIT")
     with pytest.raises(psycopg.errors.SerializationFailure):
         second("COMMIT")
+
+
+# Each is true if a row of t lies near the vector q. With it are a setting, and what its plan shows.
+NEAR_ROWS = {
+    "threshold": ("(SELECT count(*) > 0 FROM t WHERE v <-> {q} < 0.1)", "", "Index: t_v"),
+    "nearest": ("(SELECT v <-> {q} FROM t ORDER BY 1 LIMIT 1) < 0.1", "", "Index: t_v"),
+    "approximate": (
+        "(SELECT v <-> {q} FROM t ORDER BY 1 LIMIT 1) < 0.1",
+        "SET akin.recall = 0.5",
+        "Recall: 0.5",
+    ),
+    "lateral": (
+        "(SELECT min(d) < 0.1 FROM generate_series(1, 40) i,"
+        " LATERAL (SELECT v <-> {q} * i::float8 AS d FROM t ORDER BY d LIMIT 1) nearest)",
+        "",
+        "AkinBatch.*Index: t_v",
+    ),
+    "join": (
+        "(SELECT count(*) > 0 FROM generate_series(1, 40) i JOIN t ON v <-> {q} * i::float8 < 0.1)",
+        "",
+        "Index: t_v",
+    ),
+    "no index": (
+        "(SELECT v <-> {q} FROM t ORDER BY 1 LIMIT 1) < 0.1",
+        "SET enable_indexscan = off; SET akin.device = cpu",
+        "AkinSearch(?!.*Index: )",
+    ),
+}
+
+
+def begin_insert_if_absent(sql, reader, q):
+    """Begins a serializable transaction, and returns the condition for its insert."""
+    near, setting, shown = NEAR_ROWS[reader]
+    near = near.format(q=f"'{q}'::vec")
+    sql(f"SET enable_sort = off; {setting}")
+    assert re.search(shown, sql.plan(f"SELECT {near}"), re.S)
+    sql("BEGIN ISOLATION LEVEL SERIALIZABLE")
+    return f"NOT {near}"
+
+
+def test_serializable_inserts_conflict_while_an_entry_is_on_its_way(start):
+    """The first client is held inside its index insert, while the second searches and inserts."""
+    cluster = start()
+    first, second, gate, holder = (cluster.connect() for _ in range(4))
+    # The first client copies a TOASTed vector, which the table and then the index must each fetch.
+    # An earlier index stops it between the two, until the TOAST index has been locked.
+    gate(
+        "CREATE FUNCTION pause(id int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS"
+        " 'BEGIN IF id < 0 THEN PERFORM pg_advisory_xact_lock(1); END IF; RETURN id; END';"
+        " DROP INDEX t_v; CREATE INDEX ON t (pause(id)); CREATE INDEX t_v ON t USING akin (v);"
+        " CREATE TABLE source (v vec, filler text) WITH (toast_tuple_target = 128);"
+        " ALTER TABLE source ALTER filler SET STORAGE plain"
+    )
+    toast = gate.one("SELECT reltoastrelid::regclass FROM pg_class WHERE relname = 'source'")
+    waits_for = f"SELECT wait_event FROM pg_stat_activity WHERE pid = {first.pid}"
+    for number, reader in enumerate(NEAR_ROWS, 1):
+        q = gate.one(f"SELECT v * 1.1 FROM t WHERE id = {number}")
+        gate(f"TRUNCATE source; INSERT INTO source VALUES ('{q}', repeat('x', 3000))")
+        absent = [begin_insert_if_absent(sql, reader, q) for sql in (first, second)][0]
+        gate("SELECT pg_advisory_lock(1)")
+        with ThreadPoolExecutor() as pool:
+            copying = f"INSERT INTO t SELECT -{number}, v FROM source WHERE {absent} RETURNING id"
+            held = pool.submit(first, copying)
+            try:
+                eventually(lambda: gate(waits_for) == ["advisory"])
+                holder(f"BEGIN; REINDEX INDEX {toast}_index")
+                gate("SELECT pg_advisory_unlock(1)")
+                eventually(lambda: gate(waits_for) == ["relation"])
+                assert second(
+                    f"INSERT INTO t SELECT 20000 + {number}, '{q}' WHERE {absent} RETURNING id"
+                )
+                second("COMMIT")
+            finally:
+                gate("SELECT pg_advisory_unlock_all()")
+                holder.connection.rollback()
+            with pytest.raises(psycopg.errors.SerializationFailure):
+                held.result()
+                first("COMMIT")
+        first.connection.rollback()
+        assert gate.one(f"SELECT count(*) FROM t WHERE v = '{q}'") == 1, reader
+        for sql in (first, second):
+            sql("RESET ALL")
+
+
+@pytest.mark.parametrize("place", ["tail", "segment", "cells"])
+def test_serializable_searches_notice_entries_that_they_cannot_see(start, place):
+    cluster = start()
+    first, second, other = (cluster.connect() for _ in range(3))
+    for number, reader in enumerate(NEAR_ROWS, 1):
+        q = other.one(f"SELECT v * 1.1 FROM t WHERE id = {number}")
+        absent = [begin_insert_if_absent(sql, reader, q) for sql in (first, second)][0]
+        assert first(f"INSERT INTO t SELECT -{number}, '{q}' WHERE {absent} RETURNING id")
+        if place != "tail":
+            other.fill(100_000 * number, 100_000 * number + 4200)
+        if place == "cells":
+            other("VACUUM t")
+        assert second(f"INSERT INTO t SELECT 20000 + {number}, '{q}' WHERE {absent} RETURNING id")
+        first("COMMIT")
+        with pytest.raises(psycopg.errors.SerializationFailure):
+            second("COMMIT")
+        for sql in (first, second):
+            sql("RESET ALL")
 
 
 @pytest.mark.parametrize("level", ["READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE"])

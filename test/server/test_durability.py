@@ -3,7 +3,9 @@
 import contextlib
 import os
 import random
+import re
 import signal
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -77,7 +79,7 @@ def test_the_index_survives_crashes(start, work):
         sql.verify()
 
 
-@pytest.mark.parametrize("statement", ["INSERT INTO t TABLE more", "VACUUM t"])
+@pytest.mark.parametrize("statement", ["INSERT INTO t TABLE more", "VACUUM (FREEZE) t"])
 def test_a_full_disk_loses_nothing(start, statement):
     cluster = start("max_parallel_maintenance_workers=0")
     sql = cluster.connect()
@@ -89,14 +91,42 @@ def test_a_full_disk_loses_nothing(start, statement):
     size = sql.one("SELECT pg_relation_size('t_v')")
     assert size > 16 << 20, "smaller than a WAL segment"
     sql("SET work_mem = '1GB'")
-    cluster.limit(sql.pid, fsize=size + 20 * PAGE)
-    with pytest.raises(psycopg.Error, match="could not extend file"):
+    if "VACUUM" in statement:
+        cluster.limit(sql.pid, fsize=size + size // 2)
+        cluster.expected_warning = "skipping compaction.*could not extend file"
         sql(statement)
-    assert sql.one("SELECT akin_check('t_v')") == 270000
+        assert "skipping compaction" in cluster.log()
+        assert sql.one("SELECT age(relfrozenxid) FROM pg_class WHERE relname = 't'") == 0
+        # What the compaction wrote is free again, though the disk is still full.
+        sql("INSERT INTO t SELECT id + 300000, v FROM t WHERE id <= 20000")
+    else:
+        cluster.limit(sql.pid, fsize=size + 20 * PAGE)
+        with pytest.raises(psycopg.Error, match="could not extend file"):
+            sql(statement)
+        assert sql.one("SELECT count(*) FROM t") == 270000
+    assert sql.one("SELECT akin_check('t_v') - count(*) FROM t") == 0
     cluster.limit(sql.pid, fsize="unlimited")
     sql(statement)
     sql("VACUUM t")
     assert sql.one("SELECT akin_check('t_v') - count(*) FROM t") == 0
+
+
+def test_vacuum_neither_truncates_the_index_nor_locks_it_exclusively(start):
+    """Some minor versions of PostgreSQL cannot recover from a crash just after a truncation."""
+    cluster = start("wal_keep_size=1GB")
+    sql = cluster.connect()
+    begin = sql.one("SELECT pg_current_wal_insert_lsn()")
+    sizes = [sql.one("SELECT pg_relation_size('t_v')")]
+    for kept in (3000, 100, 0):
+        sql(f"DELETE FROM t WHERE id > {kept}")
+        sql("VACUUM (TRUNCATE off) t")
+        sizes.append(sql.one("SELECT pg_relation_size('t_v')"))
+    end = sql.one("SELECT pg_switch_wal()")
+    dump = ["pg_waldump", "-p", cluster.data / "pg_wal", "-s", begin, "-e", end]
+    records = subprocess.run(dump, capture_output=True, text=True, check=True).stdout
+    assert "rmgr: Generic" in records
+    assert re.findall("desc: (?:TRUNCATE|LOCK xid).*", records) == []
+    assert sizes == sorted(sizes)
 
 
 def damage(cluster, offset):
@@ -114,7 +144,7 @@ def damage(cluster, offset):
 def test_a_bad_page_asks_for_reindex(start):
     cluster = start("ignore_checksum_failure=on", "log_min_messages=error")
     for offset, message in [
-        (28, "has format version 255"),
+        (24, "damaged at block 0"),
         (40, "damaged at block 0"),
         (2 * PAGE - 16, "damaged at block 1"),
         (3 * PAGE + 4000, "damaged at block 3"),
@@ -129,6 +159,38 @@ def test_a_bad_page_asks_for_reindex(start):
     sql.fill(10001, 10001)
     with pytest.raises(psycopg.errors.IndexCorrupted):
         damage(cluster, -PAGE + 50)("SELECT akin_check('t_v')")
+
+
+def test_an_index_of_an_unknown_format_is_left_alone(start):
+    cluster = start()
+    sql = damage(cluster, 28)  # the format version
+    assert "Index: " not in sql.plan()
+    for function in ("akin_check", "akin_prewarm"):
+        with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match="version 254"):
+            sql(f"SELECT {function}('t_v')")
+    sql.fill(10001, 10001)
+    with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match="changed without it"):
+        sql("SELECT akin_check('t_v')")
+    sql("REINDEX INDEX t_v")
+    sql.verify()
+
+
+def test_a_session_stops_using_an_index_that_another_version_abandons(start):
+    """This is what a standby's session meets once a newer primary writes."""
+    cluster = start("shared_buffers=1MB")
+    sql = cluster.connect()
+    sql(f"SET enable_sort = off; PREPARE nearest AS {NEAREST}")
+    assert "Index: t_v" in sql.plan("EXECUTE nearest")
+    expected = sql("EXECUTE nearest")
+    sql("CHECKPOINT")
+    with (cluster.data / sql.one("SELECT pg_relation_filepath('t_v')")).open("r+b") as file:
+        file.seek(28)
+        file.write(bytes(4))
+    sql("CREATE TABLE evicts (LIKE t)")
+    sql("INSERT INTO evicts SELECT t.* FROM t, generate_series(1, 4)")
+    with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match="changed without it"):
+        sql("EXECUTE nearest")
+    assert sql("EXECUTE nearest") == expected
 
 
 def test_the_check_finds_rows_that_the_index_lacks(start):

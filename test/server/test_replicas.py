@@ -42,6 +42,29 @@ def test_a_standby_answers_rightly_while_the_primary_compacts(start, feedback):
     assert standby(NEAREST)[0] == 1
 
 
+def test_vacuum_leaves_a_standbys_readers_alone(start):
+    settings = (
+        "hot_standby_feedback=on",
+        "max_standby_streaming_delay=0",
+        "wal_receiver_status_interval=1",
+    )
+    primary = start(*settings)
+    sql = primary.connect()
+    sql("ALTER TABLE t SET (vacuum_truncate = off); DELETE FROM t WHERE id > 1000")
+    replica = start(*settings, primary=primary)
+    replica.catch_up_with(primary)
+    # Between its statements, the reader has the index locked but holds no snapshot.
+    reader = replica.connect()
+    reader("BEGIN; SET LOCAL enable_sort = off")
+    assert "Index: t_v" in reader.plan()
+    feedback = "SELECT age(backend_xmin) < 2 FROM pg_stat_replication"
+    eventually(lambda: sql.one(feedback))
+    sql("VACUUM t")
+    replica.catch_up_with(primary)
+    assert reader(NEAREST) == sql(NEAREST)
+    assert "Rows Scored: 1000\n" in reader.plan() + "\n", "the index was not compacted"
+
+
 def test_the_sharding_recipe_is_exact_and_moves_few_rows(start):
     on_shard, on_front, nearest, homologs, step = code_blocks("sharding.md", "sql")
     front = start()

@@ -3,10 +3,14 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
-from conftest import eventually, unsanitized
+from conftest import NEAREST, eventually, unsanitized
 
 SIZE = "SELECT pg_relation_size('t_v')"
+AGE = "SELECT age(relfrozenxid) FROM pg_class WHERE relname = 't'"
+# The pages of recent inserts, which a fresh index lacks.
+TAIL_BYTES = 2 << 20
 
 
 def rows_scored(sql):
@@ -39,33 +43,137 @@ def test_a_build_keeps_to_its_memory_and_reports_progress(start):
         build.result()
 
 
-@pytest.mark.parametrize("vacuum_every", [1, 10])
-def test_churn_does_not_bloat_the_index(start, vacuum_every):
-    sql = start().connect()
+@pytest.mark.parametrize(("share", "rounds", "most"), [(10, 30, 4), (1, 10, 5)])
+def test_churn_reuses_the_pages_in_place(start, share, rounds, most):
+    cluster = start()
+    sql, holder = cluster.connect(), cluster.connect()
     size, scored = sql.one(SIZE), rows_scored(sql)
-    for round_ in range(1, 11):
-        sql("UPDATE t SET v = v * 1.01")
-        if round_ % vacuum_every == 0:
-            sql("VACUUM t")
-    assert sql.one(SIZE) <= 1.5 * size
+    # The index is never idle: this session has it locked, though with no snapshot.
+    holder("BEGIN")
+    holder.plan()
+    sizes = []
+    for round_ in range(rounds):
+        sql(f"UPDATE t SET v = v * 1.01 WHERE id % {share} = {round_ % share}")
+        sql("VACUUM t")
+        sizes.append(sql.one(SIZE))
+    assert sizes[-1] <= most * size + TAIL_BYTES
+    assert sizes[-1] <= 1.05 * sizes[rounds // 2]
     assert rows_scored(sql) <= 1.2 * scored
     sql.verify()
 
 
-def test_an_index_that_is_never_idle_reuses_its_pages(start):
+def test_an_old_snapshot_does_not_multiply_the_index(start):
     cluster = start()
     sql, holder = cluster.connect(), cluster.connect()
-    sql("INSERT INTO t SELECT -id, v * 2 FROM t")
-    # A lock with no snapshot forbids truncation, but not reuse.
-    holder("BEGIN")
-    holder.plan()
-    sizes = []
-    for _ in range(6):
-        sql("UPDATE t SET v = v * 1.01")
+    size = sql.one(SIZE)
+    holder("BEGIN ISOLATION LEVEL REPEATABLE READ")
+    expected = holder(NEAREST)
+    for first in range(10001, 16001, 300):
+        sql.fill(first, first + 299)
         sql("VACUUM t")
-        sizes.append(sql.one(SIZE))
-    assert sizes[-1] <= 1.1 * sizes[2]
+    assert sql.one(SIZE) <= 4 * size + TAIL_BYTES
+    assert holder(NEAREST) == expected
+    holder("COMMIT")
+    sql("VACUUM t")
+    sql("SET akin.recall = 0.5")
+    assert rows_scored(sql) < 5000, "the new rows are not in cells"
+
+
+def start_with_compaction_due(start, *settings):
+    """A cluster whose index needs more temporary space to compact than a small limit allows."""
+    cluster = start("work_mem=64kB", *settings)
+    sql = cluster.connect()
+    sql("ALTER TABLE t SET (autovacuum_enabled = off); CREATE INDEX ON t (id)")
+    sql("DELETE FROM t WHERE id % 5 = 0")
+    sql.fill(10001, 15000)
+    return cluster, sql
+
+
+def is_compact(sql):
+    sql("SET akin.recall = 0.5")
+    scored = rows_scored(sql)
+    sql("RESET akin.recall")
+    return scored < 5000
+
+
+def temporary_files(cluster):
+    return list(cluster.data.glob("base/pgsql_tmp/*"))
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_vacuum_freezes_though_compaction_lacks_temporary_space(start, workers):
+    cluster, sql = start_with_compaction_due(start, "min_parallel_index_scan_size=0")
+    cluster.expected_warning = 'skipping compaction of index "t_v".*temp_file_limit'
+    notices = []
+    sql.connection.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+    sql("SET temp_file_limit = '256kB'")
+    sql(f"VACUUM (FREEZE, VERBOSE, PARALLEL {workers}) t")
+    assert any("skipping compaction" in notice for notice in notices)
+    assert any(re.match("launched [12] parallel", notice) for notice in notices) == (workers > 0)
+    assert sql.one(AGE) == 0
+    assert sql("SELECT reltuples FROM pg_class WHERE relname IN ('t', 't_v')") == [13000] * 2
+    assert temporary_files(cluster) == []
+    sql("RESET temp_file_limit")
     sql.verify()
+    assert not is_compact(sql)
+    sql("VACUUM t")
+    assert is_compact(sql)
+
+
+@pytest.mark.parametrize("command", ["vacuum", "analyze"])
+def test_autovacuum_finishes_though_compaction_lacks_temporary_space(start, command):
+    settings = "autovacuum=on", "autovacuum_naptime=1", "autovacuum_vacuum_cost_delay=0"
+    cluster, sql = start_with_compaction_due(start, *settings)
+    cluster.expected_warning = 'skipping compaction of index "t_v".*temp_file_limit'
+    sql.configure("temp_file_limit", "256kB")
+    eventually(lambda: cluster.connect().one("SHOW temp_file_limit") == "256kB")
+    never = {
+        "vacuum": "autovacuum_analyze_threshold = 1e6",
+        "analyze": "autovacuum_vacuum_threshold = 1e6, autovacuum_vacuum_insert_threshold = -1",
+    }[command]
+    sql(f"SELECT pg_stat_force_next_flush(); ALTER TABLE t SET (autovacuum_enabled, {never})")
+    eventually(lambda: sql.one(f"SELECT last_auto{command} FROM pg_stat_user_tables"))
+    assert "skipping compaction" in cluster.log()
+    assert "ERROR" not in cluster.log()
+
+
+@unsanitized
+def test_vacuum_freezes_though_compaction_lacks_memory(start):
+    cluster = start("work_mem=1GB", "maintenance_work_mem=64MB")
+    cluster.expected_warning = 'skipping compaction of index "t_v"'
+    sql = cluster.connect()
+    sql("DROP INDEX t_v; CREATE INDEX t_v ON t USING akin ((" + " || ".join("v" * 24) + "))")
+    sql("DELETE FROM t WHERE id % 5 = 0")
+    for megabytes in (4, 12, 24):
+        vacuumer = cluster.connect()
+        vacuumer("LOAD 'akin'; SET maintenance_work_mem = '1MB'")
+        cluster.spare_only(vacuumer.pid, megabytes)
+        vacuumer("VACUUM (FREEZE) t")
+        assert sql.one(AGE) == 0
+        assert sql.one("SELECT akin_check('t_v')") == 8000
+    assert cluster.log().count("skipping compaction") == 3
+
+
+def test_a_cancel_stops_a_compaction(start):
+    cluster, sql = start_with_compaction_due(start)
+    observer = cluster.connect()
+    # This leaves only the compaction to do, which the delays then hold among its temporary files.
+    cluster.expected_warning = "skipping compaction.*temp_file_limit"
+    sql("SET temp_file_limit = 0")
+    sql("VACUUM (FREEZE) t")
+    sql("RESET temp_file_limit")
+    sql("SET vacuum_cost_delay = 50; SET vacuum_cost_limit = 1; SET maintenance_work_mem = '1MB'")
+    with ThreadPoolExecutor() as pool:
+        vacuum = pool.submit(sql, "VACUUM t")
+        eventually(lambda: temporary_files(cluster), seconds=120)
+        observer(f"SELECT pg_cancel_backend({sql.pid})")
+        with pytest.raises(psycopg.errors.QueryCanceled):
+            vacuum.result()
+    sql("RESET ALL")
+    assert temporary_files(cluster) == []
+    sql.verify()
+    sql("VACUUM t")
+    assert is_compact(sql)
 
 
 def test_autovacuum_arranges_a_table_that_was_indexed_empty(start):

@@ -17,7 +17,8 @@ SELECT v AS fresh FROM queries WHERE id = 333 \gset
 CREATE FUNCTION rows_scored(query text) RETURNS int LANGUAGE sql
 RETURN substring(plan_of(query, 'ANALYZE'), 'Rows Scored: (\d+)')::int;
 
--- One test: every result is whole and in order, and together they have the setting's recall.
+-- One test: every search is approximate, every result is whole and in order, and together they have
+-- the setting's recall from fewer rows than exact searches score.
 CREATE FUNCTION reaches(recall float8, ranking text, filter text, take int)
 RETURNS text LANGUAGE plpgsql SET enable_sort = off AS $$
 DECLARE
@@ -25,13 +26,19 @@ DECLARE
   found hit[];
   exact hit[];
   shares float8[];
+  spared int := 0;
 BEGIN
   FOR query IN SELECT format('SELECT id, %s AS d FROM t WHERE %s ORDER BY d LIMIT %s',
                              format(ranking, v), filter, take) FROM queries LOOP
     PERFORM set_config('akin.recall', '1', true);
     exact := hits(query);
+    spared := spared + rows_scored(query);
     PERFORM set_config('akin.recall', recall::text, true);
     found := hits(query);
+    spared := spared - rows_scored(query);
+    IF plan_of(query, 'ANALYZE') !~ 'Recall: ' THEN
+      RETURN fail('not approximate: ' || left(query, 40) || '...' || right(query, 60));
+    END IF;
     IF cardinality(found) <> cardinality(exact)
        OR found <> ARRAY(SELECT h FROM unnest(found) h ORDER BY h.value) THEN
       RETURN fail('short or out of order: ' || query);
@@ -39,6 +46,9 @@ BEGIN
     shares := shares || (SELECT avg((h.value <= exact[cardinality(exact)].value)::int)::float8
                          FROM unnest(found) h);
   END LOOP;
+  IF spared <= 0 THEN
+    RETURN fail(format('%s rows more than exact searches: %s WHERE %s', -spared, ranking, filter));
+  END IF;
   RETURN cmp_ok((SELECT avg(share) FROM unnest(shares) share), '>=', recall,
                 format('%s WHERE %s LIMIT %s', ranking, filter, take));
 END $$;
@@ -86,8 +96,8 @@ CREATE TABLE proteins WITH (autovacuum_enabled = off) AS
 SELECT id, nullif(translate(repeat(md5(id::text), id % 9), '0123456789', 'GHIKLMNPQR'), '')::aa_seq AS seq
 FROM generate_series(1, 6000) id;
 CREATE INDEX proteins_seq ON proteins USING akin (seq);
-SELECT pg_relation_size('proteins_seq') AS full_size \gset
 DELETE FROM proteins WHERE id % 10 > 0;
 VACUUM proteins;
-SELECT cmp_ok(pg_relation_size('proteins_seq'), '<', :full_size::bigint / 2, 'the file shrinks');
+SELECT cmp_ok(rows_scored($$SELECT FROM proteins ORDER BY 'ACDEFGHIKL' <#> seq LIMIT 1$$), '<=', 600,
+  'dead sequences are gone');
 SELECT same_rows($$SELECT id, 'ACDEFGHIKLMNPQRACDEF' <#> seq AS d FROM proteins ORDER BY d, id$$);

@@ -55,6 +55,17 @@ SELECT throws_ok('CREATE INDEX ON t USING akin (v, v)', '0A000');
 SELECT throws_ok($$SELECT akin_prewarm('t')$$, '42809');
 SELECT throws_ok($$SELECT akin_prewarm('pg_class_oid_index')$$, '42809', '"pg_class_oid_index" is not an akin index');
 
+-- An index that no query may use passes no check
+CREATE TABLE texts AS SELECT unnest('{"[1,2]",bad}'::text[]) AS x;
+\set ON_ERROR_STOP off
+CREATE INDEX CONCURRENTLY failed ON texts USING akin ((x::vec));
+\set ON_ERROR_STOP on
+CREATE TABLE parted (id int, v vec) PARTITION BY LIST (id);
+CREATE TABLE part PARTITION OF parted DEFAULT;
+CREATE INDEX incomplete ON ONLY parted USING akin (v);
+SELECT throws_ok(format('SELECT %s(%L)', function, index), '55000', format('index "%s" is not valid', index))
+FROM unnest('{akin_check,akin_prewarm}'::text[]) function, unnest('{failed,incomplete}'::text[]) index;
+
 -- Settings
 SELECT throws_ok('SET akin.device = tpu', '22023');
 SELECT throws_ok('SET akin.recall = 1.5', '22023');

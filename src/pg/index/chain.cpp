@@ -42,6 +42,7 @@ PageEdit turn_page(Relation index, Meta& meta, PageKind kind) {
 }  // namespace
 
 void append_to_chain(Relation index, Meta& meta, PageKind kind, std::span<const std::byte> bytes) {
+  Assert(is_sole_writer(index));
   Chain& chain = chain_of(meta, kind);
   while (!bytes.empty()) {
     const size_t offset = chain.bytes % kPageCapacity;
@@ -54,6 +55,18 @@ void append_to_chain(Relation index, Meta& meta, PageKind kind, std::span<const 
     edit.finish();
     chain.bytes += length;
     bytes = bytes.subspan(length);
+  }
+}
+
+void list_chain_pages(Relation index, const Meta& meta, PageKind kind, std::vector<Extent>& pages) {
+  Assert(is_sole_writer(index));
+  const Chain& chain = chain_of(meta, kind);
+  BlockNumber block = chain.first;
+  for (uint32 i = 0; i < chain.pages; ++i) {
+    pages.push_back({block, 1});
+    const Buffer buffer = lock_page(index, block, kind, Access::kVerify);
+    block = trailer_of(BufferGetPage(buffer)).next;
+    UnlockReleaseBuffer(buffer);
   }
 }
 
@@ -89,6 +102,7 @@ bool ChainReader::read(void* to, size_t bytes) {
 }
 
 void ChainReader::overwrite(std::span<const std::byte> bytes) {
+  Assert(access_ == Access::kWrite && is_sole_writer(index_));
   PageEdit edit(index_, buffer_);
   std::ranges::copy(bytes, contents_of(edit.page()) + (position_ - bytes.size()) % kPageCapacity);
   edit.apply();

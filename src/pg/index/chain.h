@@ -8,6 +8,9 @@ namespace akin::pg {
 /// Appends to one of the chains of `meta`. Readers see the bytes once the metapage is written.
 void append_to_chain(Relation index, Meta& meta, PageKind kind, std::span<const std::byte> bytes);
 
+/// Adds the chain's pages to `pages`, including those that it keeps past its last byte.
+void list_chain_pages(Relation index, const Meta& meta, PageKind kind, std::vector<Extent>& pages);
+
 /// Reads a chain as far as it reached when the metapage was read. It holds a page's lock from one
 /// call to the next, until close().
 class ChainReader {

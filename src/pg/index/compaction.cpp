@@ -2,13 +2,11 @@
 
 #include "src/core/sequence_segment.h"
 #include "src/pg/boundary.h"
+#include "src/pg/index/optional_work.h"
 #include "src/pg/index/publish.h"
+#include "src/pg/index/space.h"
 #include "src/pg/index/stockroom.h"
 #include "src/pg/index/tail.h"
-
-extern "C" {
-#include <utils/memutils.h>
-}
 
 namespace akin::pg {
 namespace {
@@ -41,24 +39,7 @@ class Compaction {
  public:
   explicit Compaction(Relation index) : index_(index) {}
 
-  double run() {
-    const double live = take_census();
-    if (std::ranges::any_of(census_,
-                            [](const auto& shape) { return shape.second.is_due(shape.first); }))
-      rewrite();
-    if (read_meta(index_).tail.bytes > kLongTailBytes) seal();
-    reclaim_space(index_);
-    return live;
-  }
-
- private:
-  /// Autovacuum has a setting of its own.
-  static size_t budget() {
-    return static_cast<size_t>(in_autovacuum() && autovacuum_work_mem != -1 ? autovacuum_work_mem
-                                                                            : maintenance_work_mem)
-           << 10;
-  }
-
+  /// Returns how many live rows the index has.
   double take_census() {
     const Meta meta = read_meta(index_);
     read_directory(index_, meta, directory_);
@@ -80,6 +61,39 @@ class Compaction {
       live += alive;
     }
     return static_cast<double>(live);
+  }
+
+  /// Does what the census shows to be due.
+  void run() {
+    const bool due = std::ranges::any_of(
+        census_, [](const auto& shape) { return shape.second.is_due(shape.first); });
+    if (due && !should_wait_for_space()) rewrite();
+    if (read_meta(index_).tail.bytes > kLongTailBytes) seal();
+  }
+
+ private:
+  /// Autovacuum has a setting of its own.
+  static size_t budget() {
+    return static_cast<size_t>(in_autovacuum() && autovacuum_work_mem != -1 ? autovacuum_work_mem
+                                                                            : maintenance_work_mem)
+           << 10;
+  }
+
+  /// While an old snapshot holds the pages of the last rewrite, each further one would add the
+  /// index's size to the file for good. So the next waits until half the rows are new or dead,
+  /// which keeps the file within a constant factor of the rows that were written.
+  bool should_wait_for_space() const {
+    uint64 rows = 0;
+    uint64 changed = 0;
+    for (const auto& [shape, census] : census_) {
+      rows += census.rows;
+      changed += std::max(census.dead, census.loose_rows);
+    }
+    uint64 used = 0;
+    for (const DirectoryEntry& entry : directory_) used += entry.pages();
+    Meta meta = read_meta(index_);
+    const FreePages free = count_free_pages(meta);
+    return 2 * changed < rows && free.reusable < used && 2 * uint64{free.retired} > used;
   }
 
   Meta seal() {
@@ -159,13 +173,16 @@ class Compaction {
 
 }  // namespace
 
-double compact(Relation index) {
-  MemoryContext context =
-      AllocSetContextCreate(CurrentMemoryContext, "akin compaction", ALLOCSET_DEFAULT_SIZES);
-  MemoryContext caller = MemoryContextSwitchTo(context);
-  const double live = make_owned<Compaction>(index)->run();
-  MemoryContextSwitchTo(caller);
-  MemoryContextDelete(context);
+std::optional<double> compact(Relation index) {
+  std::optional<double> live;
+  const bool done = try_optional_work(index, [&] {
+    recover_lost_pages(index);
+    Compaction& compaction = *make_owned<Compaction>(index);
+    live = compaction.take_census();
+    compaction.run();
+  });
+  // If the disk is full, inserts need the pages of the unfinished revision at once.
+  if (!done) try_optional_work(index, [index] { recover_lost_pages(index); });
   return live;
 }
 

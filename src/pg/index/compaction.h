@@ -6,7 +6,8 @@
 
 namespace akin::pg {
 
-/// Returns how many live rows the index has.
-double compact(Relation index);
+/// Returns how many live rows the index has, if it got as far as counting them. A lack of memory or
+/// disk ends the work with a warning, and is no error.
+std::optional<double> compact(Relation index);
 
 }  // namespace akin::pg

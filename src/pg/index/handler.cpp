@@ -57,6 +57,7 @@ ColumnType indexed_type(Relation index) {
 
 AKIN_FUNCTION(index_handler) {
   IndexAmRoutine* routine = makeNode(IndexAmRoutine);
+  routine->ampredlocks = true;  // the server would check for conflicts before the insert
   routine->amusemaintenanceworkmem = true;
   routine->amparallelvacuumoptions = VACUUM_OPTION_PARALLEL_BULKDEL;
   routine->ambuild = callback<build_index>;

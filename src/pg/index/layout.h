@@ -11,9 +11,20 @@ extern "C" {
 
 namespace akin::pg {
 
-inline constexpr uint32 kMagic = 0x6E696B41;  // "Akin"
-inline constexpr uint32 kFormatVersion = 2;
+inline constexpr uint32 kFormatVersion = 3;
+
+// No format may change this part: it is how any version of Akin recognises and marks the indexes of
+// any other. The metapage is a standard page whose contents start with the prefix, and whoever
+// writes it holds the heavyweight lock on its block.
 inline constexpr BlockNumber kMetaBlock = 0;
+inline constexpr uint32 kMagic = 0x6E696B41;  // "Akin"
+/// The version of an index that lacks changes to its table. No Akin reads it.
+inline constexpr uint32 kAbandonedVersion = 0;
+
+struct MetaPrefix {
+  uint32 magic;
+  uint32 version;
+};
 
 enum class PageKind : uint32 { kMeta = 1, kDirectory, kTail, kCodes, kTids };
 
@@ -50,20 +61,27 @@ struct Chain {
 struct Extent {
   BlockNumber first;
   uint32 count;
-  uint32 retired = 0;  ///< a flag on a free one: earlier scans may still read it
+
+  BlockNumber end() const { return first + count; }
+};
+
+// Retired pages are dated with a full transaction id, or with one of these.
+inline constexpr uint64 kReusable = 0;
+inline constexpr uint64 kUndated = UINT64_MAX;
+
+struct FreeExtent : Extent {
+  uint64 retired_at;  ///< its pages may be reused once this is older than every snapshot
 };
 
 struct Meta {
-  uint32 magic;
-  uint32 version;
+  MetaPrefix prefix;
   BlockNumber allocated;  ///< the pages from here on are free
   uint32 tail_rows;
   Chain directory;
   Chain tail;
-  /// The retired pages may be reused once this full transaction id is older than every snapshot.
-  uint64 retired_at = 0;
+  uint64 published_at = kReusable;  ///< the date at which the directory was last replaced
   uint64 free_count = 0;
-  Extent free[64] = {};  ///< ascending
+  FreeExtent free[64] = {};  ///< ascending
   Calibration calibrations[3] = {};
 };
 
@@ -98,6 +116,7 @@ struct TailHeader {
 
 inline constexpr size_t kMaxRowBytes = std::max(kMaxDims * sizeof(float), kMaxPackedLength);
 
+static_assert(sizeof(Meta) <= kPageCapacity);
 static_assert(sizeof(TailHeader) == 8 && kPageCapacity % sizeof(TailHeader) == 0);
 
 }  // namespace akin::pg

@@ -1,5 +1,7 @@
 #include "src/pg/index/pages.h"
 
+#include "src/pg/index/format.h"
+
 extern "C" {
 #include <access/xlog.h>
 #include <access/xloginsert.h>
@@ -19,6 +21,7 @@ void init_page(Page page, PageLabel label) {
 
 /// WAL leaves out what lies past pd_lower.
 void put_last(Page page, size_t offset, std::span<const std::byte> bytes) {
+  Assert(offset + bytes.size() <= kPageCapacity);
   std::ranges::copy(bytes, contents_of(page) + offset);
   reinterpret_cast<PageHeader>(page)->pd_lower =
       MAXALIGN(SizeOfPageHeaderData) + offset + bytes.size();
@@ -34,9 +37,16 @@ pg_crc32c checksum_of(Page page) {
   return checksum;
 }
 
-/// The server's own error for a page that it finds damaged or missing gets the same advice.
-Buffer pin_page(Relation index, BlockNumber block, BufferAccessStrategy strategy) {
+bool has_trailer(Page page) {
+  return !PageIsNew(page) && PageGetSpecialSize(page) == MAXALIGN(sizeof(PageTrailer));
+}
+
+}  // namespace
+
+Buffer lock_unchecked_page(Relation index, BlockNumber block, int mode,
+                           BufferAccessStrategy strategy) {
   if (block == InvalidBlockNumber) report_damage(index, block);
+  // The server's own error for a page that it finds damaged or missing gets the same advice.
   const auto advise = [](void* /*argument*/) {
     if (geterrcode() == ERRCODE_DATA_CORRUPTED) errhint("REINDEX the index.");
   };
@@ -44,10 +54,9 @@ Buffer pin_page(Relation index, BlockNumber block, BufferAccessStrategy strategy
   error_context_stack = &context;
   const Buffer buffer = ReadBufferExtended(index, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
   error_context_stack = context.previous;
+  LockBuffer(buffer, mode);
   return buffer;
 }
-
-}  // namespace
 
 void report_damage(Relation index, BlockNumber block) {
   ereport(ERROR, errcode(ERRCODE_INDEX_CORRUPTED),
@@ -67,10 +76,10 @@ void report_stranger(Relation index, BlockNumber block) {
 
 Buffer lock_page(Relation index, BlockNumber block, PageKind kind, Access access,
                  BufferAccessStrategy strategy) {
-  const Buffer buffer = pin_page(index, block, strategy);
-  LockBuffer(buffer, access == Access::kWrite ? BUFFER_LOCK_EXCLUSIVE : BUFFER_LOCK_SHARE);
+  const Buffer buffer = lock_unchecked_page(
+      index, block, access == Access::kWrite ? BUFFER_LOCK_EXCLUSIVE : BUFFER_LOCK_SHARE, strategy);
   Page page = BufferGetPage(buffer);
-  if (PageIsNew(page) || PageGetSpecialSize(page) != MAXALIGN(sizeof(PageTrailer)) ||
+  if (!has_trailer(page) ||
       (access != Access::kGlance && trailer_of(page).checksum != checksum_of(page)))
     report_damage(index, block);
   if (trailer_of(page).label.kind != kind) report_stranger(index, block);
@@ -91,6 +100,7 @@ PageEdit::PageEdit(Relation index, Buffer buffer, int flags)
 
 PageEdit PageEdit::blank(Relation index, BlockNumber block, PageLabel label) {
   // There is one writer, so extending needs no lock of its own.
+  Assert(is_sole_writer(index) && block != kMetaBlock);
   const bool exists = block < RelationGetNumberOfBlocks(index);
   const Buffer buffer =
       ReadBufferExtended(index, MAIN_FORKNUM, exists ? block : P_NEW, RBM_ZERO_AND_LOCK, nullptr);
@@ -116,7 +126,7 @@ void PageEdit::finish() {
 
 void create_meta(Relation index, ForkNumber fork) {
   const Chain empty = Chain::empty(0);
-  const Meta meta{kMagic, kFormatVersion, kMetaBlock + 1, 0, empty, empty};
+  const Meta meta{{kMagic, kFormatVersion}, kMetaBlock + 1, 0, empty, empty};
   const Buffer buffer = ReadBufferExtended(index, fork, P_NEW, RBM_ZERO_AND_LOCK, nullptr);
   START_CRIT_SECTION();
   init_page(BufferGetPage(buffer), kMetaLabel);
@@ -130,19 +140,16 @@ void create_meta(Relation index, ForkNumber fork) {
 }
 
 Meta read_meta(Relation index) {
-  const Buffer buffer = lock_page(index, kMetaBlock, kMetaLabel, Access::kGlance);
+  const Buffer buffer = lock_unchecked_page(index, kMetaBlock, BUFFER_LOCK_SHARE);
   Page page = BufferGetPage(buffer);
   Meta meta;
   std::memcpy(&meta, contents_of(page), sizeof meta);
-  const bool sound = trailer_of(page).checksum == checksum_of(page);  // in this version's way
+  const bool sound = has_trailer(page) && trailer_of(page).label == kMetaLabel &&
+                     trailer_of(page).checksum == checksum_of(page);
   UnlockReleaseBuffer(buffer);
-  if (meta.magic != kMagic) report_damage(index, kMetaBlock);
-  if (meta.version != kFormatVersion) {
-    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-            errmsg("index \"%s\" has format version %u, but this Akin reads version %u",
-                   RelationGetRelationName(index), meta.version, kFormatVersion),
-            errhint("REINDEX the index."));
-  }
+  // The prefix comes first, since the rest of the page is sound only by its own format's rules.
+  if (meta.prefix.magic != kMagic) report_damage(index, kMetaBlock);
+  if (meta.prefix.version != kFormatVersion) report_other_format(index, meta.prefix.version);
   if (!sound || meta.free_count > std::size(meta.free)) report_damage(index, kMetaBlock);
   for (const Chain& chain : {meta.directory, meta.tail}) {
     if (chain.pages > meta.allocated || chain.bytes > uint64{chain.pages} * kPageCapacity) {
@@ -153,6 +160,8 @@ Meta read_meta(Relation index) {
 }
 
 void write_meta(Relation index, const Meta& meta) {
+  Assert(is_sole_writer(index));
+  Assert(meta.allocated <= RelationGetNumberOfBlocks(index));
   PageEdit edit(index, lock_page(index, kMetaBlock, kMetaLabel, Access::kWrite));
   edit.write(0, std::as_bytes(std::span(&meta, 1)));
   edit.finish();
@@ -164,6 +173,19 @@ void lock_writers(Relation index) {
 
 void unlock_writers(Relation index) {
   UnlockPage(index, kMetaBlock, ExclusiveLock);
+}
+
+bool is_sole_writer(Relation index) {
+  if (!index->rd_index->indisready || CheckRelationLockedByMe(index, AccessExclusiveLock, false))
+    return true;
+  const LockRelId id = index->rd_lockInfo.lockRelId;
+  LOCKTAG tag;
+  SET_LOCKTAG_PAGE(tag, id.dbId, id.relId, kMetaBlock);
+#if PG_VERSION_NUM >= 170000
+  return LockHeldByMe(&tag, ExclusiveLock, false);
+#else
+  return LockHeldByMe(&tag, ExclusiveLock);
+#endif
 }
 
 }  // namespace akin::pg

@@ -28,6 +28,10 @@ inline std::byte* contents_of(Page page) {
 /// glances at those.
 enum class Access { kGlance, kVerify, kWrite };
 
+/// Pins and locks a page of any kind or format. `mode` is as for LockBuffer.
+Buffer lock_unchecked_page(Relation index, BlockNumber block, int mode,
+                           BufferAccessStrategy strategy = nullptr);
+
 /// Pins and locks a page, which must be of the given kind. The caller checks the stamp.
 Buffer lock_page(Relation index, BlockNumber block, PageKind kind, Access access,
                  BufferAccessStrategy strategy = nullptr);
@@ -62,11 +66,14 @@ class PageEdit {
 
 /// Writes the metapage of an empty index.
 void create_meta(Relation index, ForkNumber fork);
+/// Raises an error for an index of another format.
 Meta read_meta(Relation index);
 void write_meta(Relation index, const Meta& meta);
 
 /// Excludes other writers, but no reader.
 void lock_writers(Relation index);
 void unlock_writers(Relation index);
+/// For assertions: this backend holds that lock, or is building the index.
+bool is_sole_writer(Relation index);
 
 }  // namespace akin::pg

@@ -24,6 +24,13 @@ Relation open_index(Oid oid) {
     ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
             errmsg("cannot access temporary indexes of other sessions"));
   }
+  if (!index->rd_index->indisvalid) {
+    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("index \"%s\" is not valid", RelationGetRelationName(index)),
+            index->rd_rel->relkind == RELKIND_PARTITIONED_INDEX
+                ? errhint("Attach a valid index for each partition.")
+                : errhint("REINDEX or drop the index."));
+  }
   return index;
 }
 
@@ -38,7 +45,7 @@ void for_each_partition(Oid index, void (*authorise)(Oid table),
   const List* partitions = find_all_inheritors(index, NoLock, nullptr);
   for (int i = 0; i < list_length(partitions); ++i) {
     Relation partition = open_index(list_nth_oid(partitions, i));
-    if (partition->rd_rel->relkind == RELKIND_INDEX && partition->rd_index->indisvalid &&
+    if (partition->rd_rel->relkind == RELKIND_INDEX &&
         (RelationIsPermanent(partition) || !RecoveryInProgress())) {
       visit(partition);
     }

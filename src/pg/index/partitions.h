@@ -5,7 +5,8 @@
 
 namespace akin::pg {
 
-/// Raises an error for anything but an akin index. Skips those whose pages no query can use.
+/// Raises an error for anything but a valid akin index. Skips the unlogged ones on a standby, where
+/// they have no pages.
 /// `authorise` gets the index's table before any lock is taken.
 void for_each_partition(Oid index, void (*authorise)(Oid table),
                         const std::function<void(Relation index)>& visit);

@@ -1,50 +1,18 @@
 #include "src/pg/index/publish.h"
 
 #include "src/pg/boundary.h"
+#include "src/pg/index/chain.h"
 #include "src/pg/index/space.h"
-#include "src/pg/index/tail.h"
-
-extern "C" {
-#include <access/xact.h>
-#include <catalog/storage.h>
-#include <storage/lmgr.h>
-}
 
 namespace akin::pg {
 namespace {
 
-/// Space is reclaimed once the unused pages are this share of the used ones, and so many.
-constexpr double kWastedShare = 0.5;
-constexpr BlockNumber kFewestWasted = 32;
-constexpr int kLockAttempts = 100;
-constexpr long kLockWaitMicroseconds = 5000;
-
-/// Without joining the queue, so that no query waits behind it. A standby takes the lock too.
-bool lock_out_queries(Relation index) {
-  for (int attempt = 0; attempt < kLockAttempts; ++attempt) {
-    if (ConditionalLockRelation(index, AccessExclusiveLock)) return true;
-    CHECK_FOR_INTERRUPTS();
-    pg_usleep(kLockWaitMicroseconds);
-  }
-  return false;
-}
-
-/// Cuts off the free pages at the end.
-bool truncate(Relation index) {
-  if (!lock_out_queries(index)) return false;
-  Meta meta = read_meta(index);
-  end_retirement(meta);
-  if (meta.free_count > 0) {
-    const Extent last = meta.free[meta.free_count - 1];
-    if (last.first + last.count == meta.allocated) {
-      meta.allocated = last.first;
-      --meta.free_count;
-    }
-  }
-  write_meta(index, meta);
-  if (RelationGetNumberOfBlocks(index) > meta.allocated) RelationTruncate(index, meta.allocated);
-  UnlockRelation(index, AccessExclusiveLock);
-  return true;
+void free_unused_pages(Relation index, Meta& meta, const Directory& directory) {
+  auto& used = *make_owned<std::vector<Extent>>();
+  list_chain_pages(index, meta, PageKind::kDirectory, used);
+  list_chain_pages(index, meta, PageKind::kTail, used);
+  for (const DirectoryEntry& entry : directory) used.push_back({entry.first, entry.pages()});
+  free_all_but(meta, used);
 }
 
 }  // namespace
@@ -59,73 +27,42 @@ void Revision::add(const PackedSegment& segment) {
   keep(entry);
 }
 
-void Revision::lower(const DirectoryEntry& entry) {
-  vacuum_pause();
-  DirectoryEntry moved = entry;
-  lock_writers(index_);
-  Meta meta = read_meta(index_);
-  if (const Extent* free = find_free_pages(meta, entry.pages());
-      free != nullptr && free->first < entry.first) {
-    moved.first = allocate_pages(meta, entry.pages());
-    copy_pages(index_, entry, moved.first);
-    write_meta(index_, meta);
-  }
-  unlock_writers(index_);
-  keep(moved);
-}
-
 void Revision::publish(const std::function<void(Meta&)>& change) {
   lock_writers(index_);
   Meta meta = read_meta(index_);
-  seal_tail(index_, meta);
   read_directory(index_, meta, current_);
+  Assert(current_.size() >= replaced_);
   entries_.insert(entries_.end(), current_.begin() + static_cast<ptrdiff_t>(replaced_),
                   current_.end());
 
-  // Both chains start afresh, so that the pages in use are just those listed here.
-  meta.tail = Chain::empty(meta.tail.stamp);
+  // The directory moves to other pages, since scans may still be reading the old one.
   meta.directory = Chain::empty(meta.directory.stamp + 1);
-  const Bytes bytes = std::as_bytes(std::span(entries_));
-  for (size_t at = 0; at < bytes.size(); at += kPageCapacity) {
-    append_to_chain(index_, meta, PageKind::kDirectory,
-                    bytes.subspan(at, std::min(kPageCapacity, bytes.size() - at)));
-    used_.push_back({meta.directory.last, 1});
-  }
-  for (const DirectoryEntry& entry : entries_) used_.push_back({entry.first, entry.pages()});
-  retire_all_but(meta, used_);
+  append_to_chain(index_, meta, PageKind::kDirectory, std::as_bytes(std::span(entries_)));
+  meta.published_at = kUndated;
+  free_unused_pages(index_, meta, entries_);
   change(meta);
   write_meta(index_, meta);
-  start_retirement(meta);
+  // A scan could begin on the old directory until that write, so the date is taken after it.
+  date_retired_pages(meta);
   write_meta(index_, meta);
   unlock_writers(index_);
 }
 
-void reclaim_space(Relation index) {
+void recover_lost_pages(Relation index) {
   auto& directory = *make_owned<Directory>();
-  const auto republish = [&](bool lowering) {
-    read_directory(index, read_meta(index), directory);
-    Revision& revision = *make_owned<Revision>(index, directory.size());
-    for (const DirectoryEntry& entry : directory)
-      lowering ? revision.lower(entry) : revision.keep(entry);
-    revision.publish([](Meta& /*meta*/) {});
-  };
-  // Twice, since what one round moves may leave a few pages of its directory at the end.
-  for (int round = 0; round < 2; ++round) {
-    const Meta meta = read_meta(index);
-    read_directory(index, meta, directory);
-    BlockNumber used = 1 + meta.directory.pages + meta.tail.pages;
-    for (const DirectoryEntry& entry : directory) used += entry.pages();
-    BlockNumber listed = 0;
-    for (const Extent& extent : std::span(meta.free, meta.free_count)) listed += extent.count;
-    if (meta.allocated - used < std::max<double>(kFewestWasted, kWastedShare * used)) return;
-
-    // A revision that failed left pages that are neither used nor listed.
-    if (meta.allocated - used - listed >= kFewestWasted) republish(false);
-    // The lock needs a transaction id, which a parallel VACUUM cannot be given.
-    if (IsInParallelMode() || !truncate(index)) return;
-    republish(true);
-    if (!truncate(index)) return;
+  lock_writers(index);
+  Meta meta = read_meta(index);
+  read_directory(index, meta, directory);
+  const FreePages free = count_free_pages(meta);
+  BlockNumber known = 1 + meta.directory.pages + meta.tail.pages + free.reusable + free.retired;
+  for (const DirectoryEntry& entry : directory) known += entry.pages();
+  Assert(known <= meta.allocated);
+  if (known < meta.allocated || meta.published_at == kUndated) {
+    date_retired_pages(meta);
+    free_unused_pages(index, meta, directory);
+    write_meta(index, meta);
   }
+  unlock_writers(index);
 }
 
 }  // namespace akin::pg

@@ -19,6 +19,7 @@ void write_page(Relation index, BlockNumber block, PageLabel label,
 DirectoryEntry write_pages(Relation index, Meta& meta, const PackedSegment& segment) {
   DirectoryEntry entry{random_id(), 0, segment.shape, static_cast<uint32>(segment.labels.size()),
                        static_cast<uint32>(segment.bytes.size())};
+  Assert(entry.rows > 0 && entry.rows <= kMaxSegmentRows);
   BlockNumber block = entry.first = allocate_pages(meta, entry.pages());
   const std::span<const std::byte> bytes = segment.bytes;
   for (size_t at = 0; at < bytes.size(); at += kPageCapacity) {
@@ -32,6 +33,7 @@ DirectoryEntry write_pages(Relation index, Meta& meta, const PackedSegment& segm
     write_page(index, block++, {PageKind::kTids, entry.id[0]},
                std::as_bytes(std::span(tids, count)));
   }
+  Assert(block == entry.first + entry.pages());
   return entry;
 }
 
@@ -39,21 +41,6 @@ void write_segment(Relation index, Meta& meta, const PackedSegment& segment, boo
   DirectoryEntry entry = write_pages(index, meta, segment);
   entry.arranged = arranged ? 1 : 0;
   append_to_chain(index, meta, PageKind::kDirectory, std::as_bytes(std::span(&entry, 1)));
-}
-
-void copy_pages(Relation index, const DirectoryEntry& entry, BlockNumber to) {
-  for (BlockNumber block = entry.first; block < entry.first + entry.pages(); ++block) {
-    const PageLabel label{block < entry.first_tid_block() ? PageKind::kCodes : PageKind::kTids,
-                          entry.id[0]};
-    const Buffer buffer = lock_page(index, block, label, Access::kVerify);
-    std::byte contents[kPageCapacity];
-    const size_t length =
-        std::min(kPageCapacity, reinterpret_cast<PageHeader>(BufferGetPage(buffer))->pd_lower -
-                                    MAXALIGN(SizeOfPageHeaderData));
-    std::memcpy(contents, contents_of(BufferGetPage(buffer)), length);
-    UnlockReleaseBuffer(buffer);
-    write_page(index, to++, label, {contents, length});
-  }
 }
 
 void read_directory(Relation index, const Meta& meta, Directory& directory) {
@@ -94,6 +81,7 @@ void read_segment(Relation index, const DirectoryEntry& entry, std::span<std::by
 
 Buffer lock_tid_page(Relation index, const DirectoryEntry& entry, uint32 slot, Access access,
                      BufferAccessStrategy strategy) {
+  Assert(slot < entry.rows);
   return lock_page(index, entry.first_tid_block() + slot / kTidsPerPage,
                    {PageKind::kTids, entry.id[0]}, access, strategy);
 }

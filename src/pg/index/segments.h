@@ -26,7 +26,6 @@ inline bool is_live(uint64 label) {
 DirectoryEntry write_pages(Relation index, Meta& meta, const PackedSegment& segment);
 /// Also lists it. Readers see it once the metapage is written.
 void write_segment(Relation index, Meta& meta, const PackedSegment& segment, bool arranged = false);
-void copy_pages(Relation index, const DirectoryEntry& entry, BlockNumber to);
 
 void read_directory(Relation index, const Meta& meta, Directory& directory);
 

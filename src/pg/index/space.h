@@ -1,23 +1,28 @@
 // Which of an index's pages are free. Pages that a new directory leaves behind may still be read by
-// scans that began earlier, so they are retired first, and reused once no snapshot is that old.
+// scans that began earlier, so they are retired first, and reused once no snapshot is that old. The
+// file never shrinks.
 #pragma once
 
 #include "src/pg/index/pages.h"
 
 namespace akin::pg {
 
-/// The first of so many consecutive pages: the lowest that are free, or else new ones.
+/// The first of so many consecutive pages, by best fit, or else at the end of the file.
 BlockNumber allocate_pages(Meta& meta, uint32 count);
 
-/// Where allocate_pages would put them, or null for the end.
-Extent* find_free_pages(Meta& meta, uint32 count);
+/// Adds every page to the free list but these, the metapage and those that are on it. They count as
+/// retired by the last publication.
+void free_all_but(Meta& meta, std::span<const Extent> used);
 
-/// Retires every page but these, the metapage and those that are free.
-void retire_all_but(Meta& meta, std::span<const Extent> used);
+/// Dates the last publication, if it has no date yet, and what it retired. The metapage of that
+/// publication must have been written.
+void date_retired_pages(Meta& meta);
 
-/// Call once the metapage that retired them has been written. It dates the retired pages.
-void start_retirement(Meta& meta);
-/// Frees them at once, for when no scan is running.
-void end_retirement(Meta& meta);
+struct FreePages {
+  BlockNumber reusable = 0;
+  BlockNumber retired = 0;
+};
+
+FreePages count_free_pages(Meta& meta);
 
 }  // namespace akin::pg

@@ -44,6 +44,7 @@ bool tail_is_full(const Meta& meta) {
 }
 
 void seal_tail(Relation index, Meta& meta) {
+  Assert(is_sole_writer(index));  // so nothing overtakes the reader below
   Packer& packer = *make_owned<Packer>(kTailPackingBytes);
   uint32 shape = kNullShape;
   for (TailReader tail(index, meta); tail.next();) {

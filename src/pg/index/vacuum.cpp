@@ -3,8 +3,10 @@
 #include "src/pg/boundary.h"
 #include "src/pg/index/chain.h"
 #include "src/pg/index/compaction.h"
+#include "src/pg/index/format.h"
 #include "src/pg/index/handler.h"
 #include "src/pg/index/segments.h"
+#include "src/pg/index/space.h"
 
 namespace akin::pg {
 namespace {
@@ -60,6 +62,10 @@ void sweep_segment(const Sweep& sweep, const DirectoryEntry& entry) {
 
 IndexBulkDeleteResult* vacuum_index(IndexVacuumInfo* info, IndexBulkDeleteResult* stats,
                                     IndexBulkDeleteCallback is_dead, void* state) {
+  if (!has_current_format(info->index)) {
+    abandon(info->index);  // its entries will point to slots that other rows reuse
+    return stats;
+  }
   if (stats == nullptr) stats = static_cast<IndexBulkDeleteResult*>(palloc0(sizeof *stats));
   stats->num_index_tuples = 0;
   const Sweep sweep{info, stats, is_dead, state};
@@ -79,12 +85,16 @@ IndexBulkDeleteResult* vacuum_index(IndexVacuumInfo* info, IndexBulkDeleteResult
 IndexBulkDeleteResult* finish_vacuum(IndexVacuumInfo* info, IndexBulkDeleteResult* stats) {
   // Autovacuum may only ever analyse a table that grows, but a user's ANALYZE should stay quick.
   if (info->analyze_only && !in_autovacuum()) return stats;
+  if (!has_current_format(info->index)) return stats;
   if (stats == nullptr) stats = static_cast<IndexBulkDeleteResult*>(palloc0(sizeof *stats));
-  stats->num_index_tuples = compact(info->index);
+  const std::optional<double> live = compact(info->index);
+  stats->num_index_tuples = live.value_or(info->num_heap_tuples);
+  stats->estimated_count = !live;
   stats->num_pages = RelationGetNumberOfBlocks(info->index);
-  const Meta meta = read_meta(info->index);
-  for (const Extent& extent : std::span(meta.free, meta.free_count))
-    stats->pages_deleted += extent.count;
+  Meta meta = read_meta(info->index);
+  const FreePages free = count_free_pages(meta);
+  stats->pages_free = free.reusable;
+  stats->pages_deleted = free.reusable + free.retired;
   return stats;
 }
 
