@@ -1,6 +1,7 @@
 #include "src/pg/boundary.h"
 
 #include "src/core/error.h"
+#include "src/pg/valid_text.h"
 
 namespace akin::pg {
 namespace {
@@ -72,8 +73,9 @@ void report_exception([[maybe_unused]] Node* context) {
   if (sqlstate == kRaisedByServer) PG_RE_THROW();
   [[maybe_unused]] const bool bad_data = ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_DATA_EXCEPTION ||
                                          sqlstate == ERRCODE_PROGRAM_LIMIT_EXCEEDED;
-  errsave(bad_data ? context : nullptr, errcode(sqlstate), errmsg("%s", remembered.message),
-          remembered.detail[0] != '\0' ? errdetail("%s", remembered.detail) : 0,
+  errsave(bad_data ? context : nullptr, errcode(sqlstate),
+          errmsg("%s", valid_text(remembered.message)),
+          remembered.detail[0] != '\0' ? errdetail("%s", valid_text(remembered.detail)) : 0,
           sqlstate == ERRCODE_INDEX_CORRUPTED ? errhint("REINDEX the index.") : 0);
 }
 

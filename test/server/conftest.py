@@ -181,7 +181,7 @@ class Cluster:
             eventually(lambda: target.execute(replayed).fetchone()[0])
 
     def log(self):
-        return (self.folder / "log").read_text()
+        return (self.folder / "log").read_text(errors="replace")
 
 
 @pytest.fixture

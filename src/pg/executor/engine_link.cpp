@@ -1,5 +1,7 @@
 #include "src/pg/executor/engine_link.h"
 
+#include "src/pg/valid_text.h"
+
 extern "C" {
 #include <utils/guc.h>
 }
@@ -19,7 +21,7 @@ bool EngineLink::settle(const char* failure, const protocol::Outcome& outcome, d
     ereport(
         ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
         errmsg("device \"%s\" is not available: %s", GetConfigOption("akin.device", false, false),
-               failure),
+               valid_text(failure)),
         errhint("See akin_devices, and set akin.device to a device that is ready, or to auto."));
   }
   statistics.fall_back(failure);

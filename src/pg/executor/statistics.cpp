@@ -1,6 +1,7 @@
 #include "src/pg/executor/statistics.h"
 
 #include "kernels/cpu/dispatch.h"
+#include "src/pg/valid_text.h"
 
 namespace akin::pg {
 
@@ -17,10 +18,10 @@ void SearchStatistics::add(const SearchStatistics& other) {
 void SearchStatistics::explain(ExplainState* output, bool hides_rows) const {
   ExplainPropertyText("Device",
                       *device != '\0'
-                          ? device
+                          ? valid_text(device)
                           : psprintf("cpu (backend, %s)", name_of(kernels::cpu::instruction_set)),
                       output);
-  if (*fallback != '\0') ExplainPropertyText("Fallback", fallback, output);
+  if (*fallback != '\0') ExplainPropertyText("Fallback", valid_text(fallback), output);
   if (recall < 1) ExplainPropertyFloat("Recall", nullptr, recall, 3, output);
   if (batches > 0) ExplainPropertyUInteger("Batches", nullptr, batches, output);
   // The rows that it could not skip include hidden ones near the query.

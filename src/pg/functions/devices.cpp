@@ -2,6 +2,7 @@
 
 #include "kernels/cpu/device.h"
 #include "src/pg/boundary.h"
+#include "src/pg/valid_text.h"
 #include "src/pg/worker/client.h"
 
 extern "C" {
@@ -40,7 +41,7 @@ class Row {
 
   /// Empty text stays NULL.
   void set_text(Column column, const char* text) {
-    if (*text != '\0') set(column, CStringGetTextDatum(text));
+    if (*text != '\0') set(column, CStringGetTextDatum(valid_text(text)));
   }
 
   void set_count(Column column, uint64 count) {
