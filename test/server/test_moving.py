@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
-from conftest import eventually
+from conftest import code_blocks, eventually
 
 # Extensions, in the order of their creation, each with its schema.
 LAYOUTS = {
@@ -70,6 +70,32 @@ def test_dumps_restore(start, tmp_path, layout):
     cluster.client("pg_dump", "-Fd", "-j2", "-f", tmp_path / "dump")
     cluster.client("pg_restore", "-e", "-j2", "-d", "parallel", tmp_path / "dump")
     assert state(session(cluster, "plain")) == state(session(cluster, "parallel")) == state(sql)
+
+
+@pytest.mark.parametrize("layout", ["alone", "elsewhere"])
+def test_the_manuals_trigger_survives_a_restore(start, tmp_path, layout):
+    cluster = start(bare=True)
+    sql = session(cluster)
+    create(sql, layout, rows=0)
+    (trigger,) = (block for block in code_blocks("operations.md", "sql") if "TRIGGER" in block)
+    sql("""
+        CREATE TABLE items (embedding vec, sequence nt_seq, changes int DEFAULT 0);
+        INSERT INTO items VALUES ('[1,2]', 'ACGT');
+        CREATE FUNCTION note_change() RETURNS trigger LANGUAGE plpgsql
+        AS 'BEGIN new.changes := old.changes + 1; RETURN new; END'""")
+    sql(trigger)
+    sql("CREATE DATABASE restored")
+    cluster.client("pg_dump", "-Fc", "-f", tmp_path / "dump")
+    cluster.client("pg_restore", "-e", "-d", "restored", tmp_path / "dump")
+    restored = session(cluster, "restored")
+    for change, changes in [
+        ("embedding = '[1,2]', sequence = 'acgt'", 0),
+        ("embedding = '[1,3]'", 1),
+        ("sequence = 'ACGA'", 2),
+        ("embedding = NULL", 3),
+        ("sequence = NULL", 4),
+    ]:
+        assert restored.one(f"UPDATE items SET {change} RETURNING changes") == changes
 
 
 @pytest.mark.parametrize(("layout", "binary"), [("elsewhere", "false"), ("after pgvector", "true")])
