@@ -31,7 +31,7 @@ constexpr auto kComplements = [] {
 }();
 
 constexpr auto kAlphabets = [] {
-  std::array<std::array<bool, 256>, 2> allowed = {};
+  std::array<ResidueTable, 2> allowed = {};
   for (char letter = 'A'; letter <= 'Z'; ++letter) {
     for (const int cased : {+letter, letter | kLowerCase}) {
       allowed[size_t(Alphabet::kNucleotide)][cased] = kBases[letter_code(letter)] != 0;
@@ -42,8 +42,9 @@ constexpr auto kAlphabets = [] {
   return allowed;
 }();
 
-/// All before `position` is ASCII, so it counts characters in any encoding.
-[[noreturn]] void refuse(char character, size_t position, Alphabet alphabet) {
+}  // namespace
+
+void refuse_residue(char character, size_t position, Alphabet alphabet) {
   const bool printable = character > ' ' && character <= '~';
   std::string message = "invalid character ";
   if (printable) message += std::string{'"', character, '"', ' '};
@@ -55,20 +56,23 @@ constexpr auto kAlphabets = [] {
                                           : "Nucleotides are the letters ACGTU and RYSWKMBDHVN."));
 }
 
-}  // namespace
+const ResidueTable& residues_of(Alphabet alphabet) {
+  return kAlphabets[static_cast<size_t>(alphabet)];
+}
 
 const char* type_name(Alphabet alphabet) {
   return alphabet == Alphabet::kProtein ? "aa_seq" : "nt_seq";
 }
 
 size_t clean_sequence(std::string_view text, Alphabet alphabet, char* sequence) {
-  const auto& allowed = kAlphabets[static_cast<size_t>(alphabet)];
+  const ResidueTable& allowed = residues_of(alphabet);
   size_t length = 0;
   for (size_t i = 0; i < text.size(); ++i) {
     if (allowed[static_cast<uint8_t>(text[i])]) {
       sequence[length++] = text[i];
     } else if (!is_space(text[i])) {
-      refuse(text[i], i, alphabet);
+      // All before it is ASCII, so `i` counts characters in any encoding.
+      refuse_residue(text[i], i, alphabet);
     }
   }
   return length;

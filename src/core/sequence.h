@@ -1,6 +1,7 @@
 // Nucleotide and protein sequences, as text of one ASCII letter for each residue.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -18,6 +19,13 @@ inline bool is_space(char c) {
 /// Copies `text` without its white space, and returns the length. Throws for any other character
 /// that is not in the alphabet, with its position.
 size_t clean_sequence(std::string_view text, Alphabet alphabet, char* sequence);
+
+/// Which bytes are residues.
+using ResidueTable = std::array<bool, 256>;
+const ResidueTable& residues_of(Alphabet alphabet);
+
+/// Throws for a character that is not in the alphabet. `position` counts from 0.
+[[noreturn]] void refuse_residue(char character, size_t position, Alphabet alphabet);
 
 /// The kernels' code for a letter of either case: 1 to 26 for A to Z, and 27 for '*'.
 constexpr uint8_t letter_code(char letter) {

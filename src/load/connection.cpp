@@ -38,7 +38,9 @@ Connection::Connection(const Options& options) {
       keywords.push_back(keyword.c_str());
       values.push_back(value.c_str());
     }
-    keywords.push_back(nullptr);
+    // libpq lets later keywords win. As in psql, a connection string overrides the other options.
+    keywords.insert(keywords.end(), {"dbname", nullptr});
+    values.insert(values.end(), {options.database.c_str(), nullptr});
     connection_.reset(PQconnectdbParams(keywords.data(), values.data(), 1));
     if (PQstatus(connection_.get()) == CONNECTION_OK) return;
     if (prompt || options.password == Options::kNever ||
@@ -83,6 +85,10 @@ Connection::Rows Connection::run(const std::string& statement,
 
 std::string Connection::quote(const std::string& identifier) {
   return run("SELECT pg_catalog.quote_ident($1)", {identifier})[0][0];
+}
+
+Charset Connection::charset() const {
+  return charset_named(pg_encoding_to_char(PQclientEncoding(connection_.get())));
 }
 
 void Connection::begin_copy(const std::string& table_and_columns) {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 
+#include "src/core/charset.h"
 #include "src/load/options.h"
 
 namespace akin::load {
@@ -28,6 +29,9 @@ class Connection {
 
   Rows run(const std::string& statement, const std::vector<std::string>& parameters = {});
   std::string quote(const std::string& identifier);
+
+  /// Of the text that the server expects.
+  Charset charset() const;
 
   void begin_copy(const std::string& table_and_columns);
   /// A field with no data is NULL.

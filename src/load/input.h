@@ -1,9 +1,13 @@
 // A file or standard input, plain or gzipped.
+//
+// It calls zlib's inflate, because gzread ignores whatever follows a gzip member, and in some
+// releases does not report a stream that is cut off.
 #pragma once
 
 #include <zlib.h>
 
 #include <cstdint>
+#include <cstdio>
 #include <memory>
 #include <string>
 #include <vector>
@@ -13,6 +17,9 @@ namespace akin::load {
 class Input {
  public:
   explicit Input(const std::string& path);
+  Input(const Input&) = delete;
+  Input& operator=(const Input&) = delete;
+  ~Input() { inflateEnd(&stream_); }
 
   /// Fewer than `bytes` only at the end. Damage throws, after what precedes it has been returned.
   size_t read(void* to, size_t bytes);
@@ -25,9 +32,23 @@ class Input {
   double fraction() const;
 
  private:
-  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_{nullptr, gzclose};
+  bool has_stored_bytes();
+  bool begin_member();
+  std::string_view inflate_chunk();
+
+  std::unique_ptr<FILE, int (*)(FILE*)> file_{nullptr, std::fclose};
   uint64_t size_ = 0;
-  std::vector<char> chunk_;
+  uint64_t offset_ = 0;
+  std::vector<char> stored_;
+  std::string_view unused_;  // of stored_
+  std::string_view unread_;  // of the last chunk
+
+  bool gzipped_ = false;
+  bool in_member_ = false;
+  z_stream stream_ = {};
+  gz_header header_ = {};
+  Bytef subfield_[2] = {};  // the name of the first extra field in the member's header
+  std::vector<char> inflated_;
 };
 
 }  // namespace akin::load

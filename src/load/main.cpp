@@ -62,7 +62,7 @@ class Loader {
 
   RecordReader records_of(Input& input) const {
     return {options_.format == Format::kFastq ? RecordFormat::kFastq : RecordFormat::kFasta,
-            [&input] { return input.chunk(); }, destination_.alphabet};
+            [&input] { return input.chunk(); }, connection_.charset(), destination_.alphabet};
   }
 
   void begin_copy(size_t dims) {

@@ -32,7 +32,7 @@ Options:
   -?, --help               print this help
 
 Connection options, which default to the PG* variables:
-  -d, --dbname=DBNAME      a database, a connection string or a URI
+  -d, --dbname=DBNAME      a database, or a connection string or URI, which overrides the rest
   -h, --host=HOST
   -p, --port=PORT
   -U, --username=USER
@@ -135,7 +135,7 @@ std::optional<Options> parse_options(int count, char** arguments) {
         options.quiet = true;
         break;
       case 'd':
-        options.connection["dbname"] = value;
+        options.database = value;
         break;
       case 'h':
         options.connection["host"] = value;

@@ -25,6 +25,7 @@ struct Options {
   enum Password { kIfNeeded, kNever, kAlways };
 
   std::map<std::string, std::string> connection;  ///< libpq's keywords
+  std::string database;  ///< a name, a connection string or a URI; empty for the default
   Password password = kIfNeeded;
   std::string table;
   bool create = false;

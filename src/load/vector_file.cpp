@@ -64,7 +64,7 @@ void VectorReader::read_npy_header() {
 
   static const std::regex kType(R"(descr['"]: *['"]([<>|=])(\w\d)['"])");
   static const std::regex kShape(R"(shape['"]: *\( *(?:(\d{1,12})L?, *)?(\d{1,12})L?,? *\))");
-  static const std::regex kFortran(R"(fortran_order['"]: *True)");
+  static const std::regex kFortran(R"(fortran_order['"]: *(True|False))");
   std::smatch match;
   const auto* type =
       std::regex_search(header, match, kType)
@@ -80,8 +80,9 @@ void VectorReader::read_npy_header() {
   check_dims(std::stoull(match[2]));
   values_.resize(std::stoull(match[2]));
 
+  if (!std::regex_search(header, match, kFortran)) fail("the .npy header does not give the order");
+  by_columns_ = match[1] == "True";
   // It grows as the data arrives, whatever size the header claims.
-  by_columns_ = std::regex_search(header, kFortran);
   for (const size_t all = by_columns_ ? rows_ * values_.size() * element_bytes_ : 0;
        raw_.size() < all;) {
     const size_t more = std::min(all - raw_.size(), size_t{1} << 20);

@@ -3,10 +3,13 @@
 import gzip
 import os
 import pty
+import struct
 import subprocess
+import zlib
 
 import numpy as np
 import pytest
+from conftest import eventually
 
 FASTA = b'>a one\ttwo "3"\nMKW\nvt*\n>b\nWW\n'
 RECORDS = [["a", 'one\ttwo "3"', "MKWvt*"], ["b", None, "WW"]]
@@ -49,6 +52,62 @@ def test_fasta_loads_however_it_was_saved(load):
         assert load(name, data, *CREATE).stdout == "Loaded 2 rows into loaded.\n"
     assert load("-", None, "--format=fasta", input=FASTA.decode()).returncode == 0
     assert load.records() == RECORDS * 4
+
+
+def test_every_cut_of_a_gzip_file_is_refused(load):
+    whole = gzip.compress(FASTA)
+    for length in range(len(whole)):
+        load.refuses("Nothing was loaded", "p.fa.gz", whole[:length], *CREATE)
+    residues = np.random.default_rng(0).choice(list(b"ACGT"), (40_000, 60)).astype("u1")
+    large = gzip.compress(b"".join(b">r\n" + row.tobytes() + b"\n" for row in residues), 1)
+    load.refuses("the gzip data is cut off", "p.fa.gz", large[: len(large) // 2], *CREATE)
+    load.refuses("the gzip data is damaged", "p.fa.gz", large[:-8] + bytes(8), *CREATE)
+    assert load("p.fa.gz", large, *CREATE).stdout == "Loaded 40000 rows into loaded.\n"
+
+
+def test_what_follows_a_gzip_member_is_loaded_or_refused(load):
+    member = gzip.compress(FASTA)
+    for rest in (FASTA, b"\n" + FASTA, b"\0" * 300_000 + FASTA, b"x"):
+        load.refuses("other data after the gzip data", "p.fa.gz", member + rest, *CREATE)
+    load.refuses("the gzip data is cut off", "p.fa.gz", member + member[:1], *CREATE)
+    load.refuses("invalid character", "p.fa", FASTA + member, *CREATE)
+    assert load("p.fa.gz", member + b"\n" + member + b"\0" * 512, *CREATE).returncode == 0
+    assert load.records() == RECORDS * 2
+
+
+def test_a_bgzip_file_needs_its_last_block(load):
+    def block(data):
+        body = gzip.compress(data)[10:-8]
+        header = b"\x1f\x8b\x08\x04" + struct.pack("<6xH2sHH", 6, b"BC", 2, len(body) + 25)
+        return header + body + struct.pack("<II", zlib.crc32(data), len(data))
+
+    load.refuses("the gzip data is cut off", "p.fa.bgz", block(FASTA), *CREATE)
+    assert load("p.fa.bgz", (block(FASTA) + block(b"")) * 2, *CREATE).returncode == 0
+    assert load.records() == RECORDS * 2
+
+
+def test_comments_positions_and_wide_spaces_are_not_data(load):
+    text = ";first\n>a\u00a0one\n;note\n   1 MK\u00a0W ; more\n   4 vt*\n//\n"
+    load.sql("CREATE TABLE plain (id text, description text, sequence text)")
+    assert load("p.fa", text.encode(), *CREATE).returncode == 0
+    assert load("p.fa", None, table="plain").returncode == 0
+    assert load("p.fa", text.encode("latin-1"), "-d", "client_encoding=LATIN1").returncode == 0
+    load.sql("INSERT INTO loaded TABLE plain")
+    assert load.records() == [["a", "one", "MKWvt*"]] * 3
+
+
+def test_a_connection_string_overrides_the_other_options(load):
+    load.sql("CREATE ROLE ann SUPERUSER LOGIN")
+    load.sql("CREATE TABLE who (s aa_seq, name text DEFAULT user)")
+    host = load.environment["PGHOST"]
+    for options in [
+        ["-d", "dbname=postgres user=ann"],
+        ["-d", "postgresql://ann@/postgres"],
+        ["-d", f"host={host} port=5432 dbname=postgres user=ann", "-h", load.folder, "-p", "1"],
+        ["-d", "dbname=postgres", "-U", "ann"],
+    ]:
+        assert load("p.fa", b">a\nW", "--columns=-,-,s", *options, table="who").stderr == ""
+    assert load.sql("SELECT name FROM who") == ["ann"] * 4
 
 
 def test_fastq_keeps_its_quality(load):
@@ -107,6 +166,29 @@ def test_arrays_load_in_any_layout(load):
     )
 
 
+def test_ids_follow_the_rows_after_a_failed_load(load):
+    def rows(first, last):
+        return b"".join(struct.pack("<if", 1, value) for value in range(first, last))
+
+    assert load("v.fvecs", rows(0, 2), "--create").returncode == 0
+    np.save(load.folder / "v.npy", np.r_[np.ones(100_000), np.nan][:, None])
+    assert "NaN" in load("v.npy", None).stderr
+    assert load("v.fvecs", rows(2, 4)).returncode == 0
+
+    command = ["akin-load", "-U", "postgres", "-t", "loaded", "-f", "fvecs", "-"]
+    copying = "SELECT 1 FROM pg_stat_progress_copy WHERE tuples_processed > 0"
+    with subprocess.Popen(command, env=load.environment, stdin=subprocess.PIPE) as killed:
+        killed.stdin.write(rows(0, 100_000))
+        eventually(lambda: load.sql(copying))
+        killed.kill()
+    load.sql("INSERT INTO loaded (embedding) VALUES ('[4]')")
+
+    load.sql("CREATE ROLE ann LOGIN; GRANT INSERT ON loaded TO ann")
+    assert load("v.fvecs", rows(5, 6), "-U", "ann", "-d", "postgres").returncode == 0
+    found = load.sql("SELECT id || embedding::text FROM loaded ORDER BY id")
+    assert found == [f"{id}[{id}]" for id in range(6)]
+
+
 def test_bad_arrays_are_refused(load):
     for message, array in [
         ("row 1: NaN not allowed", np.array([[1], [np.nan]])),
@@ -119,6 +201,8 @@ def test_bad_arrays_are_refused(load):
     load.refuses(
         "row 2: the file is cut off", "v.npy", (load.folder / "v.npy").read_bytes()[:-1], "--create"
     )
+    unordered = (load.folder / "v.npy").read_bytes().replace(b"False", b"    1")
+    load.refuses("does not give the order", "v.npy", unordered + b"\0", "--create")
     load.refuses("more than 16000 dimensions", "v.fvecs", FASTA, "--create")
 
 

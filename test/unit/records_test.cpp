@@ -15,11 +15,14 @@ using enum RecordFormat;
 
 /// The records as one line, or the error.
 std::string read_in_chunks(RecordFormat format, std::string_view text, size_t chunk) {
-  RecordReader reader(format, [&] {
-    const std::string_view part = text.substr(0, chunk);
-    text.remove_prefix(part.size());
-    return part;
-  });
+  RecordReader reader(
+      format,
+      [&] {
+        const std::string_view part = text.substr(0, chunk);
+        text.remove_prefix(part.size());
+        return part;
+      },
+      Charset::kUtf8);
   std::string result;
   try {
     for (Record record; reader.next(record);) {
@@ -68,7 +71,47 @@ TEST(Records, GiveTheLineOfAnError) {
             "line 3: expected \"+\" and a quality after the sequence");
 }
 
-constexpr std::string_view kLikely = ">@+\n\r \tAC*-1#\xEF";
+TEST(Records, RefuseEveryCutWithinARead) {
+  const std::string whole = "@a x\nACGTAC\n+a x\n@II\n+II";
+  for (size_t length = 1; length < whole.size(); ++length)
+    EXPECT_TRUE(read(kFastq, whole.substr(0, length)).starts_with("line ")) << length;
+  EXPECT_EQ(read(kFastq, whole), "(a|x|ACGTAC|@II+II)");
+}
+
+TEST(Records, HaveTheSameQualityAtAnyWidth) {
+  std::mt19937 random(5);
+  for (int i = 0; i < 2000; ++i) {
+    const size_t width = 1 + random() % 8;
+    const std::string sequence(random() % 30, 'A');
+    std::string quality;
+    std::string text = "@r\n" + sequence + "\n+";
+    for (size_t at = 0; at < sequence.size(); ++at) {
+      quality += "@+;I"[random() % 4];
+      text.append(at % width == 0 ? "\n" : "") += quality.back();
+    }
+    ASSERT_EQ(read(kFastq, text + "\n@s\nC\n+\nI"),
+              "(r||" + sequence + '|' + quality + ")(s||C|I)");
+  }
+}
+
+constexpr std::string_view kLikely = ">@+\n\r \tAC*-1#;/\xEF";
+
+TEST(Fuzz, WrittenRecordsAreReadBack) {
+  std::mt19937 random(6);
+  int written = 0;
+  for (int i = 0; i < 20000; ++i) {
+    std::string sequence = damaged(std::string(59, 'A') + "1//", kLikely, random);
+    try {
+      const std::string text = to_fasta("a b", sequence, Charset::kUtf8);
+      std::erase_if(sequence, is_space);
+      ASSERT_EQ(read(kFasta, text), "(a|b|" + sequence + "|)");
+      ++written;
+    } catch (const Error& error) {
+      ASSERT_EQ(error.kind(), Error::kBadParameter);
+    }
+  }
+  EXPECT_GT(written, 5000);
+}
 
 TEST(Fuzz, DamagedFilesGiveRecordsOrALine) {
   std::mt19937 random(1);

@@ -13,9 +13,14 @@ extern "C" {
 namespace akin::pg {
 namespace {
 
+Charset database_charset() {
+  return charset_named(GetDatabaseEncodingName());
+}
+
 struct Parse {
   Parse(RecordFormat format, std::string_view data)
-      : reader(format, [data]() mutable { return std::exchange(data, {}); }) {}
+      : reader(
+            format, [data]() mutable { return std::exchange(data, {}); }, database_charset()) {}
 
   RecordReader reader;
   Record record;
@@ -60,7 +65,7 @@ AKIN_FUNCTION(parse_fastq) {
 
 AKIN_FUNCTION(to_fasta) {
   auto& record = *make_owned<std::string>();
-  record = to_fasta(text_of(PG_GETARG_DATUM(0)), text_of(PG_GETARG_DATUM(1)));
+  record = to_fasta(text_of(PG_GETARG_DATUM(0)), text_of(PG_GETARG_DATUM(1)), database_charset());
   return make_text(record);
 }
 
