@@ -71,7 +71,8 @@ test-devices: build-tests ## Run the tests that do not depend on PostgreSQL's ve
 test-server: build-tests ## Run the tests that do
 	$(STAGE) $(CLUSTER) fsync=off test/regress/run.sh
 	$(STAGE) $(CLUSTER) fsync=off test/sql/run.sh $(DEVICES)
-	$(STAGE) --emulator /usr/bin/python3 $(PYTEST) test/server --ignore=test/server/clients
+	$(STAGE) --emulator /usr/bin/python3 $(PYTEST) test/server \
+	  --ignore=test/server/clients --ignore=test/server/upgrade
 
 test-newest: build-tests ## Run those on 18 with pgvector, with the clients and an upgrade to it
 	@config=$$($(NEWEST)) && $(STAGE) sh -c 'AKIN_OLD_BINDIR=$${PATH%%:*} PATH=$${PATH#*:} "$$@"' - \
@@ -92,6 +93,14 @@ test-versions: ## Run the server's tests on PostgreSQL 15 to 18
 	  $(AGAIN) test-server PG_CONFIG="$$config" CMAKE_FLAGS="$(CMAKE_FLAGS) $(NO_GPU)" || exit; done
 	config=$$(scripts/conda-postgres.sh 15 pgvector) && \
 	  $(AGAIN) test-newest PG_CONFIG="$$config" CMAKE_FLAGS="$(CMAKE_FLAGS) $(NO_GPU)"
+
+test-upgrade: build-tests ## Build the last release, and upgrade its clusters to this build
+	@scripts/released.sh
+	$(AGAIN) -C build/released build-tests TARGETS="akin akin-engine akin-load" \
+	  CMAKE_FLAGS="$(CMAKE_FLAGS) $(NO_GPU)"
+	build/released/scripts/stage.sh build/released/$(BUILD) \
+	  sh -c 'AKIN_RELEASED_BINDIR=$${PATH%%:*} PATH=$${PATH#*:} "$$@"' - \
+	  $(STAGE) /usr/bin/python3 $(PYTEST) test/server/upgrade
 
 test-cassert: ## Run the server's tests on a PostgreSQL that is built with assertions
 	@config=$$(scripts/cassert-postgres.sh) && $(AGAIN) test-server PG_CONFIG="$$config" \
@@ -156,7 +165,7 @@ format: ## Format the C++ and the Python
 	$(VENV)/bin/ruff format -q
 
 clean: ## Remove the builds, but keep what was downloaded
-	rm -rf build/pg-*
+	rm -rf build/pg-* build/released
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.* ## \(.*\)/\1\t\2/p' Makefile | expand -t 15

@@ -28,7 +28,7 @@ compile() {
   ./configure --prefix="$prefix" --enable-cassert --without-readline --without-icu \
     --with-system-tzdata=/usr/share/zoneinfo CFLAGS='-Og -g1 -pipe'
   make -j "$(nproc)" -C src/backend generated-headers
-  for folder in src/{port,common,timezone,include,backend,backend/{snowball,utils/mb/conversion_procs}} \
+  for folder in src/{port,common,timezone,include,makefiles,backend,backend/{snowball,utils/mb/conversion_procs}} \
     src/{interfaces/libpq,fe_utils,backend/replication/{libpqwalreceiver,pgoutput},bin,pl,test/regress} \
     "${modules[@]/#/contrib/}"; do
     make -j "$(nproc)" -C "$folder" install

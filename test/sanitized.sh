@@ -8,7 +8,7 @@ plain=$1 address=$2 thread=$3
 on_cpu='-*/emulator*:*/cuda:*/hip:*/vulkan:*Gpu*'
 # shellcheck disable=SC2016
 suites='scripts/cluster.sh run fsync=off test/sql/run.sh "$0" && /usr/bin/python3 -B -m pytest -q \
-  -p no:cacheprovider -n auto test/server --ignore=test/server/clients \
+  -p no:cacheprovider -n auto test/server --ignore=test/server/clients --ignore=test/server/upgrade \
   -k "not gpu and not driver and not device"'
 export AKIN_SANITIZED=yes
 
