@@ -30,6 +30,8 @@ SELECT throws_ok('SELECT kmeans_partial(v, centroids) FROM (SELECT * FROM c WHER
 FROM unnest(ARRAY[
   ', LATERAL (SELECT array_agg(d.v) FROM c d WHERE (d.dims, d.i) = (c.dims, c.i)) m (centroids)',
   ', (SELECT array_agg(v) FROM c WHERE dims = 3000 AND i > 8 GROUP BY i) m (centroids)',
+  ', (SELECT ARRAY[v] FROM c WHERE dims = 3000 ORDER BY i DESC LIMIT 2) m (centroids)',
+  ', (SELECT ARRAY[v] FROM c WHERE dims = 3000 ORDER BY i / 20 FETCH FIRST ROW WITH TIES) m (centroids)',
   ', LATERAL (WITH m AS MATERIALIZED (SELECT ARRAY[c.v]) TABLE m) m (centroids)',
   'LEFT JOIN (SELECT array_agg(v), count(*) FROM c WHERE dims = 3000) m (centroids, n) ON i < n']) joined;
 SELECT is(ARRAY(

@@ -33,6 +33,12 @@ const PlanState* source_of(const PlanState* node, const Var* column) {
 
 bool yields_one_row(const Plan* plan) {
   if (IsA(plan, Result)) return outerPlan(plan) == nullptr;
+  if (IsA(plan, Limit)) {
+    const auto* limit = reinterpret_cast<const Limit*>(plan);
+    const auto* count = reinterpret_cast<const Const*>(limit->limitCount);
+    return limit->limitOption == LIMIT_OPTION_COUNT && count != nullptr && IsA(count, Const) &&
+           !count->constisnull && DatumGetInt64(count->constvalue) == 1;
+  }
   const auto* aggregate = reinterpret_cast<const Agg*>(plan);
   return IsA(plan, Agg) && aggregate->aggstrategy == AGG_PLAIN && aggregate->groupingSets == NIL;
 }
