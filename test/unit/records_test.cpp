@@ -89,8 +89,9 @@ TEST(Records, HaveTheSameQualityAtAnyWidth) {
       quality += "@+;I"[random() % 4];
       text.append(at % width == 0 ? "\n" : "") += quality.back();
     }
-    ASSERT_EQ(read(kFastq, text + "\n@s\nC\n+\nI"),
-              "(r||" + sequence + '|' + quality + ")(s||C|I)");
+    std::string expected = "(r||" + sequence;
+    expected.append("|").append(quality).append(")(s||C|I)");
+    ASSERT_EQ(read(kFastq, text + "\n@s\nC\n+\nI"), expected);
   }
 }
 
