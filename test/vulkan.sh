@@ -6,9 +6,12 @@ set -euo pipefail
 
 build=$1
 driver=$(compgen -G '/usr/share/vulkan/icd.d/lvp_icd*.json' | head -n 1 || true)
-if [ ! -e "$build/akin-vulkan.so" ] || [ -z "$driver" ]; then
-  echo "Skipping the Vulkan tests: the module was not built, or lavapipe is missing."
+if grep -q -i -E '^AKIN_VULKAN:BOOL=(OFF|0|NO|FALSE)$' "$build/CMakeCache.txt"; then
+  echo "Skipping the Vulkan tests, since AKIN_VULKAN is off."
   exit 0
+elif [ ! -e "$build/akin-vulkan.so" ] || [ -z "$driver" ]; then
+  echo "The Vulkan module was not built, or lavapipe is missing. -DAKIN_VULKAN=OFF skips these tests." >&2
+  exit 1
 fi
 
 # The layer writes to the standard output of the tests, and of the server.

@@ -5,7 +5,8 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 
-sql() { psql -X -q -At -v ON_ERROR_STOP=1 "$@"; }
+# A row may hold several tests' results, so each column gets a line.
+sql() { psql -X -q -At -F $'\n' -v ON_ERROR_STOP=1 "$@"; }
 
 passed=0 failed=0 skipped=0
 for device; do
@@ -17,7 +18,7 @@ for device; do
     sql -c 'DROP DATABASE akin_test WITH (FORCE)'
     skips=$(grep -c '^ok.*# SKIP' <<<"$output" || true)
     oks=$(grep -c '^ok' <<<"$output" || true)
-    failures=$(grep -c -E '^not ok|WARNING' <<<"$output" || true)
+    failures=$(grep -c -E '^not ok|^# Looks like|WARNING' <<<"$output" || true)
     [ "$status" = 0 ] && [ "$oks" -gt 0 ] || failures=$((failures + 1))
     echo "$file on $device: $((oks - skips)) ok, $failures not ok, $((SECONDS - started)) s"
     [ "$failures" = 0 ] || grep -v -E '^ok|^$' <<<"$output" | cut -c 1-400 | head -n 60 || true

@@ -1,6 +1,6 @@
 // Every back end against the scalar reference: the CPU on each instruction set, the CUDA and HIP
-// source under the emulators, and each module's first device. AKIN_REQUIRE_DEVICE=cuda makes the
-// lack of that one a failure.
+// source under the emulators, and each module's first device. The emulators must load, and
+// AKIN_REQUIRE_DEVICE=cuda makes the lack of that device a failure too.
 
 #include "kernels/alignment_trial.h"
 #include "kernels/cpu/device.h"
@@ -52,6 +52,7 @@ class Conformance : public testing::TestWithParam<BackEnd> {
     } catch (const std::exception& error) {
       const char* required = std::getenv("AKIN_REQUIRE_DEVICE");
       ASSERT_TRUE(required == nullptr || name != required) << error.what();
+      ASSERT_FALSE(name.starts_with("emulator")) << error.what();
       GTEST_SKIP() << error.what();
     }
   }

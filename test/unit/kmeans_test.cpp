@@ -117,7 +117,6 @@ TEST(KMeans, DependsOnTheSetAndTheSeedAlone) {
 
 TEST(KMeans, IsTheSameOnAGpu) {
   const auto module = beside_tests("akin-emulator.so");
-  if (!std::filesystem::exists(module)) GTEST_SKIP() << "the emulator is not built";
   const auto gpu = kernels::gpu::make_device(kernels::load_module(module).open(0));
   std::mt19937 random(5);
   for (const Metric metric : {Metric::kL2, Metric::kCosine}) {

@@ -321,7 +321,8 @@ STORED = """
       SELECT array_agg((sin(id * i) * 10 ^ (i % 70 - 38))::real ORDER BY i)::vec,
              string_agg(substr('ACGTACGTNRYacgtu', 1 + x % 16, 1), '')::nt_seq,
              string_agg(substr('ARNDCQEGHILKMFPSTWYVBZX*arndcqeg', 1 + x, 1), '')::aa_seq
-      FROM generate_series(1, id) i, LATERAL (SELECT hashint4(id * i) & 31) chance (x)) made (v, n, a);
+      FROM generate_series(1, id) i, LATERAL (SELECT hashint4(id * i) & 31) chance (x)
+    ) made (v, n, a);
     INSERT INTO stored
     SELECT 0, array_fill(1, '{16000}'), '{}', n, repeat('MKV', 50000)::aa_seq, sw_align(n, 'TTACGA')
     FROM CAST(repeat('ACGT', 50000) AS nt_seq) n;
