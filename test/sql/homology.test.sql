@@ -80,7 +80,7 @@ ANALYZE pairs;
 SELECT is(hits(query), plain_hits(query), query), matches(plan_of(query), 'AkinSearch', 'is batched')
 FROM unnest(ARRAY[
   'SELECT id, sw_score(a, b) FROM pairs',
-  $$SELECT id, nw_score(b, a, free_ends => 'both') / 2.0 FROM pairs WHERE id % 3 = 1$$,
+  $$SELECT id, nw_score(b, a, free_ends => 'both') / 2.0 FROM pairs WHERE id NOT BETWEEN 20 AND 45$$,
   $$SELECT id, sw_score(a, 'ACGTTGCA') FROM pairs$$,
   'SELECT id, 0 FROM pairs WHERE sw_score(a, b) > 60',
   $$SELECT count(*), 0 FROM pairs WHERE evalue(sw_score('ACGTTGCA', a), 8, 9999, 'nt') < 30$$,
