@@ -36,7 +36,7 @@ struct QueryTerms {
   float per_error = 0;
   float per_code_norm = 0;
   float per_norm = 0;
-  float zero_row_bound = 0;  ///< cosine: where the NaN of a zero row sorts, as an infinity
+  float zero_row_bound = 0;  ///< cosine: the bound for a zero row
 };
 
 /// What a bound is before its root or its division: the square of the codes' distance, or the

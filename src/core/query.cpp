@@ -43,7 +43,7 @@ bool Query::covered() const {
 
 kernels::QueryTerms Query::prepare(Floats centre, int8_t* codes) const {
   const size_t dims = values_.size();
-  kernels::QueryTerms terms{.metric = options_.metric, .zero_row_bound = nan_bound()};
+  kernels::QueryTerms terms{.metric = options_.metric, .zero_row_bound = options_.zero_row_bound};
   if (!covered()) {
     std::fill_n(codes, dims, 0);
     terms.error = terms.offset = INFINITY;
@@ -92,7 +92,7 @@ float Query::bound_of(Floats row) const {
   if (options_.metric == Metric::kDot) {
     return static_cast<float>(-qx - slack * norm_ * (row_norm + kRootUnderflow) - kUnderflow);
   }
-  if (row_norm < kMinCoveredNorm) return l2_norm(row) == 0 ? nan_bound() : -INFINITY;
+  if (row_norm < kMinCoveredNorm) return l2_norm(row) == 0 ? options_.zero_row_bound : -INFINITY;
   return static_cast<float>(-qx / (norm_ * row_norm) - slack);
 }
 

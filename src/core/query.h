@@ -1,7 +1,7 @@
 // A query vector, and the lower bounds that are derived from it.
 //
 // A bound is never above the value that the SQL function computes, in the terms of kernels::Metric.
-// Where that value is NaN, the bound is minus infinity if the query sorts NaN first.
+// A zero vector has no cosine, so the query says what its bound is to be.
 #pragma once
 
 #include "src/core/vector.h"
@@ -11,7 +11,9 @@ namespace akin {
 struct QueryOptions {
   Metric metric = Metric::kL2;
   bool float32_sums = false;  ///< the function is pgvector's, and rounds more
-  bool nan_first = false;
+  /// Under cosine, the bound for a zero row. It is an infinity where the function gives NaN, by
+  /// where that sorts.
+  float zero_row_bound = INFINITY;
 };
 
 class Query {
@@ -35,8 +37,6 @@ class Query {
   float bound_of(Floats row) const;
 
  private:
-  float nan_bound() const { return options_.nan_first ? -INFINITY : INFINITY; }
-
   Floats values_;
   QueryOptions options_;
   double norm_;

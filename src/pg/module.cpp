@@ -2,6 +2,7 @@
 
 #include "src/pg/executor/lookahead.h"
 #include "src/pg/executor/node.h"
+#include "src/pg/executor/read_ahead.h"
 #include "src/pg/planner/joins.h"
 #include "src/pg/planner/paths.h"
 #include "src/pg/settings.h"
@@ -16,5 +17,6 @@ PGDLLEXPORT void _PG_init() {  // NOLINT(bugprone-reserved-identifier): the serv
   RegisterCustomScanMethods(&akin::pg::kLookaheadScanMethods);
   akin::pg::install_planner_hook();
   akin::pg::install_join_hook();
+  akin::pg::install_executor_hook();
 }
 }

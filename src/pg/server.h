@@ -73,14 +73,29 @@ inline Cost sort_cost(PlannerInfo* root, double rows, int width, double limit) {
   return sort.total_cost;
 }
 
-inline Node* mutate_children(Node* node, Node* (*mutator)(Node*, void*), void* context) {
+/// A callback for one of the server's tree walkers.
+template <class Result, class... Arguments>
+auto as_walker(Result (*callback)(Arguments...)) {
 #if PG_VERSION_NUM >= 160000
-  return expression_tree_mutator(node, mutator, context);
+  return callback;
 #else
   // The header declares the callback without its parameters, which C++ takes literally.
-  const auto untyped = reinterpret_cast<Node* (*)()>(reinterpret_cast<void (*)()>(mutator));
-  return expression_tree_mutator(node, untyped, context);
+  return reinterpret_cast<Result (*)()>(reinterpret_cast<void (*)()>(callback));
 #endif
+}
+
+inline Node* mutate_children(Node* node, Node* (*mutator)(Node*, void*), void* context) {
+  return expression_tree_mutator(node, as_walker(mutator), context);
+}
+
+/// Visits a node's inputs, and the plans of its subqueries.
+inline void for_each_child(PlanState* state, const std::function<void(PlanState*)>& visit) {
+  bool (*const walker)(PlanState*, void*) = [](PlanState* child, void* context) {
+    (*static_cast<const std::function<void(PlanState*)>*>(context))(child);
+    return false;
+  };
+  planstate_tree_walker(state, as_walker(walker),
+                        const_cast<std::function<void(PlanState*)>*>(&visit));
 }
 
 /// Whether `matches` holds for any node of an expression.
@@ -89,13 +104,8 @@ inline bool any_node(Node* node, const std::function<bool(Node*)>& matches) {
     return any_node(child, *static_cast<const std::function<bool(Node*)>*>(context));
   };
   if (node == nullptr || matches(node)) return node != nullptr;
-  void* context = const_cast<std::function<bool(Node*)>*>(&matches);
-#if PG_VERSION_NUM >= 160000
-  return expression_tree_walker(node, walker, context);
-#else
-  return expression_tree_walker(
-      node, reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(walker)), context);
-#endif
+  return expression_tree_walker(node, as_walker(walker),
+                                const_cast<std::function<bool(Node*)>*>(&matches));
 }
 
 /// Makes references to a partitioned table refer to one of its partitions.

@@ -1,5 +1,8 @@
 """What an ordinary user can and cannot do."""
 
+import re
+
+import numpy
 import psycopg
 import pytest
 from conftest import EVERYTHING, NEAREST, memory_kb, unsanitized
@@ -59,6 +62,61 @@ def test_row_security_holds_in_every_plan(start, indexed):
         assert expected and sorted(tenant(query)) == sorted(expected), query
         plan = tenant.plan(query).partition("AkinSearch")[2].partition(" ->")[0]
         assert plan and "Rows Scored" not in plan and "Rows Removed" not in plan, query
+
+
+COUNTERS = """
+    SELECT ARRAY[pg_stat_get_xact_tuples_returned(oid), pg_stat_get_xact_tuples_fetched(oid),
+                 pg_stat_get_xact_blocks_fetched(oid)]
+    FROM pg_class WHERE relname IN ('t', 't_v') ORDER BY relname"""
+
+
+@pytest.mark.parametrize("indexed", [True, False])
+@pytest.mark.parametrize(
+    "probe",
+    [
+        "SELECT FROM t WHERE v <-> '[0,0,0]' < {}",
+        "SELECT FROM t WHERE v <-> '[0,0,0]' < {} ORDER BY v <-> '[0,0,0]' LIMIT 5",
+        "SELECT FROM origins o JOIN t ON t.v <-> o.v < {}",
+    ],
+)
+def test_counters_do_not_tell_whether_a_threshold_reaches_a_hidden_row(start, indexed, probe):
+    cluster = start("akin.device=cpu", "enable_sort=off", bare=True)
+    owner, tenant = cluster.connect(), tenant_of(cluster)
+    owner(
+        """CREATE EXTENSION akin;
+        CREATE TABLE t AS SELECT 'tenant' AS owner, ARRAY[9, 9, random()]::vec(3) AS v
+          FROM generate_series(1, 2000) UNION ALL SELECT 'other', '[0,0,1]';
+        CREATE TABLE origins AS SELECT '[0,0,0]'::vec(3) AS v FROM generate_series(1, 30);
+        GRANT SELECT ON t, origins TO tenant;
+        ALTER TABLE t ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY own ON t USING (owner = (SELECT current_user))"""
+    )
+    owner("CREATE INDEX t_v ON t USING akin (v); ANALYZE" if indexed else "ANALYZE")
+
+    def counts(radius):
+        tenant("BEGIN")
+        before = numpy.array(tenant(COUNTERS))
+        plan = tenant(f"EXPLAIN (ANALYZE, BUFFERS, TIMING OFF, COSTS OFF) {probe.format(radius)}")
+        counted = (numpy.array(tenant(COUNTERS)) - before).tolist()
+        tenant("COMMIT")
+        assert any("AkinSearch" in line for line in plan)
+        return counted, [line for line in plan if not re.search("Filter:|Time:", line)]
+
+    counts(0.5)  # which fills the caches
+    assert counts(0.5) == counts(1.5)
+
+
+def test_a_threshold_under_a_policy_fetches_few_rows(start):
+    cluster = start()
+    owner, tenant = cluster.connect(), tenant_of(cluster)
+    owner("ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON t USING (id % 10 = 2)")
+    owner("GRANT SELECT ON t TO tenant")
+    near = f"SELECT id FROM t WHERE v <-> {ORIGIN} < 2.6"
+    expected = owner(near + " AND id % 10 = 2")
+    tenant("BEGIN")
+    assert sorted(tenant(near)) == sorted(expected)
+    fetched = tenant.one("SELECT pg_stat_get_xact_tuples_fetched('t_v'::regclass)")
+    assert 0 < fetched < 2 * len(owner(near)) + 100
 
 
 def test_column_privileges_hold_in_every_plan(start):

@@ -46,6 +46,27 @@ FROM (VALUES ('aa_seq', 'ACDEFGHIKLMNPQRSTVWYacdUX*'), ('nt_seq', 'ACGTACGTacgtU
   ]) WITH ORDINALITY steps (step, position)
 ORDER BY type, position \gexec
 
+-- E-values are ordered and compared by the bound that a raw score gives.
+CREATE TABLE families AS
+SELECT id, CASE WHEN id % 50 > 0 THEN random_letters('ACDEFGHIKLMNPQRSTVWY', 20) || substr(core, 1 + id % 9, id % 31)
+  || repeat('Q', id % 4 * 6) END::aa_seq AS s
+FROM random_letters('ACDEFGHIKLMNPQRSTVWY', 40) core, generate_series(1, 40 * :scale) id;
+CREATE INDEX ON families USING akin (s);
+ANALYZE families;
+SELECT format('%L::aa_seq', s) AS relative FROM families WHERE id = 27 \gset
+SET enable_seqscan = off;
+SELECT same_rows(format('SELECT id, %s AS d FROM families %s', call, format(rest, call)), take)
+FROM unnest(ARRAY['sw_evalue(%s, s, 1e6)', 'sw_evalue(s, %s, 1e6)', $$sw_evalue(%s, s, 999, 'PAM30', 9, 1)$$,
+                  'sw_evalue(%s, s, 999, gap_open => 77)']) form,
+  format(form, :'relative') call,
+  (VALUES ('ORDER BY d, id', 12), ('WHERE %s <= 0.001', NULL), ('WHERE %s < 1e-9 ORDER BY d', 5)) uses (rest, take);
+SELECT matches(plan_of(format('SELECT id FROM families WHERE sw_evalue(%s, s, 1e6) < 1e-22', :'relative'), 'ANALYZE'),
+  'Index: .*Rows Reranked: \d\d?\n', 'only the pairs that the raw score admits are corrected');
+RESET enable_seqscan;
+SELECT same_join('SELECT a.id, b.id FROM families a JOIN families b ON sw_evalue(a.s, b.s, 1e4) <= 0.001 WHERE a.id <= 30');
+SELECT same_join('SELECT a.id, n.* FROM families a,
+  LATERAL (SELECT sw_evalue(a.s, s, 1e4) AS e FROM families ORDER BY e LIMIT 3) n WHERE a.id <= 30');
+
 -- Lengths at each limit of a batch and of the index, and a tail that is sealed
 CREATE TABLE t (id serial, s aa_seq);
 CREATE INDEX t_s ON t USING akin (s);

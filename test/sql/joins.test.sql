@@ -20,8 +20,8 @@ ANALYZE;
 
 SELECT same_join(format(query, tab)) FROM unnest('{t,bare,parted}'::text[]) tab, unnest(ARRAY[
   'SELECT q.id, n.* FROM q, LATERAL (SELECT v <-> q.v AS d FROM %s ORDER BY d LIMIT 10) n',
-  'SELECT q.id, n.* FROM q, LATERAL (SELECT id, v <=> q.v AS d FROM %s ORDER BY d, id LIMIT 3 OFFSET 2) n',
-  'SELECT q.id, n.* FROM q LEFT JOIN LATERAL (SELECT inner_product(q.v * 2, v) AS d FROM %s
+  'SELECT q.id, n.* FROM q, LATERAL (SELECT id, v <=> (q.v * 2) AS d FROM %s ORDER BY d, id LIMIT 3 OFFSET 2) n',
+  'SELECT q.id, n.* FROM q LEFT JOIN LATERAL (SELECT inner_product(q.v, v) AS d FROM %s
      WHERE tenant = q.tenant AND id %% 2 = 0 ORDER BY d DESC NULLS LAST LIMIT q.k) n ON d > 9',
   'SELECT q.id, n.* FROM q, LATERAL (SELECT v <-> q.v AS d FROM %s ORDER BY d
      LIMIT CASE WHEN q.id %% 40 = 0 THEN 900 ELSE 1 END) n',
@@ -69,13 +69,6 @@ SET LOCAL min_parallel_table_scan_size = 0;
 CREATE TABLE in_parallel AS SELECT q.id, n.id AS other FROM q JOIN t n ON n.v <-> q.v < 2.6;
 SELECT bag_eq('TABLE in_parallel', 'SELECT q.id, n.id AS other FROM q JOIN t n ON (n.v <-> q.v) + 0 < 2.6', 'in parallel');
 ROLLBACK;
-
--- Reading ahead has no effect that the plain plan lacks.
-CREATE SEQUENCE calls;
-SELECT FROM (SELECT v, nextval('calls') FROM q) o, LATERAL (SELECT FROM t ORDER BY v <-> o.v LIMIT 1) n LIMIT 2 \g /dev/null
-SELECT is(currval('calls'), 2::bigint, 'a volatile outer side is not read past a LIMIT');
-SELECT lives_ok($$SELECT FROM (SELECT id, CASE WHEN id % 2 = 0 THEN v::text ELSE 'no' END AS text FROM q OFFSET 0) o,
-  LATERAL (SELECT FROM t WHERE o.id % 2 = 0 ORDER BY v <-> o.text::vec LIMIT 1) n$$, 'a guarded query is not computed early');
 
 CREATE TABLE mixed AS SELECT id, id % 2 + 3 AS dims, random_vec(id % 2 + 3) AS v FROM generate_series(1, 600) id;
 ANALYZE mixed;

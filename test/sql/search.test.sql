@@ -34,7 +34,19 @@ SELECT is(hits($$SELECT id, 1 - (v <=> '[1,0]') AS d FROM specials ORDER BY d DE
   '{"(4,)","(3,NaN)","(1,1)","(2,0)"}', 'and first when descending');
 SELECT same_rows($$SELECT id, v <=> '[0,0]' AS d FROM specials ORDER BY d, id$$);
 
+-- A zero vector's cosine_similarity is 0, in the tail and in a segment.
+INSERT INTO specials VALUES (5, '[-1,0]');
 SET enable_seqscan = off;
+SELECT step FROM generate_series(1, 2), unnest(ARRAY[
+  $q$SELECT is(hits($$SELECT id, cosine_similarity(v, '[1,1]')::real AS d FROM specials WHERE id <> 2
+       ORDER BY cosine_similarity(v, '[1,1]') DESC NULLS LAST OFFSET 1 LIMIT 1$$), '{"(3,0)"}', 'it ranks as 0')$q$,
+  $q$SELECT is(hits($$SELECT id, cosine_similarity(v, '[1,0]') AS d FROM specials
+       WHERE cosine_similarity(v, '[1,0]') > 0.5 ORDER BY d DESC$$), '{"(1,1)"}', 'and passes no positive threshold')$q$,
+  $q$SELECT same_rows($$SELECT id, v <=> '[1,0]' AS d FROM specials WHERE cosine_similarity(v, '[1,0]') >= 0 ORDER BY d$$)$q$,
+  $q$SELECT same_rows($$SELECT id, cosine_similarity('[0,0]', v) AS d FROM specials ORDER BY d DESC, id$$)$q$,
+  'REINDEX TABLE specials']) step \gexec
+DELETE FROM specials WHERE id = 5;
+
 SELECT same_rows(format($$SELECT id, v <=> '[1,0]' FROM specials WHERE %s %s %s$$, form, op, radius))
 FROM (VALUES ($$v <=> '[1,0]'$$, '<'), ($$v <=> '[1,0]'$$, '<='),
              ($$cosine_similarity(v, '[1,0]')$$, '>'), ($$cosine_similarity(v, '[1,0]')$$, '>=')

@@ -152,6 +152,6 @@ RETURN sorted_rows(query);
 -- One test: a join runs in batches, and gives the rows of the plain plan, of which there are some.
 CREATE FUNCTION same_join(query text) RETURNS text LANGUAGE sql SET enable_sort = off
 RETURN is(
-  CASE WHEN plan_of(query) !~ 'AkinBatch' THEN plan_of(query)
+  CASE WHEN plan_of(query, 'ANALYZE, COSTS OFF') !~ 'AkinBatch.*AkinSearch.*Batches: ' THEN plan_of(query)
        WHEN sorted_rows(query) = plain_rows(query) THEN NULL ELSE 'other rows' END,
   NULL, left(regexp_replace(query, '\s+', ' ', 'g'), 150));

@@ -34,7 +34,7 @@ double value_of(const Query& query, Floats row) {
 }
 
 bool holds(const Query& query, float bound, double value) {
-  return std::isnan(value) ? !query.options().nan_first || bound == -INFINITY : bound <= value;
+  return std::isnan(value) ? bound <= query.options().zero_row_bound : bound <= value;
 }
 
 class Table {
@@ -67,7 +67,7 @@ class Table {
 void check_bounds(Table& table, Floats values) {
   for (const Metric metric : kMetrics) {
     for (const bool float32_sums : {false, true}) {
-      const Query query(values, {metric, float32_sums, true});
+      const Query query(values, {metric, float32_sums, float32_sums ? -INFINITY : 0});
       const std::vector<Candidate> candidates = table.bounds(query);
       ASSERT_EQ(candidates.size(), table.size());
       for (const Candidate& candidate : candidates) {

@@ -17,7 +17,7 @@ struct Quest {
   std::optional<Query> query;    ///< the search's vector
   std::optional<Scheme> scheme;  ///< for sequences
   float null_bound = INFINITY;   ///< for rows whose distance is NULL; NaN if they are not wanted
-  bool ordered = false;          ///< if not, rows may come in any order
+  bool ordered = false;          ///< if not, each round's rows come in the table's order
   double expected_fetches = 0;
   /// Under 1, a feed may miss that share of the nearest `depth` rows in each round, and give them
   /// in a later one, out of order.

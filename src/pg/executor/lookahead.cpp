@@ -1,6 +1,7 @@
 #include "src/pg/executor/lookahead.h"
 
 #include "src/pg/boundary.h"
+#include "src/pg/executor/read_ahead.h"
 
 extern "C" {
 #include <executor/executor.h>
@@ -18,81 +19,26 @@ constexpr size_t kMostRows = 8192;
 struct LookaheadNode {
   CustomScanState state;
   Lookahead* ahead;
-  MemoryContext row_memory;
-  ExprState* query;
-  ExprState* threshold;
-  size_t given;  // of the rows that were read
-  size_t wanted;
-  bool exhausted;
 };
 
-LookaheadNode& node_of(CustomScanState* state) {
-  return *reinterpret_cast<LookaheadNode*>(state);
+Lookahead*& lookahead_of(CustomScanState* state) {
+  return reinterpret_cast<LookaheadNode*>(state)->ahead;
 }
 
 void begin(CustomScanState* state, EState* estate, int flags) {
-  LookaheadNode& node = node_of(state);
-  const auto* plan = reinterpret_cast<CustomScan*>(state->ss.ps.plan);
-  outerPlanState(state) = ExecInitNode(outerPlan(plan), estate, flags);
-  node.ahead = make_owned<Lookahead>();
-  node.row_memory =
-      AllocSetContextCreate(CurrentMemoryContext, "akin batch", ALLOCSET_DEFAULT_SIZES);
-  node.query = ExecInitExpr(static_cast<Expr*>(linitial(plan->custom_exprs)), &state->ss.ps);
-  node.ahead->has_thresholds = list_length(plan->custom_exprs) > 1;
-  if (node.ahead->has_thresholds) {
-    node.threshold = ExecInitExpr(static_cast<Expr*>(lsecond(plan->custom_exprs)), &state->ss.ps);
-  }
-  for (int i = 0; i < list_length(plan->custom_private); ++i) {
-    estate->es_param_exec_vals[list_nth_int(plan->custom_private, i)].value =
-        PointerGetDatum(node.ahead);
-  }
-}
-
-TupleTableSlot* make_current(LookaheadNode& node, MinimalTuple tuple) {
-  ScanState& scan = node.state.ss;
-  ExecForceStoreMinimalTuple(tuple, scan.ss_ScanTupleSlot, false);
-  return scan.ps.ps_ExprContext->ecxt_scantuple = scan.ss_ScanTupleSlot;
-}
-
-void forget_rows(LookaheadNode& node) {
-  ExecClearTuple(node.state.ss.ss_ScanTupleSlot);
-  node.ahead->first += node.ahead->rows.size();
-  node.ahead->rows.clear();
-  node.given = 0;
-  MemoryContextReset(node.row_memory);
-}
-
-void read_ahead(LookaheadNode& node) {
-  forget_rows(node);
-  node.wanted = std::clamp(node.wanted * kGrowth, kFirstRows, kMostRows);
-  ExprContext* context = node.state.ss.ps.ps_ExprContext;
-  std::vector<Lookahead::Row>& rows = node.ahead->rows;
-  while (rows.size() < node.wanted &&
-         (rows.size() < kFirstRows || MemoryContextMemAllocated(node.row_memory, false) <
-                                          static_cast<size_t>(work_mem) << 10)) {
-    TupleTableSlot* slot = ExecProcNode(outerPlanState(&node));
-    node.exhausted = TupIsNull(slot);
-    if (node.exhausted) break;
-    MemoryContext caller = MemoryContextSwitchTo(node.row_memory);
-    Lookahead::Row row{ExecCopySlotMinimalTuple(slot), {}, {}};
-    make_current(node, row.tuple);
-    row.query.value = ExecEvalExpr(node.query, context, &row.query.isnull);
-    if (node.threshold != nullptr)
-      row.threshold.value = ExecEvalExpr(node.threshold, context, &row.threshold.isnull);
-    MemoryContextSwitchTo(caller);
-    rows.push_back(row);
-  }
+  outerPlanState(state) = ExecInitNode(outerPlan(state->ss.ps.plan), estate, flags);
+  lookahead_of(state) = make_owned<Lookahead>(&state->ss);
+  lookahead_of(state)->open();
 }
 
 TupleTableSlot* execute(CustomScanState* state) {
-  LookaheadNode& node = node_of(state);
   CHECK_FOR_INTERRUPTS();
-  ResetExprContext(state->ss.ps.ps_ExprContext);
-  if (node.given == node.ahead->rows.size() && !node.exhausted) read_ahead(node);
-  if (node.given == node.ahead->rows.size()) return nullptr;
-  node.ahead->current = node.ahead->first + node.given;
-  TupleTableSlot* row = make_current(node, node.ahead->rows[node.given++].tuple);
-  return state->ss.ps.ps_ProjInfo != nullptr ? ExecProject(state->ss.ps.ps_ProjInfo) : row;
+  ExprContext* context = state->ss.ps.ps_ExprContext;
+  ResetExprContext(context);
+  TupleTableSlot* row = context->ecxt_scantuple = lookahead_of(state)->next();
+  return row != nullptr && state->ss.ps.ps_ProjInfo != nullptr
+             ? ExecProject(state->ss.ps.ps_ProjInfo)
+             : row;
 }
 
 void end(CustomScanState* state) {
@@ -100,10 +46,7 @@ void end(CustomScanState* state) {
 }
 
 void rescan(CustomScanState* state) {
-  LookaheadNode& node = node_of(state);
-  forget_rows(node);
-  node.wanted = 0;
-  node.exhausted = false;
+  lookahead_of(state)->restart();
   if (outerPlanState(state)->chgParam == nullptr) ExecReScan(outerPlanState(state));
 }
 
@@ -126,5 +69,85 @@ Node* make_state(CustomScan* /*plan*/) {
 }  // namespace
 
 const CustomScanMethods kLookaheadScanMethods = {kLookaheadNodeName, make_state};
+
+void Lookahead::open() {
+  EState* estate = node_->ps.state;
+  const auto* plan = reinterpret_cast<CustomScan*>(node_->ps.plan);
+  row_memory_ = AllocSetContextCreate(CurrentMemoryContext, "akin batch", ALLOCSET_DEFAULT_SIZES);
+  hint_context_ = CreateExprContext(estate);
+  hint_context_->ecxt_scantuple =
+      ExecInitExtraTupleSlot(estate, node_->ss_ScanTupleSlot->tts_tupleDescriptor, &TTSOpsVirtual);
+  query_ = ExecInitExpr(static_cast<Expr*>(linitial(plan->custom_exprs)), &node_->ps);
+  if (list_length(plan->custom_exprs) > 1)
+    threshold_ = ExecInitExpr(static_cast<Expr*>(lsecond(plan->custom_exprs)), &node_->ps);
+  hint_risk_ = risk_of(estate, plan->custom_exprs);
+  for (int i = 0; i < list_length(plan->custom_private); ++i)
+    estate->es_param_exec_vals[list_nth_int(plan->custom_private, i)].value = PointerGetDatum(this);
+}
+
+void Lookahead::forget_rows() {
+  ExecClearTuple(node_->ss_ScanTupleSlot);
+  ExecClearTuple(hint_context_->ecxt_scantuple);
+  first_ += rows_.size();
+  rows_.clear();
+  given_ = 0;
+  MemoryContextReset(row_memory_);
+}
+
+void Lookahead::restart() {
+  forget_rows();
+  batch_rows_ = 0;
+  exhausted_ = false;
+}
+
+bool Lookahead::read_row() {
+  TupleTableSlot* slot = ExecProcNode(outerPlanState(node_));
+  exhausted_ = TupIsNull(slot);
+  if (exhausted_) return false;
+  MemoryContext caller = MemoryContextSwitchTo(row_memory_);
+  MinimalTuple row = ExecCopySlotMinimalTuple(slot);
+  MemoryContextSwitchTo(caller);
+  rows_.push_back(row);
+  return true;
+}
+
+/// The first row has been asked for. Whether more may follow it can change as the plan runs.
+void Lookahead::read_batch() {
+  forget_rows();
+  if (!read_row()) return;
+  MemoryContext caller = MemoryContextSwitchTo(row_memory_);
+  const bool allowed =
+      may_read_ahead(&node_->ps, std::max(hint_risk_, risk_of_reading_on(outerPlanState(node_))));
+  MemoryContextSwitchTo(caller);
+  if (!allowed) return;
+
+  batch_rows_ = std::clamp(batch_rows_ * kGrowth, kFirstRows, kMostRows);
+  const auto has_room = [this] {
+    return rows_.size() < kFirstRows ||
+           MemoryContextMemAllocated(row_memory_, false) < static_cast<size_t>(work_mem) << 10;
+  };
+  while (rows_.size() < batch_rows_ && has_room() && read_row()) {
+  }
+}
+
+TupleTableSlot* Lookahead::next() {
+  if (given_ == rows_.size() && !exhausted_) read_batch();
+  if (given_ == rows_.size()) return nullptr;
+  ExecForceStoreMinimalTuple(rows_[given_++], node_->ss_ScanTupleSlot, false);
+  return node_->ss_ScanTupleSlot;
+}
+
+Lookahead::Hint Lookahead::hint(uint64 row) {
+  Assert(has_read(row));
+  ResetExprContext(hint_context_);
+  ExecForceStoreMinimalTuple(rows_[row - first_], hint_context_->ecxt_scantuple, false);
+  const auto evaluate = [this](ExprState* expression) {
+    NullableDatum result = {};
+    result.value = ExecEvalExprSwitchContext(expression, hint_context_, &result.isnull);
+    return result;
+  };
+  return {evaluate(query_),
+          threshold_ != nullptr ? std::optional(evaluate(threshold_)) : std::nullopt};
+}
 
 }  // namespace akin::pg

@@ -1,11 +1,12 @@
-// A node over a join's outer side. It reads rows ahead, and tells the searches on the inner side
-// which queries are coming. That is only a hint: a search is right without it.
+// A node over a join's outer side. It reads rows ahead, where read_ahead.h allows that, and tells
+// the searches on the inner side which queries are coming. That is only a hint: a search is right
+// without it.
 //
 // The plan's custom_exprs hold the query, and perhaps the threshold, as expressions of an outer
 // row. Its custom_private lists the parameters in which the searches look for a Lookahead.
 #pragma once
 
-#include "src/pg/server.h"
+#include "src/pg/planner/risk.h"
 
 extern "C" {
 #include <nodes/extensible.h>
@@ -13,22 +14,46 @@ extern "C" {
 
 namespace akin::pg {
 
-struct Lookahead {
-  struct Row {
-    MinimalTuple tuple;
-    NullableDatum query;
-    NullableDatum threshold;
+class Lookahead {
+ public:
+  struct Hint {
+    NullableDatum query = {};
+    std::optional<NullableDatum> threshold;
   };
 
-  bool has_thresholds = false;
-  std::vector<Row> rows;
-  uint64 first = 0;    ///< the number of rows[0]; numbers never repeat
-  uint64 current = 0;  ///< the number of the row that is being joined
+  explicit Lookahead(ScanState* node) : node_(node) {}
 
-  /// Null unless it has been read.
-  const Row* row(uint64 number) const {
-    return number - first < rows.size() ? &rows[number - first] : nullptr;
-  }
+  void open();
+  /// The next outer row, in the node's scan slot; null at the end.
+  TupleTableSlot* next();
+  void restart();
+
+  /// The number of the row that is being joined. Numbers never repeat.
+  uint64 current() const { return first_ + given_ - 1; }
+  bool has_read(uint64 row) const { return row - first_ < rows_.size(); }
+
+  /// If so, only a search that would evaluate its query for every outer row may ask for one.
+  bool hints_may_fail() const { return hint_risk_ != Risk::kHarmless; }
+  /// For a row that has been read. It lasts until the next call.
+  Hint hint(uint64 row);
+
+ private:
+  void forget_rows();
+  bool read_row();
+  void read_batch();
+
+  ScanState* node_;
+  MemoryContext row_memory_ = nullptr;
+  std::vector<MinimalTuple> rows_;
+  uint64 first_ = 0;  // the number of rows_[0]
+  size_t given_ = 0;  // of rows_
+  size_t batch_rows_ = 0;
+  bool exhausted_ = false;
+
+  ExprContext* hint_context_ = nullptr;
+  ExprState* query_ = nullptr;
+  ExprState* threshold_ = nullptr;
+  Risk hint_risk_ = Risk::kHarmless;
 };
 
 inline constexpr const char* kLookaheadNodeName = "AkinBatch";

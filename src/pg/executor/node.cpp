@@ -123,7 +123,8 @@ void explain(CustomScanState* state, List* ancestors, ExplainState* output) {
                       deparse_expression(static_cast<Node*>(linitial(plan->custom_exprs)), names,
                                          output->verbose, false),
                       output);
-  if (output->analyze) scan.statistics().explain(output, scan.plan().hides_rows);
+  // auto_explain asks for the counts of a plan that EXPLAIN never ran, too.
+  if (output->analyze && scan.can_run()) scan.statistics().explain(output, scan.plan().hides_rows);
 }
 
 const CustomExecMethods kExecMethods = {

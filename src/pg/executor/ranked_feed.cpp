@@ -109,7 +109,19 @@ void RankedFeed::next_round() {
   std::erase_if(round_, [this](const Candidate& candidate) {
     return std::ranges::binary_search(given_, identity(candidate));
   });
-  if (!quest_->ordered) std::ranges::sort(round_, {}, identity);  // about the table's order
+  if (!quest_->ordered) put_in_table_order();
+}
+
+/// A query that stops early then gets the rows that a sequential scan would, and the rest fetch
+/// each page once.
+void RankedFeed::put_in_table_order() {
+  std::ranges::sort(round_, {}, identity);  // which reads each page of TIDs once
+  in_table_order_.clear();
+  for (const Candidate& candidate : round_) {
+    const FedRow row{tid_of(candidate), candidate.bound};
+    in_table_order_.push_back(row);
+  }
+  std::ranges::sort(in_table_order_, {}, [](const FedRow& row) { return label_of(row.tid); });
 }
 
 std::optional<float> RankedFeed::watermark() const {
@@ -118,6 +130,7 @@ std::optional<float> RankedFeed::watermark() const {
 
 FedRow RankedFeed::next() {
   if (position_ < round_.size()) {
+    if (!quest_->ordered) return in_table_order_[position_++];
     const Candidate& candidate = round_[position_++];
     return {tid_of(candidate), candidate.bound};
   }

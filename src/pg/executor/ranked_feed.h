@@ -50,6 +50,7 @@ class RankedFeed : public Feed, protected CandidateSink {
   void score(const PackedSegment* next);
   void offer_kept();
   void next_round();
+  void put_in_table_order();
 
   Spool kept_;  // of candidates
   std::vector<std::byte> chunk_;
@@ -59,6 +60,7 @@ class RankedFeed : public Feed, protected CandidateSink {
   uint32 count_ = 0;
   std::optional<kernels::Selector<Candidate>> best_;  // during a round
   std::vector<Candidate> round_;
+  std::vector<FedRow> in_table_order_;  // the round's rows, if the quest has no order
   size_t position_ = 0;
   std::optional<float> beyond_round_;  // the watermark past this round's rows
   std::vector<uint64> given_;          // the rows of earlier rounds, sorted

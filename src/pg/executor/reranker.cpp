@@ -1,8 +1,11 @@
 #include "src/pg/executor/reranker.h"
 
+#include "src/pg/functions/significance.h"
+#include "src/pg/types/sequence.h"
+
 extern "C" {
+#include <access/detoast.h>
 #include <executor/executor.h>
-#include <optimizer/optimizer.h>
 #include <utils/memutils.h>
 }
 
@@ -24,17 +27,6 @@ Node* substitute(Node* node, void* context) {
 
 List* substitute_in(List* expressions, Substitution substitution) {
   return reinterpret_cast<List*>(substitute(reinterpret_cast<Node*>(expressions), &substitution));
-}
-
-List* lasting_part(List* quals, int count) {
-  int position = 0;
-  for (; position < count; ++position) {
-    auto* qual = static_cast<Node*>(list_nth(quals, position));
-    if (contain_volatile_functions(qual) ||
-        any_node(qual, [](Node* part) { return is_executor_param(part) || IsA(part, SubPlan); }))
-      break;
-  }
-  return list_truncate(list_copy(quals), position);
 }
 
 }  // namespace
@@ -59,11 +51,10 @@ void Reranker::compile() {
         substitute_in(state->plan->targetlist, {call, param}), state->ps_ExprContext,
         state->ps_ResultTupleSlot, state, node_->ss_ScanTupleSlot->tts_tupleDescriptor);
   }
-  List* quals = state->plan->qual;
-  quals_before_ = ExecInitQual(list_truncate(list_copy(quals), plan_.quals_before), state);
-  if (plan_.repeats) lasting_quals_ = ExecInitQual(lasting_part(quals, plan_.quals_before), state);
-  quals_after_ =
-      ExecInitQual(substitute_in(list_copy_tail(quals, plan_.quals_before), {call, param}), state);
+  List* quals = list_copy_tail(state->plan->qual, plan_.quals.before_distance);
+  quals_after_ = ExecInitQual(substitute_in(quals, {call, param}), state);
+  node_needs_distance_ = quals != NIL || any_node(reinterpret_cast<Node*>(state->plan->targetlist),
+                                                  [call](Node* part) { return equal(part, call); });
   const List* arguments = arguments_of(call);
   argument_count_ = std::min<size_t>(list_length(arguments), kMaxArguments);
   for (size_t i = 0; i < argument_count_; ++i) {
@@ -127,9 +118,27 @@ double Reranker::threshold_as_number(Datum value) const {
   }
 }
 
-bool Reranker::passes_quals_before(TupleTableSlot* row) const {
+bool Reranker::dimensions_differ(TupleTableSlot* row) const {
+  if (plan_.function.aligns() || values_[1 - plan_.column_position].isnull) return false;
   node_->ps.ps_ExprContext->ecxt_scantuple = row;
-  return ExecQual(quals_before_, node_->ps.ps_ExprContext);
+  bool null = false;
+  const Datum column =
+      ExecEvalExprSwitchContext(arguments_[plan_.column_position], node_->ps.ps_ExprContext, &null);
+  return !null && toast_raw_datum_size(column) != toast_raw_datum_size(query());
+}
+
+NullableDatum Reranker::from_score(int score) const {
+  if (plan_.function.is_score())
+    return {Int32GetDatum(static_cast<int32>(-plan_.function.sign * score)), false};
+  bool null = false;
+  const Datum column =
+      ExecEvalExpr(arguments_[plan_.column_position], node_->ps.ps_ExprContext, &null);
+  Assert(!null);
+  const bool is_target = plan_.column_position == 1;
+  const std::optional<double> evalue =
+      sw_evalue_of(*alphabet_of(plan_.function.type), text_of(is_target ? query() : column),
+                   text_of(is_target ? column : query()), values().subspan(2), score);
+  return {Float8GetDatum(evalue.value_or(0)), !evalue};
 }
 
 NullableDatum Reranker::vector_distance() {
@@ -149,7 +158,7 @@ bool Reranker::passes_with_distance(TupleTableSlot* row, float bound) {
   if (call_ == nullptr) {
     result = vector_distance();
   } else if (std::isfinite(bound)) {
-    result.value = Int32GetDatum(static_cast<int32>(plan_.function.sign * bound));
+    result = from_score(static_cast<int>(-bound));
   } else {
     result.value = ExecEvalExpr(call_, context, &result.isnull);
   }

@@ -1,4 +1,5 @@
-// Judges one row as a sequential scan would: by the quals, and by the query's own function.
+// Judges one row as a sequential scan would: by the query's own function, and by the quals that
+// follow it.
 //
 // The distance is computed once. The later quals and the select list are compiled to read it from
 // a parameter.
@@ -17,18 +18,18 @@ class Reranker {
  public:
   Reranker(ScanState* node, const SearchPlan& plan) : node_(node), plan_(plan) {}
 
-  /// Takes over the node's quals, and recompiles its projection.
+  /// Discards the node's compiled quals, and recompiles its projection.
   void compile();
 
-  ExprState* quals_before() const { return quals_before_; }
-  /// The first of those, as far as they are the same in every scan of a search that repeats.
-  ExprState* lasting_quals() const { return lasting_quals_; }
+  /// Whether a qual or the select list reads the distance.
+  bool node_needs_distance() const { return node_needs_distance_; }
   ExprState* argument(int position) const { return arguments_[position]; }
 
   /// Evaluates the call's arguments that are fixed for this scan, and returns whether any is NULL.
   bool evaluate_fixed();
   /// All the arguments, of which those that are fixed have their values. The query is detoasted.
   std::span<const NullableDatum> values() const { return {values_, argument_count_}; }
+  Datum query() const { return values_[1 - plan_.column_position].value; }
 
   /// LIMIT plus OFFSET; nothing if there is no limit.
   std::optional<double> evaluate_limit() const;
@@ -36,9 +37,10 @@ class Reranker {
   /// A value of the threshold's type.
   double threshold_as_number(Datum value) const;
 
-  bool passes_quals_before(TupleTableSlot* row) const;
+  /// Whether the row and the query are vectors whose distance is an error.
+  bool dimensions_differ(TupleTableSlot* row) const;
   /// Computes the row's distance, makes it current, and checks the remaining quals. A
-  /// sequence's finite bound is its negated score, and spares the computing.
+  /// sequence's finite bound is its negated score, and spares computing that.
   bool passes_with_distance(TupleTableSlot* row, float bound);
 
   /// The distance that the select list will show.
@@ -52,11 +54,11 @@ class Reranker {
   static constexpr size_t kMaxArguments = 9;
 
   NullableDatum vector_distance();
+  NullableDatum from_score(int score) const;
 
   ScanState* node_;
   const SearchPlan& plan_;
-  ExprState* quals_before_ = nullptr;
-  ExprState* lasting_quals_ = nullptr;
+  bool node_needs_distance_ = false;
   ExprState* quals_after_ = nullptr;
   ExprState* arguments_[kMaxArguments] = {};
   NullableDatum values_[kMaxArguments] = {};

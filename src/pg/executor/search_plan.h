@@ -4,7 +4,7 @@
 // a threshold, the value that it is compared with; or, if it is limited, the LIMIT and any OFFSET.
 #pragma once
 
-#include "src/pg/planner/ranking.h"
+#include "src/pg/planner/quals.h"
 
 extern "C" {
 #include <catalog/pg_type.h>
@@ -19,13 +19,20 @@ struct SearchPlan {
   DistanceFunction function = {};
   int column_position = 0;
   bool paired = false;  ///< both sequences come from the row
+  float zero_row_bound = INFINITY;
+
+  bool fixed_values_may_fail = false;  ///< the query, the scoring or the threshold
+  bool column_may_fail = false;        ///< what is computed from each row
 
   bool ordered = false;
+  bool below_join = false;
   bool nulls_first = false;
   bool nan_first = false;
 
   bool has_threshold = false;
-  bool threshold_keeps_nan = false;
+  /// It may not rule out a row that row security has yet to pass, since the rows that are fetched
+  /// show in the server's counters.
+  bool threshold_follows_policy = false;
   Line threshold_line = {};
 
   bool repeats = false;     ///< it runs for each row of another table, and can pack this one once
@@ -38,7 +45,7 @@ struct SearchPlan {
   bool hides_rows = false;  ///< row security applies, so EXPLAIN may not count rejected rows
   double expected_fetches = 0;
   double fetches_per_row = 1;
-  int quals_before = 0;    ///< how many of the quals are checked before the distance is computed
+  QualPrefixes quals = {};
   int distance_param = 0;  ///< holds the row's distance, for the later quals and the select list
 
   /// As one bytea constant, which the server can copy and send to parallel workers.

@@ -2,9 +2,9 @@
 
 #include "src/pg/executor/heap_feed.h"
 #include "src/pg/executor/index_feed.h"
-#include "src/pg/executor/lookahead.h"
 #include "src/pg/executor/pair_feed.h"
-#include "src/pg/functions/scheme_arguments.h"
+#include "src/pg/executor/read_ahead.h"
+#include "src/pg/executor/sequential_feed.h"
 
 extern "C" {
 #include <access/tableam.h>
@@ -28,8 +28,6 @@ double depth_for(double wanted, double fetches_per_row) {
   return wanted * std::max(1.0, 1.5 * fetches_per_row - 0.7);
 }
 
-enum Tier : int { kNullFirst = -2, kNanFirst, kNumber, kNanLast, kNullLast };
-
 }  // namespace
 
 void SearchScan::open(bool explain_only) {
@@ -37,6 +35,7 @@ void SearchScan::open(bool explain_only) {
   Relation table = node_->ss_currentRelation;
   ExecInitScanTupleSlot(estate, node_, RelationGetDescr(table), table_slot_callbacks(table));
   reranker_.compile();
+  filter_.compile(plan_.quals.before_distance);
   if (explain_only) return;
 
   if (OidIsValid(plan_.index)) {
@@ -46,7 +45,7 @@ void SearchScan::open(bool explain_only) {
     feed_ = std::make_unique<IndexFeed>(index_, estate->es_snapshot);
     return;
   }
-  TablePass& pass = pass_.emplace(node_, reranker_.quals_before());
+  TablePass& pass = pass_.emplace(node_, filter_);
   if (plan_.paired) {
     feed_ = std::make_unique<PairFeed>(pass, reranker_.argument(0), reranker_.argument(1),
                                        plan_.function.type);
@@ -64,67 +63,62 @@ void SearchScan::close() {
   index_close(index_, NoLock);
 }
 
-/// Fills in what the quest scores rows by, from arguments that are not NULL.
-void SearchScan::describe_query() {
-  const std::span<const NullableDatum> arguments = reranker_.values();
-  if (const auto alphabet = alphabet_of(plan_.function.type)) {
-    quest_.scheme = scheme_of(*alphabet, plan_.function.local, arguments.subspan(2));
-  }
-  if (plan_.paired) return;
-  set_query(arguments[1 - plan_.column_position].value, quest_.search);
-  if (!quest_.search.vector.empty())
-    quest_.query.emplace(quest_.search.vector, quest_.search.options);
+/// The old feed must have been closed.
+void SearchScan::replace_feed(std::unique_ptr<Feed> feed) {
+  feed->statistics().add(statistics());
+  feed_ = std::move(feed);
 }
 
-void SearchScan::set_query(Datum value, Search& search) {
-  const Row query = decoder_.read(value, false, nullptr);
-  if (query.shape == kSequenceShape) {
-    search.strands = plan_.column_position == 1 ? quest_.scheme->strands_of_query(query.letters())
-                                                : quest_.scheme->strands_of_target(query.letters());
-  } else if (is_vector_shape(query.shape)) {
-    search.vector.assign(query.floats().begin(), query.floats().end());
-    search.options = {plan_.function.metric, plan_.function.type != ColumnType::kVec,
-                      plan_.nan_first || plan_.threshold_keeps_nan};
+/// With an order, the plain plan reads every row to sort it. With none, it may stop early, and then
+/// a pass over the table may evaluate only what is harmless.
+void SearchScan::limit_read_ahead() {
+  const bool harmless = plan_.quals.harmless == filter_.size() && !plan_.column_may_fail;
+  only_in_order_ = !plan_.ordered && !harmless && !is_read_to_end(&node_->ps);
+  if (!only_in_order_ || !pass_) return;
+  if (plan_.repeats && !plan_.column_may_fail) return pass_->check_at_most(plan_.quals.harmless);
+  plan_.repeats = false;
+  replace_feed(std::make_unique<SequentialFeed>(*pass_));
+}
+
+bool SearchScan::foresee(Lookahead& ahead, uint64 row, Search& search) {
+  if (!ahead.has_read(row)) return false;
+  const auto [query, threshold] = ahead.hint(row);
+  search.vector.clear();
+  search.strands.clear();
+  if (query.isnull || (threshold && threshold->isnull)) return true;
+  ResetExprContext(node_->ps.ps_ExprContext);
+  MemoryContext caller = MemoryContextSwitchTo(node_->ps.ps_ExprContext->ecxt_per_tuple_memory);
+  bounds_.set_query(query.value, quest_, search);
+  if (plan_.has_threshold && !plan_.threshold_follows_policy) {
+    search.selection.limit = bounds_.limit_for(
+        threshold ? reranker_.threshold_as_number(threshold->value) : threshold_, query.value);
   }
+  MemoryContextSwitchTo(caller);
+  return true;
 }
 
 /// Moves to a JoinFeed once that pays, and tells it which searches are coming.
 void SearchScan::prepare_join() {
-  ExprContext* context = node_->ps.ps_ExprContext;
-  const auto* ahead = reinterpret_cast<const Lookahead*>(
-      DatumGetPointer(context->ecxt_param_exec_vals[plan_.lookahead_param].value));
-  ++starts_;
+  auto* ahead = reinterpret_cast<Lookahead*>(
+      DatumGetPointer(node_->ps.ps_ExprContext->ecxt_param_exec_vals[plan_.lookahead_param].value));
+  // A qual that changes with the outer row may keep that row's query from being evaluated.
+  if (ahead != nullptr && ahead->hints_may_fail() && plan_.quals.lasting < filter_.size())
+    ahead = nullptr;
   if (join_ == nullptr) {
     if (starts_ <= kFewSearches &&
-        (ahead == nullptr || ahead->row(ahead->current + kFewSearches) == nullptr))
+        (ahead == nullptr || !ahead->has_read(ahead->current() + kFewSearches)))
       return;
     feed_->close();
-    if (pass_) pass_->set_filter(reranker_.lasting_quals());
-    const SearchStatistics so_far = statistics();
-    feed_.reset(
-        join_ = pass_ ? new JoinFeed(*pass_, reranker_.argument(plan_.column_position),
-                                     plan_.function.type)
-                      : new JoinFeed(index_, node_->ps.state->es_snapshot, plan_.function.type));
-    statistics() = so_far;
+    if (pass_) pass_->check_at_most(plan_.quals.lasting);
+    join_ =
+        pass_ ? new JoinFeed(*pass_, reranker_.argument(plan_.column_position), plan_.function.type)
+              : new JoinFeed(index_, node_->ps.state->es_snapshot, plan_.function.type);
+    replace_feed(std::unique_ptr<Feed>(join_));
   }
-
-  join_->prepare(
-      quest_, ahead != nullptr ? ahead->current : 0, [this, ahead](uint64 number, Search& search) {
-        const Lookahead::Row* row = ahead != nullptr ? ahead->row(number) : nullptr;
-        if (row == nullptr) return false;
-        search.vector.clear();
-        search.strands.clear();
-        if (row->query.isnull || row->threshold.isnull) return true;
-        ResetExprContext(node_->ps.ps_ExprContext);
-        MemoryContext caller =
-            MemoryContextSwitchTo(node_->ps.ps_ExprContext->ecxt_per_tuple_memory);
-        set_query(row->query.value, search);
-        MemoryContextSwitchTo(caller);
-        if (ahead->has_thresholds)
-          search.selection.limit =
-              plan_.threshold_line.limit_for(reranker_.threshold_as_number(row->threshold.value));
-        return true;
-      });
+  join_->prepare(quest_, ahead != nullptr ? ahead->current() : 0,
+                 [this, ahead](uint64 row, Search& search) {
+                   return ahead != nullptr && foresee(*ahead, row, search);
+                 });
 }
 
 void SearchScan::allow_approximation() {
@@ -138,49 +132,46 @@ void SearchScan::allow_approximation() {
   quest_.depth = depth_for(static_cast<double>(wanted_), plan_.fetches_per_row);
 }
 
-void SearchScan::start() {
-  started_ = true;
-  waiting_.clear();
+/// Returns false if no row can qualify.
+bool SearchScan::prepare_quest() {
+  // The plain plan evaluates the query only for a row that has passed the filter.
+  if (plan_.fixed_values_may_fail && !filter_.passes_any_row(only_in_order_)) return false;
   quest_.query.reset();
   quest_.scheme.reset();
   quest_.search = {};
   quest_.null_bound = plan_.nulls_first ? -INFINITY : INFINITY;
-  quest_.ordered = plan_.ordered;
+  quest_.ordered = plan_.ordered || plan_.threshold_follows_policy;
   quest_.expected_fetches = plan_.expected_fetches;
   allow_approximation();
-  last_returned_.reset();
   quest_.null_query = reranker_.evaluate_fixed();
-  if (!quest_.null_query) describe_query();
-  if (plan_.has_threshold) {
-    const NullableDatum threshold = reranker_.evaluate_threshold();
-    empty_ = threshold.isnull || quest_.null_query;
-    if (empty_) return;
-    quest_.search.selection.limit =
-        plan_.threshold_line.limit_for(reranker_.threshold_as_number(threshold.value));
-    quest_.null_bound = NAN;
+  scoring_refused_ = !quest_.null_query && !bounds_.describe(reranker_.values(), quest_);
+  if (!plan_.has_threshold) return true;
+
+  const NullableDatum threshold = reranker_.evaluate_threshold();
+  if (threshold.isnull || quest_.null_query) return false;
+  threshold_ = reranker_.threshold_as_number(threshold.value);
+  const float limit = bounds_.limit_for(threshold_, reranker_.query());
+  if (!plan_.threshold_follows_policy) {
+    quest_.search.selection.limit = limit;
+  } else if (plan_.quals.policies <= filter_.size()) {
+    last_bound_ = limit;
   }
+  quest_.null_bound = NAN;
+  return true;
+}
+
+void SearchScan::start() {
+  started_ = true;
+  if (starts_++ == 0) limit_read_ahead();
+  filter_.restart();
+  waiting_.clear();
+  last_returned_.reset();
+  ended_ = !prepare_quest();
+  if (ended_) return;
   if (index_ != nullptr) pgstat_count_index_scan(index_);
   if (plan_.repeats) prepare_join();
   feed_->start(quest_);
   if (wanted_ > 0) gather();
-}
-
-SearchScan::Rank SearchScan::rank_of(const ParamExecData& distance) const {
-  if (distance.isnull) {
-    return plan_.nulls_first ? Rank(-INFINITY, kNullFirst) : Rank(INFINITY, kNullLast);
-  }
-  const double value =
-      plan_.function.aligns() ? DatumGetInt32(distance.value) : DatumGetFloat8(distance.value);
-  if (std::isnan(value)) {
-    return plan_.nan_first ? Rank(-INFINITY, kNanFirst) : Rank(INFINITY, kNanLast);
-  }
-  return {plan_.function.sign * value, kNumber};
-}
-
-/// The earliest that a row with this bound can rank.
-SearchScan::Rank SearchScan::lowest_rank(float bound) const {
-  if (bound == -INFINITY) return {bound, kNullFirst};
-  return {bound + plan_.function.sign * plan_.function.offset, kNumber};
 }
 
 bool SearchScan::fetch_version(ItemPointerData tid) {
@@ -188,38 +179,65 @@ bool SearchScan::fetch_version(ItemPointerData tid) {
                                        node_->ps.state->es_snapshot, node_->ss_ScanTupleSlot);
 }
 
-/// Puts the feed's next row in the scan slot, and returns whether it is visible and qualifies.
-bool SearchScan::fetch_next() {
+/// Checks the current row against the filter's quals up to before `last`.
+bool SearchScan::passes_filter(int last) {
+  const int first = std::exchange(checked_, std::max(checked_, last));
+  if (filter_.passes(node_->ss_ScanTupleSlot, first, last)) return true;
+  InstrCountFiltered1(node_, 1);
+  ended_ = filter_.rejects_all();
+  return false;
+}
+
+/// Puts the feed's next row in the scan slot. Returns its bound, if it is visible and passes the
+/// filter.
+std::optional<float> SearchScan::fetch_next() {
   CHECK_FOR_INTERRUPTS();
   ResetExprContext(node_->ps.ps_ExprContext);
-  TupleTableSlot* row = node_->ss_ScanTupleSlot;
   auto [tid, bound] = feed_->next();
-  if (!ItemPointerIsValid(&tid)) return false;
+  if (!ItemPointerIsValid(&tid)) return std::nullopt;
   if (index_ == nullptr) {
-    if (!fetch_version(tid)) return false;
+    if (!fetch_version(tid)) return std::nullopt;
   } else {
     pgstat_count_index_tuples(index_, 1);
     bool more_versions = false;
-    if (!table_index_fetch_tuple(chains_, &tid, node_->ps.state->es_snapshot, row, &more_versions,
-                                 nullptr)) {
-      return false;
+    if (!table_index_fetch_tuple(chains_, &tid, node_->ps.state->es_snapshot,
+                                 node_->ss_ScanTupleSlot, &more_versions, nullptr)) {
+      return std::nullopt;
     }
     pgstat_count_heap_fetch(index_);
   }
-  if ((index_ != nullptr || join_ != nullptr) && !reranker_.passes_quals_before(row)) {
-    InstrCountFiltered1(node_, 1);
-    return false;
+  checked_ = pass_ ? pass_->checked_quals() : 0;
+  if (bound > last_bound_) {
+    if (passes_filter(plan_.quals.policies)) ended_ = true;
+    return std::nullopt;
   }
+  return passes_filter(filter_.size()) ? std::optional(bound) : std::nullopt;
+}
+
+bool SearchScan::passes_with_distance(float bound) {
   ++statistics().reranked;
-  if (reranker_.passes_with_distance(row, bound)) return true;
+  if (reranker_.passes_with_distance(node_->ss_ScanTupleSlot, bound)) return true;
   InstrCountFiltered1(node_, 1);
   return false;
 }
 
+/// Below a join, a row whose distance is an error is returned first. The top of the plan then
+/// raises that error, unless the join discards the row.
+bool SearchScan::defers_errors() const {
+  return plan_.ordered && plan_.below_join && !reranker_.node_needs_distance();
+}
+
 /// Reranks the feed's next row, and returns whether it is now waiting.
 bool SearchScan::rerank_next() {
-  if (!fetch_next()) return false;
-  const Rank rank = rank_of(reranker_.distance());
+  const std::optional<float> bound = fetch_next();
+  if (!bound) return false;
+  Rank rank = kUnranked;
+  if (*bound != -INFINITY || !defers_errors() ||
+      !(scoring_refused_ || reranker_.dimensions_differ(node_->ss_ScanTupleSlot))) {
+    if (!passes_with_distance(*bound)) return false;
+    rank = bounds_.rank_of(reranker_.distance());
+    Assert(rank >= bounds_.lowest_rank(*bound) || std::isinf(rank.first));
+  }
   if (last_returned_ && rank < *last_returned_) return false;  // an approximate round missed it
   waiting_.push_back({rank, reranker_.distance(), node_->ss_ScanTupleSlot->tts_tid});
   std::ranges::push_heap(waiting_, std::greater());
@@ -229,8 +247,8 @@ bool SearchScan::rerank_next() {
 /// Reranks until the wanted rows can all be returned, from a round that went deep enough for them.
 void SearchScan::gather() {
   best_.clear();
-  for (double fetched = 0; const std::optional<float> watermark = feed_->watermark();) {
-    if (best_.size() == wanted_ && best_.front() <= lowest_rank(*watermark)) {
+  for (double fetched = 0; const std::optional<float> lowest = watermark();) {
+    if (best_.size() == wanted_ && best_.front() <= bounds_.lowest_rank(*lowest)) {
       if (!feed_->deepen(kDepthTolerance *
                          depth_for(static_cast<double>(wanted_),
                                    fetched / static_cast<double>(waiting_.size()))))
@@ -239,7 +257,7 @@ void SearchScan::gather() {
     }
     ++fetched;
     if (!rerank_next()) continue;
-    best_.push_back(rank_of(reranker_.distance()));
+    best_.push_back(bounds_.rank_of(reranker_.distance()));
     std::ranges::push_heap(best_);
     if (best_.size() > wanted_) {
       std::ranges::pop_heap(best_);
@@ -251,9 +269,9 @@ void SearchScan::gather() {
 TupleTableSlot* SearchScan::next() {
   if (!started_) start();
   TupleTableSlot* row = node_->ss_ScanTupleSlot;
-  while (!empty_) {
-    const std::optional<float> watermark = feed_->watermark();
-    if (!waiting_.empty() && (!watermark || waiting_.front().rank <= lowest_rank(*watermark))) {
+  for (;;) {
+    const std::optional<float> lowest = watermark();
+    if (!waiting_.empty() && (!lowest || waiting_.front().rank <= bounds_.lowest_rank(*lowest))) {
       std::ranges::pop_heap(waiting_, std::greater());
       const Reranked first = waiting_.back();
       waiting_.pop_back();
@@ -262,19 +280,21 @@ TupleTableSlot* SearchScan::next() {
       if (wanted_ > 0) last_returned_ = first.rank;
       return row;
     }
-    if (!watermark) break;
+    if (!lowest) return ExecClearTuple(row);
     if (plan_.ordered) {
       rerank_next();
-    } else if (fetch_next()) {
+    } else if (const std::optional<float> bound = fetch_next();
+               bound && passes_with_distance(*bound)) {
       return row;
     }
   }
-  return ExecClearTuple(row);
 }
 
 bool SearchScan::recheck(TupleTableSlot* row) {
+  if (!filter_.passes(row, 0, filter_.size())) return false;
+  if (defers_errors()) return true;
   reranker_.evaluate_fixed();
-  return reranker_.passes_quals_before(row) && reranker_.passes_with_distance(row, -INFINITY);
+  return reranker_.passes_with_distance(row, -INFINITY);
 }
 
 }  // namespace akin::pg

@@ -6,9 +6,15 @@
 //
 // An approximate feed may give a near row late. Nothing is returned then until the LIMIT can be
 // met, so that the result is neither short nor out of order.
+//
+// Under row security, a threshold does not limit the feed. The scan takes rows nearest first, and
+// ends at the first that the policies pass and the threshold rules out. Which hidden rows it
+// fetches then depends only on where the visible ones lie, as in any ordered index scan.
 #pragma once
 
+#include "src/pg/executor/bounds.h"
 #include "src/pg/executor/join_feed.h"
+#include "src/pg/executor/lookahead.h"
 #include "src/pg/executor/reranker.h"
 #include "src/pg/executor/table_pass.h"
 
@@ -17,7 +23,7 @@ namespace akin::pg {
 class SearchScan {
  public:
   SearchScan(ScanState* node, const SearchPlan& plan)
-      : node_(node), plan_(plan), reranker_(node, plan_), decoder_(plan.function.type) {}
+      : node_(node), plan_(plan), filter_(node), reranker_(node, plan_), bounds_(plan_) {}
 
   void open(bool explain_only);
   void close();
@@ -30,14 +36,13 @@ class SearchScan {
   bool recheck(TupleTableSlot* row);
 
   const SearchPlan& plan() const { return plan_; }
+  /// False if the plan is only being explained.
+  bool can_run() const { return feed_ != nullptr; }
   SearchStatistics& statistics() { return feed_->statistics(); }
   /// Only for a search that reads the heap.
   TablePass& table_pass() { return *pass_; }
 
  private:
-  /// A place in the output's order. The second part puts NaN and NULL outside the infinities.
-  using Rank = std::pair<double, int>;
-
   struct Reranked {
     Rank rank;
     ParamExecData distance;
@@ -47,30 +52,43 @@ class SearchScan {
   };
 
   void start();
-  void describe_query();
-  void set_query(Datum value, Search& search);
-  void prepare_join();
+  void limit_read_ahead();
+  bool prepare_quest();
   void allow_approximation();
+  void prepare_join();
+  bool foresee(Lookahead& ahead, uint64 row, Search& search);
+  void replace_feed(std::unique_ptr<Feed> feed);
+
+  std::optional<float> watermark() const { return ended_ ? std::nullopt : feed_->watermark(); }
+  std::optional<float> fetch_next();
+  bool fetch_version(ItemPointerData tid);
+  bool passes_filter(int last);
+  bool passes_with_distance(float bound);
+  bool defers_errors() const;
   bool rerank_next();
   void gather();
-  bool fetch_next();
-  bool fetch_version(ItemPointerData tid);
-  Rank rank_of(const ParamExecData& distance) const;
-  Rank lowest_rank(float bound) const;
 
   ScanState* node_;
   SearchPlan plan_;
+  Filter filter_;
   Reranker reranker_;
-  RowDecoder decoder_;
+  Bounds bounds_;
   Relation index_ = nullptr;
   IndexFetchTableData* chains_ = nullptr;
   std::optional<TablePass> pass_;
   std::unique_ptr<Feed> feed_;
   JoinFeed* join_ = nullptr;  // the feed, once the search has shown that it repeats
   uint64 starts_ = 0;
+  bool only_in_order_ = false;  // no row may be checked before those ahead of it in the table
+
   Quest quest_;
   bool started_ = false;
-  bool empty_ = false;
+  bool ended_ = false;  // no row that is still in the feed can qualify
+  bool scoring_refused_ = false;
+  double threshold_ = 0;
+  float last_bound_ = INFINITY;  // under row security, that the threshold admits
+  int checked_ = 0;              // how many of the filter's quals the current row has passed
+
   // For an approximate search.
   size_t wanted_ = 0;
   std::vector<Rank> best_;  // the first `wanted_` so far: a heap, with the last on top

@@ -18,14 +18,13 @@ void TablePass::open() {
   scan_ = shared_ != nullptr ? table_beginscan_parallel(table, shared_)
                              : table_beginscan(table, node_->ps.state->es_snapshot, 0, nullptr);
   // A small table is in the cache already, and a filter may want few of the values.
-  prefetches_ = TTS_IS_BUFFERTUPLE(slot_) && filter_ == nullptr &&
+  prefetches_ = TTS_IS_BUFFERTUPLE(slot_) && checked_quals() == 0 &&
                 static_cast<BlockNumber>(table->rd_rel->relpages) > kCachedPages;
 }
 
 bool TablePass::next() {
   if (scan_ == nullptr) open();
   ExprContext* context = node_->ps.ps_ExprContext;
-  context->ecxt_scantuple = slot_;
   while (table_scan_getnextslot(scan_, ForwardScanDirection, slot_)) {
     CHECK_FOR_INTERRUPTS();
     ResetExprContext(context);
@@ -33,7 +32,7 @@ bool TablePass::next() {
       page_ = reinterpret_cast<BufferHeapTupleTableSlot*>(slot_)->buffer;
       prefetch_page(page_);
     }
-    if (ExecQual(filter_, context)) return true;
+    if (filter_.passes(slot_, 0, checked_quals())) return true;
     InstrCountFiltered1(node_, 1);
   }
   close();

@@ -1,6 +1,7 @@
 // A sequential pass over a node's table, for the rows that pass the quals ahead of the distance.
 #pragma once
 
+#include "src/pg/executor/filter.h"
 #include "src/pg/types/row_decoder.h"
 
 extern "C" {
@@ -12,12 +13,14 @@ namespace akin::pg {
 
 class TablePass {
  public:
-  TablePass(ScanState* node, ExprState* filter) : node_(node), filter_(filter) {}
+  TablePass(ScanState* node, Filter& filter) : node_(node), filter_(filter) {}
 
   /// Makes it a share of a parallel pass; null makes it whole again.
   void share(ParallelTableScanDesc pass) { shared_ = pass; }
 
-  void set_filter(ExprState* filter) { filter_ = filter; }
+  /// How many of the filter's quals it checks: all, unless it is told to leave some.
+  int checked_quals() const { return std::min(filter_.size(), most_quals_); }
+  void check_at_most(int quals) { most_quals_ = std::min(most_quals_, quals); }
 
   /// Moves to the next row. After the last, or close(), the next call starts again.
   bool next();
@@ -33,7 +36,8 @@ class TablePass {
   void open();
 
   ScanState* node_;
-  ExprState* filter_;
+  Filter& filter_;
+  int most_quals_ = INT_MAX;
   ParallelTableScanDesc shared_ = nullptr;
   TableScanDesc scan_ = nullptr;
   TupleTableSlot* slot_ = nullptr;

@@ -33,8 +33,10 @@ AKIN_FUNCTION(vec_negative_inner_product) {
   PG_RETURN_FLOAT8(measure(fcinfo, Metric::kDot));
 }
 
+/// A zero vector gets 0, as in scikit-learn. NaN would pass every threshold, and sort first.
 AKIN_FUNCTION(vec_cosine_similarity) {
-  PG_RETURN_FLOAT8(measure(fcinfo, cosine_similarity));
+  const double cosine = measure(fcinfo, cosine_similarity);
+  PG_RETURN_FLOAT8(std::isnan(cosine) ? 0 : cosine);
 }
 
 AKIN_FUNCTION(vec_cosine_distance) {

@@ -31,6 +31,8 @@ constexpr double kCellsPerOperator = 400;
 constexpr double kBatchedCellsPerOperator = 3000;
 constexpr double kPackingOperators = 10;
 constexpr double kSetupOperators = 200;
+/// Fetching a row by its TID from a page in the shared buffers takes about half a microsecond.
+constexpr double kCachedFetchOperators = 20;
 /// Rows beyond those returned whose bounds cannot rule them out.
 constexpr double kSurplusRows = 12;
 /// The planner assumes that any inequality keeps a third of the rows. A radius is chosen to keep
@@ -141,10 +143,10 @@ double parallel_divisor(int workers) {
 }  // namespace
 
 double cost_search(PlannerInfo* root, const Goal& goal, const IndexOptInfo* index, Path* path) {
-  const RelOptInfo* table = path->parent;
+  RelOptInfo* table = path->parent;
   const Workload work(root, table, goal);
   const bool aligns = goal.distance.function.aligns();
-  const Cost rerank = aligns ? 0 : work.distance.total();
+  const Cost rerank = goal.distance.function.is_score() ? 0 : work.distance.total();
   const double surplus = goal.order == nullptr && goal.repeats > 0 ? 1 : kSurplusRows;
   Cost startup = table->baserestrictcost.startup + kSetupOperators * cpu_operator_cost +
                  std::min(surplus, work.filtered) * rerank;
@@ -189,6 +191,12 @@ double cost_search(PlannerInfo* root, const Goal& goal, const IndexOptInfo* inde
       run -= early;
     }
     run += fetched * (cpu_index_tuple_cost + work.per_row);
+    if (goal.threshold_follows_policy(table)) {
+      // The scan goes on past the threshold, until it meets a row that the policies pass.
+      const double beyond = rows / work.filtered;
+      run += beyond * (kCachedFetchOperators * cpu_operator_cost + work.per_row);
+      fetched += beyond;
+    }
   } else {
     const double share = parallel_divisor(path->parallel_workers);
     startup += table->pages * work.sequential_page +
@@ -203,7 +211,8 @@ double cost_search(PlannerInfo* root, const Goal& goal, const IndexOptInfo* inde
   path->startup_cost = startup * scale + path->pathtarget->cost.startup;
   path->total_cost =
       path->startup_cost + run * scale + path->rows * path->pathtarget->cost.per_tuple;
-  if (goal.order == nullptr) return fetched;
+  // Under row security, the fetches size a first round that no threshold bounds.
+  if (goal.order == nullptr) return fetched * std::min(1.0, wanted / path->rows);
 
   // The planner will charge for the sort key in the select list, where the rerank's value serves.
   path->total_cost =

@@ -4,6 +4,10 @@
 
 #include "src/pg/planner/ranking.h"
 
+extern "C" {
+#include <optimizer/restrictinfo.h>
+}
+
 namespace akin::pg {
 
 struct Goal {
@@ -14,6 +18,12 @@ struct Goal {
   ParamPathInfo* join = nullptr;  ///< if the threshold is a join's clause
   double repeats = 0;      ///< if it is wanted for each row of another table, for about how many
   bool in_filter = false;  ///< with neither, a qual needs the score
+
+  /// Whether row security must pass a row before the threshold may be applied to it.
+  bool threshold_follows_policy(RelOptInfo* table) const {
+    return threshold_clause != nullptr &&
+           !restriction_is_securely_promotable(threshold_clause, table);
+  }
 };
 
 }  // namespace akin::pg

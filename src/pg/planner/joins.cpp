@@ -3,6 +3,7 @@
 #include "src/pg/boundary.h"
 #include "src/pg/executor/lookahead.h"
 #include "src/pg/executor/search_plan.h"
+#include "src/pg/planner/risk.h"
 #include "src/pg/planner/search_path.h"
 
 extern "C" {
@@ -59,32 +60,38 @@ Node* translate(Node* node, void* context) {
   return node;
 }
 
+/// Where a path lies within a join's inner side.
+struct Place {
+  const RelOptInfo* subquery = nullptr;  ///< the outermost that it is in
+  bool guarded = false;                  ///< a node above may skip it for some outer rows
+};
+
 /// The searches that one lookahead serves.
 struct Hints {
+  const PlannerInfo* root;
   const PathTarget* outer;
   List* expressions = NIL;
   List* params = NIL;
 
-  /// Null if an outer row does not give it, or if it could fail for a row that the join skips.
-  Node* of_outer_row(Expr* expression, const RelOptInfo* subquery) const {
-    Translation translation{outer, subquery};
+  /// Null if an outer row does not give it, or if it could fail for a row that skips the search.
+  Node* of_outer_row(Expr* expression, Place place) const {
+    Translation translation{outer, place.subquery};
     Node* translated = translate(reinterpret_cast<Node*>(expression), &translation);
-    const bool guarded = subquery != nullptr && subquery->subroot->hasPseudoConstantQuals;
-    const bool plain = IsA(translated, Var) || IsA(translated, PlaceHolderVar);
-    return translation.failed || (guarded && !plain) ? nullptr : translated;
+    if (translation.failed) return nullptr;
+    return place.guarded && risk_of(root, expression) != Risk::kHarmless ? nullptr : translated;
   }
 
-  void add(const CustomPath* search, const RelOptInfo* subquery) {
+  void add(const CustomPath* search, Place place) {
     const SearchPlan plan = SearchPlan::from(search->custom_private);
     if (!plan.repeats) return;
     const List* arguments = arguments_of(static_cast<Expr*>(lsecond(search->custom_private)));
     Node* query =
-        of_outer_row(static_cast<Expr*>(list_nth(arguments, 1 - plan.column_position)), subquery);
+        of_outer_row(static_cast<Expr*>(list_nth(arguments, 1 - plan.column_position)), place);
     if (query == nullptr) return;
     List* found = list_make1(query);
     if (Node* threshold =
             plan.has_threshold
-                ? of_outer_row(static_cast<Expr*>(lthird(search->custom_private)), subquery)
+                ? of_outer_row(static_cast<Expr*>(lthird(search->custom_private)), place)
                 : nullptr) {
       found = lappend(found, threshold);
     }
@@ -93,46 +100,50 @@ struct Hints {
   }
 
   template <class Kind>
-  void search_under(const Path* path, const RelOptInfo* subquery) {
+  void search_under(const Path* path, Place place) {
     const auto* node = reinterpret_cast<const Kind*>(path);
     if constexpr (requires { node->subpaths; }) {
       for (int i = 0; i < list_length(node->subpaths); ++i)
-        search(static_cast<Path*>(list_nth(node->subpaths, i)), subquery);
+        search(static_cast<Path*>(list_nth(node->subpaths, i)), place);
     } else {
-      search(node->subpath, subquery);
+      search(node->subpath, place);
     }
   }
 
   /// Looks through the nodes that run their input once each time that they run.
-  void search(const Path* path, const RelOptInfo* subquery) {
+  void search(const Path* path, Place place) {
     check_stack_depth();
     switch (nodeTag(path)) {
       case T_CustomPath:
-        if (is_search_path(path)) add(reinterpret_cast<const CustomPath*>(path), subquery);
+        if (is_search_path(path)) add(reinterpret_cast<const CustomPath*>(path), place);
         return;
       case T_SubqueryScanPath:
-        return search_under<SubqueryScanPath>(path, subquery != nullptr ? subquery : path->parent);
+        if (place.subquery == nullptr) place.subquery = path->parent;
+        place.guarded = place.guarded || path->parent->subroot->hasPseudoConstantQuals;
+        return search_under<SubqueryScanPath>(path, place);
       case T_NestPath:
-        return search(reinterpret_cast<const JoinPath*>(path)->outerjoinpath, subquery);
+        return search(reinterpret_cast<const JoinPath*>(path)->outerjoinpath, place);
       case T_AppendPath:
-        return search_under<AppendPath>(path, subquery);
+        return search_under<AppendPath>(path, place);
       case T_MergeAppendPath:
-        return search_under<MergeAppendPath>(path, subquery);
+        return search_under<MergeAppendPath>(path, place);
       case T_LimitPath:
-        return search_under<LimitPath>(path, subquery);
+        if (const Node* count = reinterpret_cast<const LimitPath*>(path)->limitCount)
+          place.guarded = place.guarded || !IsA(count, Const);
+        return search_under<LimitPath>(path, place);
       case T_ProjectionPath:
-        return search_under<ProjectionPath>(path, subquery);
+        return search_under<ProjectionPath>(path, place);
       case T_SortPath:
       case T_IncrementalSortPath:
-        return search_under<SortPath>(path, subquery);
+        return search_under<SortPath>(path, place);
       case T_AggPath:
-        return search_under<AggPath>(path, subquery);
+        return search_under<AggPath>(path, place);
       case T_WindowAggPath:
-        return search_under<WindowAggPath>(path, subquery);
+        return search_under<WindowAggPath>(path, place);
       case T_LockRowsPath:
-        return search_under<LockRowsPath>(path, subquery);
+        return search_under<LockRowsPath>(path, place);
       case T_MemoizePath:
-        return search_under<MemoizePath>(path, subquery);
+        return search_under<MemoizePath>(path, place);
       default:
         return;
     }
@@ -154,22 +165,30 @@ Plan* make_plan(PlannerInfo* /*root*/, RelOptInfo* /*outer*/, CustomPath* path, 
 /// Its expressions are of its own rows, so they do not depend on what parameterises it.
 const CustomPathMethods kPathMethods = {kLookaheadNodeName, callback<make_plan>, nullptr};
 
+/// The row identity of an UPDATE or DELETE of partitions, which a custom scan may not pass on.
+bool is_row_identity(Node* node) {
+  return IsA(node, Var) && reinterpret_cast<Var*>(node)->varno == ROWID_VAR;
+}
+
 void add_lookahead(PlannerInfo* root, JoinPath* join) {
   Path* outer = join->outerjoinpath;
   if (join->innerjoinpath->param_info == nullptr ||
       (IsA(outer, CustomPath) && reinterpret_cast<CustomPath*>(outer)->methods == &kPathMethods)) {
     return;
   }
-  Hints hints{outer->pathtarget};
-  hints.search(join->innerjoinpath, nullptr);
-  // A query that stops early must not have the effects of rows that it never needed.
-  if (hints.params == NIL || (root->tuple_fraction > 0 &&
-                              contain_volatile_functions(reinterpret_cast<Node*>(root->parse))))
+  Hints hints{root, outer->pathtarget};
+  hints.search(join->innerjoinpath, {.guarded = root->hasPseudoConstantQuals});
+  if (hints.params == NIL ||
+      any_node(reinterpret_cast<Node*>(outer->pathtarget->exprs), is_row_identity))
     return;
 
   CustomPath* lookahead = makeNode(CustomPath);
   lookahead->path = *outer;
   NodeSetTag(lookahead, T_CustomPath);
+  // The server would check the table's conditions that have no columns again, above this node.
+  lookahead->path.parent = makeNode(RelOptInfo);
+  *lookahead->path.parent = *outer->parent;
+  lookahead->path.parent->baserestrictinfo = NIL;
   lookahead->path.pathtype = T_CustomScan;
   lookahead->path.parallel_aware = false;
   lookahead->methods = &kPathMethods;

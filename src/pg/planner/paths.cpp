@@ -3,6 +3,9 @@
 #include "src/pg/boundary.h"
 #include "src/pg/executor/node.h"
 #include "src/pg/index/handler.h"
+#include "src/pg/planner/guards.h"
+#include "src/pg/planner/quals.h"
+#include "src/pg/planner/risk.h"
 #include "src/pg/planner/search_path.h"
 #include "src/pg/settings.h"
 
@@ -80,24 +83,29 @@ double outer_rows(const PlannerInfo* root, Expr* expression) {
 
 /// Packing a table once computes its column ahead of the quals that change from scan to scan. That
 /// must not raise an error that they would have prevented.
-bool can_pack(const RelOptInfo* table, const Goal& goal) {
-  auto* column = reinterpret_cast<Node*>(goal.distance.column());
-  const int quals = list_length(table->baserestrictinfo) +
-                    (goal.join != nullptr ? list_length(goal.join->ppi_clauses) : 0);
-  return IsA(column, Var) || (quals == (goal.threshold_clause != nullptr ? 1 : 0) &&
-                              !any_node(column, is_executor_param));
+bool can_pack(const PlannerInfo* root, const RelOptInfo* table, const Goal& goal) {
+  if (varies_between_scans(goal.distance.column())) return false;
+  if (risk_of(root, goal.distance.column()) == Risk::kHarmless) return true;
+  for (int i = 0; i < list_length(table->baserestrictinfo); ++i) {
+    const auto* qual = list_nth_node(RestrictInfo, table->baserestrictinfo, i);
+    if (qual != goal.threshold_clause && !is_lasting(root, table, qual)) return false;
+  }
+  return goal.join == nullptr || list_length(goal.join->ppi_clauses) == 1;
 }
 
 void add_search(PlannerInfo* root, RelOptInfo* table, Goal goal) {
+  if (has_conditions_with_side_effects(root, table)) return;
   const IndexOptInfo* index = find_index(table, goal.distance);
+  if (index != nullptr && !raises_no_new_errors(root, table, goal, index)) return;
   if (goal.join == nullptr && !goal.distance.paired &&
       (goal.order != nullptr || goal.threshold_clause != nullptr)) {
     goal.repeats = outer_rows(root, goal.distance.query());
   }
   const bool aligns = goal.distance.function.aligns();
   // Aligning costs so much more than reading that any filter can make the heap the cheaper source.
-  const bool reads_heap =
-      enable_seqscan && (index == nullptr || (aligns && table->rows < table->tuples));
+  const bool reads_heap = enable_seqscan &&
+                          (index == nullptr || (aligns && table->rows < table->tuples)) &&
+                          raises_no_new_errors(root, table, goal, nullptr);
   if (index == nullptr && !reads_heap) return;
   // The planner charges every path alike for a score in the select list, and cannot see that a
   // search has it already. A sequential scan would compute as many, one at a time.
@@ -110,11 +118,14 @@ void add_search(PlannerInfo* root, RelOptInfo* table, Goal goal) {
   }
   if (index != nullptr) add_path(table, make_search_path(root, table, goal, index, 0));
   if (!reads_heap) return;
-  if (!can_pack(table, goal)) goal.repeats = 0;
+  if (!can_pack(root, table, goal)) goal.repeats = 0;
   Path* path = make_search_path(root, table, goal, nullptr, 0);
-  // Sequences are scored on the engine's threads.
+  // Sequences are scored on the engine's threads. A Gather Merge may need the sort key of a row
+  // that a join will discard.
+  const bool key_is_safe =
+      goal.order == nullptr || !has_joins(root) || dimensions_agree(root, goal);
   const int workers =
-      !aligns && path->parallel_safe && goal.join == nullptr
+      !aligns && path->parallel_safe && goal.join == nullptr && key_is_safe
           ? compute_parallel_worker(table, table->pages, -1, max_parallel_workers_per_gather)
           : 0;
   add_path(table, path);
@@ -154,20 +165,18 @@ void add_join_searches(PlannerInfo* root, RelOptInfo* table) {
     if (!threshold || threshold->ranking.distance.paired || !threshold->keeps_near_rows() ||
         !join_clause_is_movable_to(clause, table))
       continue;
-    Relids others = bms_difference(clause->clause_relids, table->relids);
-    ParamPathInfo* join = get_baserel_parampathinfo(root, table, others);
-    if (join == nullptr || !list_member_ptr(join->ppi_clauses, clause)) continue;
-
-    add_search(
-        root, table,
-        {threshold->ranking.distance, nullptr, clause, *threshold, join, most_rows(root, others)});
+    Goal goal{threshold->ranking.distance, nullptr, clause, *threshold};
+    goal.join = parameterise(root, table, goal);
+    goal.repeats = most_rows(root, bms_difference(clause->clause_relids, table->relids));
+    if (goal.join != nullptr) add_search(root, table, goal);
   }
 }
 
 bool is_plain_table(const RelOptInfo* table, const RangeTblEntry* entry) {
   return entry->rtekind == RTE_RELATION && !entry->inh && entry->tablesample == nullptr &&
          (entry->relkind == RELKIND_RELATION || entry->relkind == RELKIND_MATVIEW) &&
-         bms_is_empty(table->lateral_relids) && !is_dummy_rel(const_cast<RelOptInfo*>(table));
+         (table->amflags & AMFLAG_HAS_TID_RANGE) != 0 && bms_is_empty(table->lateral_relids) &&
+         !is_dummy_rel(const_cast<RelOptInfo*>(table));
 }
 
 void add_paths(PlannerInfo* root, RelOptInfo* table, Index position, RangeTblEntry* entry) {

@@ -1,5 +1,7 @@
 #include "src/pg/planner/ranking.h"
 
+#include "src/pg/planner/risk.h"
+
 extern "C" {
 #include <catalog/pg_type.h>
 #include <nodes/nodeFuncs.h>
@@ -22,21 +24,29 @@ Expr* argument(const Expr* call, int position) {
   return static_cast<Expr*>(list_nth(arguments_of(call), position));
 }
 
-bool is_repeatable(Expr* expression) {
+/// Two evaluations of one such subquery share its plan, and only the first learns that the plan's
+/// parameters have changed. The other would go on using a stale hash table.
+bool is_hashed_subplan(Node* node) {
+  return IsA(node, SubPlan) && reinterpret_cast<SubPlan*>(node)->useHashTable;
+}
+
+/// Whether the search may evaluate it apart from the rest of the plan, and fewer times or more.
+bool is_repeatable(const PlannerInfo* root, Expr* expression) {
   Node* node = as_node(expression);
-  return !contain_volatile_functions(node) && !contain_agg_clause(node) &&
-         !contain_window_function(node) && !expression_returns_set(node);
+  return !contain_agg_clause(node) && !contain_window_function(node) &&
+         !expression_returns_set(node) && !any_node(node, is_hashed_subplan) &&
+         risk_of(root, expression) != Risk::kSideEffects;
 }
 
 bool is_fixed(PlannerInfo* root, const RelOptInfo* table, Expr* expression) {
   return IsA(expression, Const) ||
          (!bms_overlap(pull_varnos(root, as_node(expression)), table->relids) &&
-          is_repeatable(expression));
+          is_repeatable(root, expression));
 }
 
 bool is_of_table(PlannerInfo* root, const RelOptInfo* table, Expr* expression) {
   return bms_equal(pull_varnos(root, as_node(expression)), table->relids) &&
-         is_repeatable(expression);
+         is_repeatable(root, expression);
 }
 
 std::optional<double> finite_constant(const Expr* expression) {
@@ -54,7 +64,7 @@ std::optional<Ranking> match_distance(PlannerInfo* root, const RelOptInfo* table
   }
   for (int column = 0; column < 2; ++column) {
     Expr* other = argument(call, 1 - column);
-    const bool paired = function->aligns() && is_of_table(root, table, other);
+    const bool paired = function->is_score() && is_of_table(root, table, other);
     if ((paired || is_fixed(root, table, other)) &&
         is_of_table(root, table, argument(call, column))) {
       return Ranking{{call, *function, column, paired},
@@ -132,18 +142,29 @@ Oid function_of(const Expr* call) {
   return IsA(call, FuncExpr) ? reinterpret_cast<const FuncExpr*>(call)->funcid : InvalidOid;
 }
 
+bool varies_between_scans(Expr* expression) {
+  return any_node(as_node(expression),
+                  [](Node* part) { return is_executor_param(part) || IsA(part, SubPlan); });
+}
+
+bool Distance::has_constant_scoring() const {
+  for (int i = 2; i < list_length(arguments_of(call)); ++i) {
+    if (!IsA(argument(call, i), Const)) return false;
+  }
+  return true;
+}
+
 bool Distance::shares_bounds_with(const Distance& other) const {
   if (function.aligns() || other.function.aligns()) return equal(call, other.call);
   return function.metric == other.function.metric && equal(column(), other.column()) &&
          equal(query(), other.query());
 }
 
-float Line::limit_for(double threshold) const {
+double Line::limit_for(double threshold) const {
   const double metric = (threshold - intercept) / slope;
   const double slack = kernels::kRoundingSlack * std::abs(metric) +
                        1e-12 * (std::abs(threshold) + magnitude) / std::abs(slope);
-  const auto limit = static_cast<float>(metric + slack);
-  return std::isnan(limit) ? INFINITY : std::nextafter(limit, INFINITY);
+  return std::isnan(metric + slack) ? INFINITY : metric + slack;
 }
 
 // Addition is left out on purpose: "distance + 0" is the customary way to ask for a plain sort.
@@ -168,7 +189,7 @@ std::optional<Ranking> match_ranking(PlannerInfo* root, const RelOptInfo* table,
 std::optional<Distance> find_score(PlannerInfo* root, const RelOptInfo* table, Expr* expression) {
   if (!OidIsValid(function_of(expression))) return std::nullopt;
   const auto ranking = match_ranking(root, table, expression);
-  if (ranking && ranking->distance.function.aligns()) return ranking->distance;
+  if (ranking && ranking->distance.function.is_score()) return ranking->distance;
   check_stack_depth();
   for (int i = 0; i < list_length(arguments_of(expression)); ++i) {
     const auto inner =

@@ -14,6 +14,9 @@ inline bool is_executor_param(const Node* node) {
   return IsA(node, Param) && reinterpret_cast<const Param*>(node)->paramkind == PARAM_EXEC;
 }
 
+/// Whether an expression of a table's row may give another value when its scan is started again.
+bool varies_between_scans(Expr* expression);
+
 /// The distance between an expression of one table's row and a value that is fixed for a scan,
 /// which may come from the rows of other tables.
 struct Distance {
@@ -27,6 +30,9 @@ struct Distance {
     return static_cast<Expr*>(list_nth(arguments_of(call), 1 - column_position));
   }
 
+  /// Whether any arguments after the two sequences are known when the query is planned.
+  bool has_constant_scoring() const;
+
   /// Whether both have the same lower bounds, as cosine distance and similarity do.
   bool shares_bounds_with(const Distance& other) const;
 };
@@ -37,8 +43,8 @@ struct Line {
   double intercept;
   double magnitude;  ///< of the constants that went into the intercept, for rounding slack
 
-  /// A bound that every row meets whose value lies on the near side of `threshold`.
-  float limit_for(double threshold) const;
+  /// A metric that no row exceeds whose value lies on the near side of `threshold`.
+  double limit_for(double threshold) const;
 };
 
 /// A distance, perhaps negated, scaled or subtracted from a constant.

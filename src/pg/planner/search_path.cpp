@@ -3,6 +3,8 @@
 #include "src/pg/boundary.h"
 #include "src/pg/executor/node.h"
 #include "src/pg/planner/cost.h"
+#include "src/pg/planner/guards.h"
+#include "src/pg/planner/risk.h"
 
 extern "C" {
 #include <optimizer/clauses.h>
@@ -14,19 +16,6 @@ extern "C" {
 namespace akin::pg {
 namespace {
 
-/// Splits the quals at the first that needs the distance, which is where a sequential scan
-/// would first compute it. Row security's quals, and a user's guards, stay ahead of it.
-int count_quals_before(PlannerInfo* root, const RelOptInfo* table, const List* quals, Expr* call) {
-  int position = 0;
-  for (; position < list_length(quals); ++position) {
-    auto* qual = static_cast<Expr*>(list_nth(quals, position));
-    const auto comparison = match_comparison(root, table, qual);
-    const auto distance = comparison ? comparison->ranking.distance : find_score(root, table, qual);
-    if (distance && equal(distance->call, call)) break;
-  }
-  return position;
-}
-
 Plan* make_plan(PlannerInfo* root, RelOptInfo* table, CustomPath* path, List* targets,
                 List* clauses, List* /*children*/) {
   CustomScan* plan = makeNode(CustomScan);
@@ -34,15 +23,16 @@ Plan* make_plan(PlannerInfo* root, RelOptInfo* table, CustomPath* path, List* ta
   plan->flags = path->flags;
   plan->scan.scanrelid = table->relid;
   plan->scan.plan.targetlist = targets;
-  plan->scan.plan.qual = extract_actual_clauses(clauses, false);
+  List* quals = order_quals(root, table, clauses);
+  plan->scan.plan.qual = extract_actual_clauses(quals, false);
   plan->custom_exprs = list_copy_tail(path->custom_private, 1);
 
   SearchPlan search = SearchPlan::from(path->custom_private);
-  search.quals_before = count_quals_before(root, table, plan->scan.plan.qual,
-                                           static_cast<Expr*>(linitial(plan->custom_exprs)));
+  auto* call = static_cast<Expr*>(linitial(plan->custom_exprs));
+  search.quals = count_prefixes(root, table, quals,
+                                {call, search.function, search.column_position, search.paired});
   search.distance_param =
-      generate_new_exec_param(root, exprType(static_cast<Node*>(linitial(plan->custom_exprs))), -1,
-                              InvalidOid)
+      generate_new_exec_param(root, exprType(reinterpret_cast<Node*>(call)), -1, InvalidOid)
           ->paramid;
   plan->custom_private = search.to_list();
   return &plan->scan.plan;
@@ -71,6 +61,19 @@ List* limits_of(const PlannerInfo* root) {
   return contain_volatile_functions(node) || contain_subplans(node) ? NIL : limits;
 }
 
+/// The lowest that a zero vector's cosine can rank, in the order and against the threshold. NaN is
+/// the greatest float, so it comes first in descending order and passes "> x".
+float zero_row_bound(const Goal& goal) {
+  const auto bound_under = [](const Distance& distance, bool nan_is_near) {
+    return distance.function.zero_for_zero_vectors ? 0 : nan_is_near ? -INFINITY : INFINITY;
+  };
+  float bound = INFINITY;
+  if (goal.order != nullptr) bound = bound_under(goal.distance, sorts_descending(goal.order));
+  if (goal.threshold_clause != nullptr)
+    bound = std::min(bound, bound_under(goal.threshold.ranking.distance, goal.threshold.greater));
+  return bound;
+}
+
 }  // namespace
 
 bool projects_in_scan(const PlannerInfo* root) {
@@ -97,7 +100,6 @@ Path* make_search_path(PlannerInfo* root, RelOptInfo* table, const Goal& goal,
   path->parallel_safe = table->consider_parallel && (index != nullptr || goal.repeats == 0) &&
                         is_parallel_safe(root, reinterpret_cast<Node*>(goal.distance.call));
 
-  // NaN is the greatest float, so it comes first in descending order and passes "> x".
   const bool has_threshold = goal.threshold_clause != nullptr;
   List* limits = index != nullptr && goal.order != nullptr && !has_threshold &&
                          !goal.distance.function.aligns()
@@ -108,11 +110,17 @@ Path* make_search_path(PlannerInfo* root, RelOptInfo* table, const Goal& goal,
       .function = goal.distance.function,
       .column_position = goal.distance.column_position,
       .paired = goal.distance.paired,
+      .zero_row_bound = zero_row_bound(goal),
+      .fixed_values_may_fail = fixed_values_may_fail(root, goal),
+      .column_may_fail =
+          risk_of(root, goal.distance.column()) != Risk::kHarmless ||
+          (goal.distance.paired && risk_of(root, goal.distance.query()) != Risk::kHarmless),
       .ordered = goal.order != nullptr,
+      .below_join = has_joins(root),
       .nulls_first = goal.order != nullptr && goal.order->pk_nulls_first,
       .nan_first = goal.order != nullptr && sorts_descending(goal.order),
       .has_threshold = has_threshold,
-      .threshold_keeps_nan = has_threshold && goal.threshold.greater,
+      .threshold_follows_policy = goal.threshold_follows_policy(table),
       .threshold_line = goal.threshold.ranking.line,
       .repeats = goal.repeats > 0,
       .lookahead_param = goal.repeats > 0

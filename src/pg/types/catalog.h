@@ -22,15 +22,19 @@ inline std::optional<Alphabet> alphabet_of(ColumnType type) {
 std::optional<ColumnType> column_type_of(Oid type);
 
 /// A function whose value is `sign * metric + offset`, in the terms of kernels::Metric. For
-/// sequences the metric is the negated score, and the value an integer.
+/// sequences the metric is the negated score, and the value an integer; or else it is the E-value,
+/// which the score only bounds.
 struct DistanceFunction {
   ColumnType type;
   Metric metric;
   double sign;
   double offset;
   bool local = false;
+  bool is_evalue = false;
+  bool zero_for_zero_vectors = false;  ///< the metric is a cosine of 0 for those, and not NaN
 
   bool aligns() const { return alphabet_of(type).has_value(); }
+  bool is_score() const { return aligns() && !is_evalue; }
 };
 
 std::optional<DistanceFunction> distance_function_of(Oid function);

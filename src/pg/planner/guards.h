@@ -1,0 +1,36 @@
+// Keeps a search from computing a distance, or any argument of one, that the plain plan would not.
+//
+// The plain plan computes a sort key after all joins, and a join's condition after the conditions
+// that precede it. A search computes them in the scan. Where that could fail, whatever guards it in
+// the plain plan must come first here too, or else the search is not offered.
+#pragma once
+
+#include "src/pg/planner/goal.h"
+
+namespace akin::pg {
+
+/// Whether the query joins this level's tables, so that the scan's rows may yet be discarded.
+inline bool has_joins(const PlannerInfo* root) {
+  return bms_membership(root->all_baserels) == BMS_MULTIPLE;
+}
+
+/// Whether any of the table's own conditions is volatile or takes locks. A search would evaluate it
+/// on other rows than the plain plan, and in another order. Row security's policies do not count.
+bool has_conditions_with_side_effects(const PlannerInfo* root, const RelOptInfo* table);
+
+/// Of the distance's arguments that are fixed for a scan, and the threshold.
+bool fixed_values_may_fail(const PlannerInfo* root, const Goal& goal);
+
+/// Whether the types show that no row's dimensions differ from the query's, short of a parameter
+/// that is wrong for every row.
+bool dimensions_agree(const PlannerInfo* root, const Goal& goal);
+
+/// How a join's threshold is to be parameterised: by the tables that it names, and if it can fail,
+/// by the tables and conditions that guard it. Null if it cannot run as a search.
+ParamPathInfo* parameterise(PlannerInfo* root, RelOptInfo* table, const Goal& goal);
+
+/// Whether a search of this index, or with none of the heap, raises only the plain plan's errors.
+bool raises_no_new_errors(PlannerInfo* root, const RelOptInfo* table, const Goal& goal,
+                          const IndexOptInfo* index);
+
+}  // namespace akin::pg
