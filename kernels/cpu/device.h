@@ -2,14 +2,22 @@
 // that were never uploaded.
 #pragma once
 
+#include "kernels/cpu/dispatch.h"
 #include "kernels/cpu/thread_pool.h"
 #include "kernels/device.h"
 
 namespace akin::kernels::cpu {
 
+/// Whether the targets of a batch are tasks of their own. That is over three times as slow for each
+/// cell, but nothing can interrupt a task, and the whole batch could take over a tenth of a second.
+bool splits_batch(const Scoring& scoring, uint64_t query_length, uint64_t longest_target,
+                  InstructionSet set = instruction_set);
+
 class CpuDevice final : public Device {
  public:
   explicit CpuDevice(size_t threads) : pool_(std::make_unique<ThreadPool>(threads)) {}
+  /// With one thread, which runs `pause` between its tasks. That may throw.
+  explicit CpuDevice(void (*pause)()) : pool_(std::make_unique<ThreadPool>(1, pause)) {}
 
   void set_threads(size_t threads);
   /// Valid until the number of threads changes.

@@ -1,18 +1,23 @@
 #include "kernels/cpu/thread_pool.h"
 
+#include <cassert>
 #include <utility>
 
 namespace akin::kernels::cpu {
 
-ThreadPool::ThreadPool(size_t threads) {
+ThreadPool::ThreadPool(size_t threads, void (*pause)()) : pause_(pause) {
   for (size_t thread = 1; thread < threads; ++thread) {
     helpers_.emplace_back([this, thread](const std::stop_token& stop) { help(stop, thread); });
   }
 }
 
 void ThreadPool::run(size_t tasks, const Task& task) {
-  if (tasks == 1) return task(0, 0);
+  if (tasks == 1) {
+    if (pause_ != nullptr) pause_();
+    return task(0, 0);
+  }
   std::unique_lock lock(mutex_);
+  assert(helping_ == 0 && next_ >= tasks_);  // one job at a time
   task_ = &task;
   tasks_ = tasks;
   next_ = 0;
@@ -44,10 +49,12 @@ void ThreadPool::help(const std::stop_token& stop, size_t thread) {
 void ThreadPool::drain(size_t thread) {
   for (size_t task = next_++; task < tasks_; task = next_++) {
     try {
+      if (thread == 0 && pause_ != nullptr) pause_();
       (*task_)(task, thread);
     } catch (...) {
       const std::lock_guard lock(mutex_);
       failure_ = std::current_exception();
+      next_ = tasks_;
     }
   }
 }

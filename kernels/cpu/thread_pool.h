@@ -16,18 +16,21 @@ class ThreadPool {
  public:
   using Task = std::function<void(size_t task, size_t thread)>;
 
-  /// `threads` includes the caller, so a pool of one starts no thread.
-  explicit ThreadPool(size_t threads);
+  /// `threads` includes the caller, so a pool of one starts no thread. The caller runs `pause`
+  /// before each of its tasks, and may throw from it.
+  explicit ThreadPool(size_t threads, void (*pause)() = nullptr);
 
   size_t size() const { return helpers_.size() + 1; }
 
-  /// Returns when all tasks are done, and rethrows the exception of one that failed.
+  /// Returns when all tasks are done, or rethrows the exception of one that failed, after which no
+  /// other is started.
   void run(size_t tasks, const Task& task);
 
  private:
   void help(const std::stop_token& stop, size_t thread);
   void drain(size_t thread);
 
+  void (*pause_)();
   std::mutex mutex_;
   std::condition_variable_any started_;
   std::condition_variable finished_;

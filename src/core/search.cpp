@@ -1,7 +1,9 @@
 #include "src/core/search.h"
 
 #include <algorithm>
+#include <cassert>
 
+#include "kernels/cpu/device.h"
 #include "kernels/stopwatch.h"
 #include "src/core/sequence_segment.h"
 #include "src/core/vector_search.h"
@@ -9,32 +11,54 @@
 namespace akin {
 namespace {
 
+/// One thread takes a tenth of a second or more for so many cells of one pair.
+constexpr uint64_t kMaxPairCells = uint64_t{1} << 30;
+/// SIMD within a pair takes about so many times as long for each cell as SIMD across targets.
+constexpr uint64_t kPairSlowdown = 4;
+
 std::vector<Candidate> search_sequences(kernels::Device& device,
                                         std::span<const PlacedSegment> segments,
                                         const Search& search, SearchResults& totals) {
+  const Share& share = search.share;
+  assert(share.number < share.count && share.width > 0);
+  const Scoring& scoring = search.strands.front().scoring;
+  const uint64_t query_length = search.strands.front().residues.size();
   std::vector<kernels::Batch> batches;
   std::vector<Candidate> candidates;
+  std::vector<Candidate> unscored;
   for (uint32_t segment = 0; segment < segments.size(); ++segment) {
     uint32_t slot = 0;
     uint32_t turn = 0;
     for (const kernels::Batch& batch : batches_of(segments[segment])) {
-      const uint32_t end = slot + batch.lengths.size();
-      if (turn++ % search.share.count == search.share.number) {
-        batches.push_back(batch);
-        totals.rows += batch.lengths.size();
-        totals.bytes += batch.lengths.size() * batch.lengths.front() * search.cells_per_residue();
-        while (slot < end) candidates.push_back({INFINITY, segment, slot++});
+      const uint32_t lanes =
+          kernels::cpu::splits_batch(scoring, query_length, batch.lengths.front(), share.set)
+              ? 1
+              : batch.lengths.size();
+      for (uint32_t lane = 0; lane < batch.lengths.size(); lane += lanes, slot += lanes) {
+        if (turn++ / share.width % share.count != share.number) continue;
+        if (query_length * batch.lengths[lane] > kMaxPairCells) {
+          assert(lanes == 1);
+          unscored.push_back({-INFINITY, segment, slot});
+          continue;
+        }
+        batches.push_back(
+            {batch.residues + lane, batch.stride, batch.lengths.subspan(lane, lanes)});
+        totals.rows += lanes;
+        totals.bytes += search.cells_per_residue() * lanes * batch.lengths[lane];
+        for (uint32_t i = 0; i < lanes; ++i) candidates.push_back({INFINITY, segment, slot + i});
       }
-      slot = end;
     }
+    assert(slot == segments[segment].header().rows);
   }
   for (const Strand& strand : search.strands) {
     const std::vector<int32_t> scores =
         device.score_batches(strand.scoring, strand.residues, batches);
+    assert(scores.size() == candidates.size());
     for (size_t i = 0; i < scores.size(); ++i) {
       candidates[i].bound = std::min(candidates[i].bound, static_cast<float>(-scores[i]));
     }
   }
+  candidates.insert(candidates.end(), unscored.begin(), unscored.end());
   std::erase_if(candidates,
                 [&](const Candidate& row) { return row.bound > search.selection.limit; });
   if (candidates.size() > search.selection.count) {
@@ -47,6 +71,16 @@ std::vector<Candidate> search_sequences(kernels::Device& device,
 
 }  // namespace
 
+uint64_t Search::cost_of(uint64_t bytes, uint32_t rows) const {
+  const Scoring& scoring = strands.front().scoring;
+  const uint64_t query_length = strands.front().residues.size();
+  const uint64_t length = bytes / rows;  // only the mean is known here
+  const bool by_pairs = length > kMaxInterleavedLength ||
+                        kernels::cpu::splits_batch(scoring, query_length, length) ||
+                        !(scoring.local || scoring.fits_16_bits(query_length, length));
+  return bytes * cells_per_residue() * (by_pairs ? kPairSlowdown : 1);
+}
+
 bool Search::covers(const Search& other) const {
   return vector == other.vector && strands == other.strands &&
          selection.limit >= other.selection.limit;
@@ -54,6 +88,7 @@ bool Search::covers(const Search& other) const {
 
 SearchResults search(kernels::Device& device, std::span<const PlacedSegment> segments,
                      std::span<const Search* const> searches) {
+  assert(!segments.empty() && !searches.empty());
   const uint32_t shape = searches.front()->shape();
   for (const Search* search : searches) check_same_dims(shape, search->shape());
   for (const PlacedSegment& segment : segments) check_same_dims(shape, segment.header().shape);
@@ -66,6 +101,7 @@ SearchResults search(kernels::Device& device, std::span<const PlacedSegment> seg
   } else {
     results = search_vectors(device, segments, searches);
   }
+  assert(results.candidates.size() == searches.size());
   results.ms = stopwatch.ms();
   return results;
 }

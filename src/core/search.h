@@ -4,6 +4,7 @@
 
 #include <tuple>
 
+#include "kernels/cpu/dispatch.h"
 #include "kernels/device.h"
 #include "src/core/query.h"
 #include "src/core/scheme.h"
@@ -13,7 +14,8 @@ namespace akin {
 
 using kernels::Selection;
 
-/// A row that may be near. Candidates sort by bound. A sequence's is exactly its negated score.
+/// A row that may be near. Candidates sort by bound. A sequence's is exactly its negated score,
+/// or minus infinity if its alignment is too long for one step and is left to the caller.
 struct Candidate {
   float bound;
   uint32_t segment;
@@ -28,6 +30,9 @@ struct Candidate {
 struct Share {
   uint32_t number = 0;
   uint32_t count = 1;
+  uint32_t width = 1;  ///< batches are dealt out so many at a time, to keep a device's threads busy
+  /// Decides which batches are dealt out target by target, alike in every process.
+  kernels::cpu::InstructionSet set = kernels::cpu::instruction_set;
 };
 
 /// For a vector, or for a sequence, or, with neither, for nothing.
@@ -48,6 +53,9 @@ struct Search {
   uint64_t cells_per_residue() const {
     return strands.empty() ? 0 : strands.size() * strands.front().residues.size();
   }
+
+  /// The time that a segment of sequences takes, in cells of the fastest kernel.
+  uint64_t cost_of(uint64_t bytes, uint32_t rows) const;
 
   /// Whether its best rows are also the best of `other`, which has the same options.
   bool covers(const Search& other) const;

@@ -1,5 +1,6 @@
 #include "src/core/sequence_segment.h"
 
+#include <cassert>
 #include <cstring>
 #include <numeric>
 
@@ -11,8 +12,6 @@ namespace {
 using kernels::kBatchColumns;
 using kernels::kBatchLanes;
 
-/// Keeps one batch against the longest query to a fraction of a second.
-constexpr size_t kMaxInterleavedLength = 8192;
 /// SIMD across targets is about this many times as fast as within a pair.
 constexpr size_t kWorthPadding = 4;
 
@@ -59,6 +58,8 @@ void encode_sequences(std::span<const kernels::Residues> sequences, std::vector<
   const SegmentHeader header{kSequenceShape, static_cast<uint32_t>(sequences.size()), {}};
   std::vector<uint16_t> lengths(header.rows);
   std::ranges::transform(sequences, lengths.begin(), &kernels::Residues::size);
+  assert(std::ranges::equal(sequences, lengths, {}, &kernels::Residues::size));
+  assert(std::ranges::is_sorted(lengths, std::greater()));
   const size_t prefix = sequence_prefix_bytes(header.rows);
   bytes.assign(prefix + sequence_block_bytes(lengths), std::byte{0});
   std::memcpy(bytes.data(), &header, sizeof header);

@@ -10,6 +10,9 @@ namespace akin {
 
 using Lengths = std::span<const uint16_t>;
 
+/// Longer sequences lie alone. The format of an index depends on this.
+inline constexpr size_t kMaxInterleavedLength = 8192;
+
 inline size_t sequence_prefix_bytes(uint32_t rows) {
   return padded_prefix(rows * sizeof(uint16_t));
 }

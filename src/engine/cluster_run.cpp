@@ -1,6 +1,12 @@
 #include "src/engine/cluster_run.h"
 
 namespace akin::engine {
+namespace {
+
+/// Of a device's limit. Codes only save time, so they leave room for other jobs to be admitted.
+constexpr double kCodesShare = 0.5;
+
+}  // namespace
 
 ClusterRun::ClusterRun(Station& station, std::shared_ptr<kernels::cpu::CpuDevice> host,
                        ClusterJob job, protocol::Message message)
@@ -11,14 +17,17 @@ ClusterRun::ClusterRun(Station& station, std::shared_ptr<kernels::cpu::CpuDevice
       message_(std::move(message)),
       slices_([this] {
         result_ = cluster(*this, job_, Row{job_.settings.dims, message_.attachment}.floats());
-      }) {}
+      }) {
+  message_.release_body();
+}
 
 ClusterRun::~ClusterRun() {
   station_.cache().release(claimed_);
 }
 
 bool ClusterRun::claim(size_t bytes) {
-  if (!station_.cache().reserve(bytes)) return false;
+  if (!station_.cache().can_reserve(bytes, kCodesShare)) return false;
+  station_.cache().reserve(bytes);
   claimed_ += bytes;
   return true;
 }

@@ -16,6 +16,8 @@ class ClusterRun final : Workplace {
 
   /// Runs a slice.
   protocol::ClusterReply resume();
+  /// Leaves the pages of its vectors' file to the kernel, until it reads them again.
+  void release_file() const { message_.release_file(); }
 
  private:
   kernels::Device& device() override { return *device_; }

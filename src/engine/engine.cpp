@@ -1,6 +1,9 @@
 #include "src/engine/engine.h"
 
+#include <malloc.h>
 #include <unistd.h>
+
+#include <cassert>
 
 #include "src/engine/spread_search.h"
 
@@ -14,6 +17,13 @@ using protocol::SearchRequest;
 /// Bounds how long the first request of a batch waits for the others.
 constexpr size_t kMaxBatch = 64;
 constexpr size_t kGpuSweepSide = 4096;
+
+void end_job(Session& session) {
+  const bool ran = session.run != nullptr;
+  session.run.reset();
+  session.ticket.reset();
+  if (ran) malloc_trim(0);  // or else its thread's arena would keep what the next job is promised
+}
 
 }  // namespace
 
@@ -119,14 +129,30 @@ protocol::DistanceReply Engine::measure(const protocol::DistanceRequest& request
   return reply;
 }
 
+protocol::AdmissionReply Engine::admit(Session& session,
+                                       const protocol::AdmissionRequest& request) {
+  if (session.run) end_job(session);
+  if (!session.ticket) {
+    const uint64_t vectors = uint64_t{request.vectors} * request.settings.dims * sizeof(float);
+    const uint64_t mapped = request.in_a_file ? vectors : 0;
+    const uint64_t working =
+        working_bytes(request.settings, request.vectors, fleet_.host().threads());
+    session.ticket = std::make_unique<JobQueue::Ticket>(queue_, working + vectors - mapped, mapped);
+  }
+  queue_.admit();
+  return {{}, session.ticket->is_admitted()};
+}
+
 protocol::ClusterReply Engine::cluster(Session& session, protocol::ClusterRequest request,
                                        protocol::Message message) {
-  if (!message.attachment.empty()) {
+  if (!message.attachment.empty() && session.ticket && session.ticket->is_admitted()) {
     session.run.reset();
     const std::vector<Station*> admitted = fleet_.admitted(request.device);
     Station& host = fleet_.host();
-    if (admitted.empty() || !host.device())
+    if (admitted.empty() || !host.device()) {
+      end_job(session);
       return {{fleet_.refusal(admitted.empty() ? request.device : host.id()), {}}, false, {}};
+    }
     // The job's codes stay on one device: the fastest, counting the other jobs that each has.
     Station* fastest = std::ranges::max(admitted, {}, [](Station* station) {
       return station->rate(Work::kCodes) / static_cast<double>(station->device().use_count());
@@ -137,12 +163,15 @@ protocol::ClusterReply Engine::cluster(Session& session, protocol::ClusterReques
         std::move(message));
   }
   if (!session.run) return {{"the engine was restarted", {}}, false, {}};
+  assert(session.ticket && session.ticket->is_admitted());
   protocol::ClusterReply reply = session.run->resume();
-  if (reply.finished || !reply.outcome.failure.empty()) session.run.reset();
+  if (!queue_.files_fit()) session.run->release_file();
+  if (reply.finished || !reply.outcome.failure.empty()) end_job(session);
   return reply;
 }
 
-void Engine::end(const Session& session) {
+void Engine::end(Session& session) {
+  end_job(session);
   for (Station& station : fleet_.stations()) {
     for (const SegmentId& id : session.segments) station.cache().erase(id);
   }

@@ -3,12 +3,14 @@
 
 #include "src/engine/cluster_run.h"
 #include "src/engine/fleet.h"
+#include "src/engine/job_queue.h"
 
 namespace akin::engine {
 
 /// What the engine keeps for one backend, until that disconnects.
 struct Session {
-  std::unique_ptr<ClusterRun> run;
+  std::unique_ptr<JobQueue::Ticket> ticket;
+  std::unique_ptr<ClusterRun> run;  ///< only with a ticket that has been admitted
   std::vector<SegmentId> segments;  ///< that nobody else can ask for
 };
 
@@ -29,10 +31,14 @@ class Engine {
   protocol::PairsReply score_pairs(const protocol::PairsRequest& request);
   protocol::SweepReply sweep(const protocol::SweepRequest& request);
   protocol::DistanceReply measure(const protocol::DistanceRequest& request, Floats columns);
+  protocol::AdmissionReply admit(Session& session, const protocol::AdmissionRequest& request);
   protocol::ClusterReply cluster(Session& session, protocol::ClusterRequest request,
                                  protocol::Message message);
 
-  void end(const Session& session);
+  /// Evicts segments for a step that takes this much of the host's memory while it runs.
+  void make_room(uint64_t bytes) { fleet_.host().make_room(bytes); }
+
+  void end(Session& session);
 
   protocol::StatusReply status();
 
@@ -42,6 +48,7 @@ class Engine {
   protocol::Outcome spread(const Fleet::Job& job, size_t items, const Range& work);
 
   Fleet fleet_;
+  JobQueue queue_{fleet_.host().cache()};
 };
 
 }  // namespace akin::engine

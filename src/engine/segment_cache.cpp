@@ -1,5 +1,7 @@
 #include "src/engine/segment_cache.h"
 
+#include <cassert>
+
 namespace akin::engine {
 
 ResidentSegment::ResidentSegment(kernels::Device& device, std::span<const std::byte> bytes)
@@ -14,11 +16,18 @@ void SegmentCache::set_limit(uint64_t limit) {
   shrink_to(this->limit());
 }
 
-bool SegmentCache::reserve(uint64_t bytes) {
-  if (reserved_ + bytes > limit_ / 2) return false;
+bool SegmentCache::can_reserve(uint64_t bytes, double share) const {
+  return static_cast<double>(reserved_ + bytes) <= share * static_cast<double>(limit_);
+}
+
+void SegmentCache::reserve(uint64_t bytes) {
   reserved_ += bytes;
   shrink_to(limit());
-  return true;
+}
+
+void SegmentCache::release(uint64_t bytes) {
+  assert(bytes <= reserved_);
+  reserved_ -= bytes;
 }
 
 const ResidentSegment* SegmentCache::find(const SegmentId& id) {
@@ -35,6 +44,7 @@ void SegmentCache::insert(const SegmentId& id, kernels::Device& device,
   by_use_.emplace_front(id, ResidentSegment(device, bytes));
   used_ += bytes.size();
   by_id_.emplace(id, by_use_.begin());
+  assert(is_consistent());
 }
 
 void SegmentCache::erase(const SegmentId& id) {
@@ -46,6 +56,17 @@ void SegmentCache::erase(const SegmentId& id) {
 
 void SegmentCache::shrink_to(uint64_t bytes) {
   while (used_ > bytes) erase(by_use_.back().first);
+  assert(is_consistent());
+}
+
+bool SegmentCache::is_consistent() const {
+  uint64_t bytes = 0;
+  for (auto entry = by_use_.begin(); entry != by_use_.end(); ++entry) {
+    const auto indexed = by_id_.find(entry->first);
+    if (indexed == by_id_.end() || indexed->second != entry) return false;
+    bytes += entry->second.bytes();
+  }
+  return by_id_.size() == by_use_.size() && bytes == used_ && used_ <= limit();
 }
 
 }  // namespace akin::engine

@@ -31,12 +31,15 @@ class SegmentCache {
 
   void set_limit(uint64_t limit);
 
-  /// Sets memory aside for jobs, up to half of the limit.
-  bool reserve(uint64_t bytes);
-  void release(uint64_t bytes) { reserved_ -= bytes; }
+  /// Whether jobs would then have at most this share of the limit.
+  bool can_reserve(uint64_t bytes, double share) const;
+  /// Sets memory aside for a job, and evicts what it must.
+  void reserve(uint64_t bytes);
+  void release(uint64_t bytes);
   uint64_t reserved() const { return reserved_; }
 
-  /// Null if it is not held. The pointer is valid until the next insert or change of limit.
+  /// Null if it is not held. The pointer is valid until the next insert, reservation or change of
+  /// limit.
   const ResidentSegment* find(const SegmentId& id);
 
   /// Evicts what it must, then uploads. Does nothing if the segment is held or can never fit.
@@ -51,6 +54,7 @@ class SegmentCache {
   using Entries = std::list<std::pair<SegmentId, ResidentSegment>>;
 
   void shrink_to(uint64_t bytes);
+  bool is_consistent() const;
 
   uint64_t limit_ = 0;
   uint64_t used_ = 0;

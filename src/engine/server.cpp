@@ -1,9 +1,11 @@
 #include "src/engine/server.h"
 
 #include <sys/epoll.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <array>
+#include <cassert>
 #include <system_error>
 
 #include "src/core/error.h"
@@ -15,6 +17,10 @@ namespace {
 constexpr int kMaxEvents = 256;
 /// For so long after a short search, others are likely to follow.
 constexpr double kContendedMs = 2000;
+/// Descriptors that connections leave free, for messages' buffers and for the GPUs' drivers.
+constexpr rlim_t kSpareDescriptors = 32;
+/// A step's request is in memory as it came and decoded, and then so is a reply of its size.
+constexpr uint64_t kCopiesOfRequest = 4;
 
 void require(bool condition) {
   if (!condition) throw protocol::ChannelError("a request is out of range");
@@ -29,7 +35,8 @@ void validate(Residues residues) {
 void validate(const protocol::SearchRequest& request) {
   for (const Search& search : request.searches) {
     require(search.vector.size() <= kMaxDims && search.selection.count > 0 &&
-            search.share.count > 0 && search.options.metric <= Metric::kCosine);
+            search.share.number < search.share.count && search.share.width > 0 &&
+            search.options.metric <= Metric::kCosine);
     for (const Strand& strand : search.strands) validate(strand.residues);
   }
 }
@@ -57,6 +64,10 @@ Floats vectors_in(Bytes bytes, uint32_t dims) {
 
 void validate(const protocol::DistanceRequest& request) {
   vectors_in(std::as_bytes(std::span(request.a)), request.dims);
+}
+
+void validate(const protocol::AdmissionRequest& request) {
+  require(is_vector_shape(request.settings.dims) && request.vectors <= kMaxPoints);
 }
 
 void validate(const protocol::ClusterRequest& request) {
@@ -93,18 +104,41 @@ void Server::watch(int fd) {
   }
 }
 
+/// Short of descriptors, it closes idle connections, whose backends connect again when they need
+/// to.
 void Server::accept_clients() {
-  while (protocol::Descriptor client{
-      accept4(listener_, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)}) {
+  assert(waiting_clients_.empty());
+  rlimit files = {};
+  getrlimit(RLIMIT_NOFILE, &files);
+  for (;;) {
+    protocol::Descriptor client(accept4(listener_, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (!client && errno == EMFILE && drop_longest_idle()) continue;
+    if (!client) return;
+    // A new descriptor takes the lowest number that is free.
     const int fd = client.get();
+    if (fd + kSpareDescriptors >= files.rlim_cur && !drop_longest_idle() && !clients_.empty())
+      continue;  // its backend does the work
     watch(fd);
     clients_[fd].socket = std::move(client);
+    clients_[fd].last_turn = turn_;
   }
+}
+
+bool Server::drop_longest_idle() {
+  int idlest = -1;
+  uint64_t earliest = turn_;
+  for (const auto& [fd, client] : clients_) {
+    if (client.step || client.session.ticket || client.last_turn >= earliest) continue;
+    idlest = fd;
+    earliest = client.last_turn;
+  }
+  if (idlest >= 0) drop(idlest);
+  return idlest >= 0;
 }
 
 void Server::drop(int client) {
   std::erase(steps_, client);
-  const auto dropped = clients_.extract(client);
+  auto dropped = clients_.extract(client);
   if (dropped) engine_.end(dropped.mapped().session);
 }
 
@@ -125,6 +159,7 @@ void Server::read_request(int client) {
     auto message = protocol::receive_message(client);
     if (!message) return;
     require(!clients_.at(client).step);
+    clients_.at(client).last_turn = turn_;
     if (message->type == protocol::kStatusRequest) return reply(client, engine_.status());
     if (message->type == protocol::kSearchRequest && message->attachment.empty()) {
       auto request = checked<protocol::SearchRequest>(*message);
@@ -134,6 +169,7 @@ void Server::read_request(int client) {
         waiting_clients_.push_back(client);
         return;
       }
+      message->release_body();
     }
     clients_.at(client).step = std::move(message);
     steps_.push_back(client);
@@ -144,7 +180,11 @@ void Server::read_request(int client) {
 
 void Server::answer(int client, protocol::Message message) {
   Session& session = clients_.at(client).session;
+  if (message.type != protocol::kSearchRequest && message.type != protocol::kClusterRequest)
+    engine_.make_room(kCopiesOfRequest * message.body.size() + message.attachment.size());
   switch (message.type) {
+    case protocol::kAdmissionRequest:
+      return reply(client, engine_.admit(session, checked<protocol::AdmissionRequest>(message)));
     case protocol::kPairsRequest:
       return reply(client, engine_.score_pairs(checked<protocol::PairsRequest>(message)));
     case protocol::kSweepRequest:
@@ -171,6 +211,7 @@ void Server::answer(int client, protocol::Message message) {
 void Server::serve_step() {
   const int client = steps_.front();
   steps_.pop_front();
+  assert(clients_.at(client).step);
   try {
     answer(client, *std::exchange(clients_.at(client).step, std::nullopt));
   } catch (const protocol::ChannelError&) {
@@ -193,10 +234,12 @@ void Server::run() {
       poll(-1);
     }
     lifeline_.set_busy(true);
+    ++turn_;
+    bool connecting = false;
     for (int i = 0; i < ready; ++i) {
       const int fd = events[i].data.fd;
       if (fd == listener_) {
-        accept_clients();
+        connecting = true;
       } else if (fd == lifeline_.limits_changed()) {
         engine_.set_limits(lifeline_.take_limits());
       } else if ((events[i].events & EPOLLHUP) != 0) {
@@ -210,6 +253,7 @@ void Server::run() {
     });
     waiting_.clear();
     waiting_clients_.clear();
+    if (connecting) accept_clients();
     if (!steps_.empty()) serve_step();
   }
 }

@@ -22,10 +22,12 @@ class Server {
     protocol::Descriptor socket;
     Session session;
     std::optional<protocol::Message> step;  ///< while it is in the queue
+    uint64_t last_turn = 0;                 ///< in which it connected or sent a request
   };
 
   void watch(int fd);
   void accept_clients();
+  bool drop_longest_idle();
   void drop(int client);
   void read_request(int client);
   void serve_step();
@@ -40,6 +42,7 @@ class Server {
   std::vector<protocol::SearchRequest> waiting_;
   std::vector<int> waiting_clients_;
   std::deque<int> steps_;
+  uint64_t turn_ = 0;
   std::optional<kernels::Stopwatch> since_short_search_;
 };
 

@@ -45,6 +45,9 @@ class SpreadSearch {
 
   std::vector<Fleet::Part> plan(const Crew& crew) {
     capacity_ = crew.capacity;
+    width_ = std::ranges::max(crew.members, {}, [this](Station* member) {
+               return member->rate(kind_);
+             })->width();
     missing_.clear();
     shifts_.assign(crew.members.size(), {});
     if (!attachment_.empty()) place_attachment(crew);
@@ -60,7 +63,7 @@ class SpreadSearch {
 
   /// For the requests in turn.
   SearchReply reply_to(const SearchRequest& request, const protocol::Outcome& outcome) {
-    SearchReply reply{outcome, capacity_, 0, missing_, {}};
+    SearchReply reply{outcome, capacity_, width_, 0, missing_, {}};
     // Of merged requests, each is told its share.
     for (const Shift& shift : shifts_)
       reply.rows_scored +=
@@ -137,6 +140,7 @@ class SpreadSearch {
   bool is_plain_ = true;
 
   uint64_t capacity_ = 0;
+  uint32_t width_ = 1;
   std::vector<uint32_t> missing_;
   std::vector<Shift> shifts_;
   size_t replied_ = 0;

@@ -55,12 +55,25 @@ void Station::set_limits(uint64_t bytes, size_t threads) {
   apply_limits();
 }
 
+uint64_t Station::spare_bytes() const {
+  return std::min(limit_ / 8, id_.is_gpu() ? kGpuWorkingBytes : kCpuWorkingBytes);
+}
+
+void Station::make_room(uint64_t bytes) {
+  if (bytes <= spare_bytes()) return;
+  cache_.reserve(bytes - spare_bytes());
+  cache_.release(bytes - spare_bytes());
+}
+
+uint32_t Station::width() const {
+  return id_.is_gpu() ? kernels::kBatchLanes : threads_;
+}
+
 void Station::apply_limits() {
   if (!device_) return;
   if (!id_.is_gpu()) static_cast<kernels::cpu::CpuDevice&>(*device_).set_threads(threads_);
   short_of_memory_.reset();
-  cache_.set_limit(limit_ -
-                   std::min(limit_ / 8, id_.is_gpu() ? kGpuWorkingBytes : kCpuWorkingBytes));
+  cache_.set_limit(limit_ - spare_bytes());
   info_ = device_->info();
 }
 

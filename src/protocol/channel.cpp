@@ -62,16 +62,6 @@ void fill_memfd(Descriptor& file, Bytes body, Bytes attachment) {
   }
 }
 
-Storage map(int file, size_t bytes, int flags) {
-  struct stat status = {};
-  if (fstat(file, &status) != 0 || static_cast<size_t>(status.st_size) < bytes) {
-    throw ChannelError("a message has the wrong length");
-  }
-  void* pages = mmap(nullptr, bytes, PROT_READ, MAP_SHARED | flags, file, 0);
-  if (pages == MAP_FAILED) fail("map a buffer");
-  return {static_cast<std::byte*>(pages), [bytes](std::byte* p) { munmap(p, bytes); }};
-}
-
 sockaddr_un address_of(const char* path) {
   sockaddr_un address = {};
   address.sun_family = AF_UNIX;
@@ -89,7 +79,21 @@ Descriptor::~Descriptor() {
 }
 
 Storage map_file(int file, size_t bytes) {
-  return map(file, bytes, 0);
+  struct stat status = {};
+  if (fstat(file, &status) != 0 || static_cast<size_t>(status.st_size) < bytes) {
+    throw ChannelError("a message has the wrong length");
+  }
+  void* pages = mmap(nullptr, bytes, PROT_READ, MAP_SHARED, file, 0);
+  if (pages == MAP_FAILED) fail("map a buffer");
+  return {static_cast<std::byte*>(pages), [bytes](std::byte* p) { munmap(p, bytes); }};
+}
+
+void Message::release_body() const {
+  if (is_mapped) madvise(storage.get(), body.size(), MADV_DONTNEED);
+}
+
+void Message::release_file() const {
+  if (attached_file) madvise(attached_file.get(), attachment.size(), MADV_DONTNEED);
 }
 
 void send_message(int socket, uint32_t type, Bytes body, Attachment attachment,
@@ -159,7 +163,8 @@ std::optional<Message> receive_message(int socket) {
       static_cast<size_t>(received) != sizeof envelope + (file ? 0 : bytes)) {
     throw ChannelError("a message has the wrong length");
   }
-  if (file) message.storage = map(file.get(), bytes, MAP_POPULATE);
+  message.is_mapped = static_cast<bool>(file);
+  if (file) message.storage = map_file(file.get(), bytes);
   message.type = envelope.type;
   message.body = {message.storage.get(), envelope.body_bytes};
   message.attachment = {message.storage.get() + envelope.body_bytes, envelope.attachment_bytes};

@@ -49,13 +49,19 @@ struct Attachment {
   int file = -1;  ///< one that starts with those bytes, which then need no copying
 };
 
-/// Owns what `body` and `attachment` point to. Both are aligned to 8 bytes.
+/// Owns what `body` and `attachment` point to. Both are aligned to 8 bytes. A large message is
+/// the sender's memory, mapped, and adds to the receiver's only as it is read.
 struct Message {
+  /// Undoes that for the body, or for an attached file. They stay readable.
+  void release_body() const;
+  void release_file() const;
+
   uint32_t type = 0;
   Bytes body;
   Bytes attachment;
   Storage storage;
   Storage attached_file;
+  bool is_mapped = false;
 };
 
 /// `body` is a multiple of 8 bytes long. A sender that waits for each reply may pass a `buffer`, in

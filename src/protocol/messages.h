@@ -19,6 +19,8 @@ enum MessageType : uint32_t {
   kPairsReply,
   kSweepRequest,
   kSweepReply,
+  kAdmissionRequest,
+  kAdmissionReply,
   kClusterRequest,
   kClusterReply,
   kDistanceRequest,
@@ -74,12 +76,13 @@ struct SearchReply {
 
   Outcome outcome;
   uint64_t capacity = 0;  ///< how many bytes of segments the devices may hold
+  uint32_t width = 1;     ///< how many batches of sequences the fastest of them scores at once
   uint64_t rows_scored = 0;
   std::vector<uint32_t> missing;
   std::vector<std::vector<Candidate>> candidates;  ///< for each search
 
   static void fields(auto& self, auto& visit) {
-    visit(self.outcome, self.capacity, self.rows_scored, self.missing, self.candidates);
+    visit(self.outcome, self.capacity, self.width, self.rows_scored, self.missing, self.candidates);
   }
 };
 
@@ -135,8 +138,32 @@ struct SweepReply {
   }
 };
 
-/// With vectors attached, it starts a job; with none, it runs another slice of the connection's
-/// last.
+/// Asks for the memory that a clustering job needs. The first request takes a place in the queue,
+/// which the connection keeps while it asks again.
+struct AdmissionRequest {
+  static constexpr uint32_t kType = kAdmissionRequest;
+
+  DeviceChoice device;
+  ClusterJob::Settings settings;
+  uint32_t vectors = 0;
+  bool in_a_file = false;  ///< the vectors are, and so take only the kernel's page cache
+
+  static void fields(auto& self, auto& visit) {
+    visit(self.device, self.settings, self.vectors, self.in_a_file);
+  }
+};
+
+struct AdmissionReply {
+  static constexpr uint32_t kType = kAdmissionReply;
+
+  Outcome outcome;
+  bool admitted = false;
+
+  static void fields(auto& self, auto& visit) { visit(self.outcome, self.admitted); }
+};
+
+/// With vectors attached, it starts a job that has been admitted; with none, it runs another slice
+/// of the connection's last.
 struct ClusterRequest {
   static constexpr uint32_t kType = kClusterRequest;
 

@@ -1,13 +1,13 @@
 #include "src/core/clustering/assigner.h"
 
 #include <algorithm>
+#include <cassert>
 #include <mutex>
 #include <numeric>
 
 namespace akin {
 namespace {
 
-constexpr size_t kBatchBytes = size_t{8} << 20;
 /// Rounds a bound outwards.
 constexpr float kWider = 1 + 0x1p-22F;
 constexpr float kNarrower = 1 - 0x1p-22F;
@@ -39,7 +39,7 @@ Assigner::Assigner(Workplace& work, const Points& points, const Coder* coder)
     : work_(work),
       points_(points),
       coder_(coder),
-      batch_points_(kBatchBytes / kernels::point_bytes(points.dims())),
+      batch_points_(points_in_a_batch(points.dims())),
       standings_(points.size()),
       counted_(points.size(), kNoLabel),
       resident_(kernels::groups_for(points.size(), batch_points_)) {}
@@ -178,6 +178,7 @@ size_t Assigner::count_moves(size_t first, const Picks& picks) {
 }
 
 size_t Assigner::assign(std::vector<float> centroids) {
+  assert(!book_ || centroids.size() == book_->values().size());
   auto before =
       std::exchange(book_, std::make_unique<Codebook>(work_, std::move(centroids), points_.dims(),
                                                       points_.metric(), coder_));
@@ -204,6 +205,7 @@ size_t Assigner::assign(std::vector<float> centroids) {
     if (!picks.against_movers.empty()) book_->classify(batch, picks.against_movers, movers);
     moves += count_moves(first, picks);
   }
+  assert(std::ranges::equal(counted_, standings_, {}, {}, &Standing::label));
   return moves;
 }
 

@@ -1,6 +1,8 @@
 #include "src/core/clustering/codebook.h"
 
 #include <algorithm>
+#include <cassert>
+#include <mutex>
 #include <numeric>
 
 #include "kernels/cpu/nearest_two.h"
@@ -17,7 +19,6 @@ using kernels::cpu::NearestTwo;
 /// A square that overflowed is at least this.
 constexpr float kLargestSquare = 1e37F;
 constexpr size_t kMaxStepMasks = size_t{1} << 21;
-constexpr size_t kLabelBatchBytes = size_t{16} << 20;
 
 /// Bounds on a distance, from its square as float32 sums give it.
 class Roots {
@@ -53,6 +54,12 @@ std::vector<float> unit_vectors(Workplace& work, std::vector<float> values, uint
 
 }  // namespace
 
+/// The picks that only a comparison with every centroid can settle.
+struct Codebook::Undecided {
+  std::mutex mutex;
+  std::vector<uint32_t> picks;
+};
+
 /// Turns shortlists of distances, not of their squares, into standings, on one thread.
 class Codebook::Judge {
  public:
@@ -74,14 +81,20 @@ class Codebook::Judge {
     return accept(standing, {only, list.ceiling, INFINITY}, list);
   }
 
-  void settle(uint32_t pick, const Shortlist& list, std::vector<uint32_t>& candidates) {
+  void settle(uint32_t pick, const Shortlist& list, std::vector<uint32_t>& candidates,
+              Undecided& undecided) {
     Standing& standing = batch_.standings[pick];
     if (partial_ && !std::ranges::binary_search(candidates, standing.label)) {
       candidates.insert(std::ranges::lower_bound(candidates, standing.label), standing.label);
     }
     if (!accept(standing, nearest(batch_.first + pick, candidates), list)) {
-      standing = nearest(batch_.first + pick, book_.all_.labels);
+      const std::lock_guard lock(undecided.mutex);
+      undecided.picks.push_back(pick);
     }
+  }
+
+  void compare_with_all(uint32_t pick) {
+    batch_.standings[pick] = nearest(batch_.first + pick, book_.all_.labels);
   }
 
  private:
@@ -142,7 +155,23 @@ Codebook::Codebook(Workplace& work, std::vector<float> centroids, uint32_t dims,
   all_ = select(std::move(labels));
 }
 
+uint64_t Codebook::working_bytes(uint64_t k, uint32_t dims, uint64_t points, size_t threads) {
+  constexpr uint64_t kValueBytes = 16;    // the job's copy, this one, its unit vector and its codes
+  constexpr uint64_t kCentreRows = 1024;  // the coder's sample, while its vector grows
+  constexpr uint64_t kThreadBytes = 128;  // the bounds of a group of points against one centroid
+  constexpr uint64_t kPickBytes = 48;  // its place in lists of picks and moves, and its shortlist
+  const uint64_t batch = std::min<uint64_t>(points, points_in_a_batch(dims));
+  const uint64_t plain = k * (kValueBytes * dims + kThreadBytes * threads) + batch * kPickBytes +
+                         points * (sizeof(Standing) + sizeof(uint32_t));
+  if (has_few_dims(dims)) return plain;
+  const uint64_t masks = std::min<uint64_t>(kMaxStepMasks, batch * kernels::blocks_for(k));
+  // The records are on the host, and on the device.
+  return plain + 2 * batch * kernels::point_bytes(dims) + masks * sizeof(RowMask) +
+         std::min(kCentreRows, k + points) * dims * sizeof(float);
+}
+
 Codebook::Selection Codebook::select(std::vector<uint32_t> labels) const {
+  assert(!labels.empty() && std::ranges::is_sorted(labels) && labels.back() < size());
   Selection selection;
   if (places_.has_few_dims()) {
     for (const uint32_t label : labels) {
@@ -161,19 +190,29 @@ float Codebook::upper_bound(Floats place, uint32_t label) const {
 
 void Codebook::classify(const Batch& batch, std::span<const uint32_t> picks,
                         const Selection& rivals) const {
-  if (places_.has_few_dims()) return classify_by_lanes(batch, picks, rivals);
-  const size_t most = kMaxStepMasks / kernels::blocks_for(rivals.panel.rows) + 1;
-  work_.in_steps(picks.size(), (rivals.labels.size() + 256) * (places_.dims() + 64),
-                 [&](size_t first, size_t last) {
-                   for (; first < last; first += most) {
-                     classify_by_codes(batch, picks.subspan(first, std::min(most, last - first)),
-                                       rivals);
-                   }
-                 });
+  Undecided undecided;
+  if (places_.has_few_dims()) {
+    classify_by_lanes(batch, picks, rivals, undecided);
+  } else {
+    const size_t most = kMaxStepMasks / kernels::blocks_for(rivals.panel.rows) + 1;
+    const auto step = [&](size_t first, size_t last) {
+      for (; first < last; first += most)
+        classify_by_codes(batch, picks.subspan(first, std::min(most, last - first)), rivals,
+                          undecided);
+    };
+    work_.in_steps(picks.size(), (rivals.labels.size() + 256) * (places_.dims() + 64), step);
+  }
+  // Each of these takes as long as hundreds of the others, so they have ranges of their own.
+  work_.in_parallel(undecided.picks.size(), grain_for(size() * (places_.dims() + 64)),
+                    [&](size_t first, size_t last) {
+                      Judge judge(*this, batch, rivals);
+                      for (size_t i = first; i < last; ++i)
+                        judge.compare_with_all(undecided.picks[i]);
+                    });
 }
 
 void Codebook::classify_by_lanes(const Batch& batch, std::span<const uint32_t> picks,
-                                 const Selection& rivals) const {
+                                 const Selection& rivals, Undecided& undecided) const {
   const uint32_t dims = places_.dims();
   const size_t grain = NearestTwo::kPoints * grain_for(4 * size() + 1024);
   work_.in_parallel(picks.size(), grain, [&](size_t first, size_t last) {
@@ -201,14 +240,14 @@ void Codebook::classify_by_lanes(const Batch& batch, std::span<const uint32_t> p
         const uint32_t label = rivals.labels[lanes.nearest[i]];
         if (judge.settle_by_bounds(group[i], list, label)) continue;
         candidates.assign(1, label);
-        judge.settle(group[i], list, candidates);
+        judge.settle(group[i], list, candidates, undecided);
       }
     }
   });
 }
 
 void Codebook::classify_by_codes(const Batch& batch, std::span<const uint32_t> picks,
-                                 const Selection& rivals) const {
+                                 const Selection& rivals, Undecided& undecided) const {
   const size_t blocks = kernels::blocks_for(rivals.panel.rows);
   std::vector<Shortlist> lists(picks.size());
   std::vector<RowMask> masks(picks.size() * blocks);
@@ -237,13 +276,13 @@ void Codebook::classify_by_codes(const Batch& batch, std::span<const uint32_t> p
         for (size_t j = 0; j < open.size(); ++j) {
           if (j + 1 < open.size()) batch.points.prefetch(batch.first + picks[open[j + 1]]);
           list_candidates(open[j]);
-          judge.settle(picks[open[j]], lists[open[j]], candidates);
+          judge.settle(picks[open[j]], lists[open[j]], candidates, undecided);
         }
       });
 }
 
 std::vector<Standing> Codebook::rank(const Points& points) const {
-  const size_t most = kLabelBatchBytes / kernels::point_bytes(points.dims());
+  const size_t most = points_in_a_batch(points.dims());
   std::vector<Standing> standings(points.size());
   std::vector<std::byte> records;
   for (size_t first = 0; first < points.size(); first += most) {

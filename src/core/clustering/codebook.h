@@ -15,6 +15,11 @@ struct Standing {
   float lower = 0;         ///< to any other
 };
 
+/// Points are encoded and classified in batches of this many, whose records take 8 MB.
+inline size_t points_in_a_batch(uint32_t dims) {
+  return (size_t{8} << 20) / kernels::point_bytes(dims);
+}
+
 class Codebook {
  public:
   /// Some of the centroids, or all.
@@ -38,6 +43,9 @@ class Codebook {
            const Coder* coder = nullptr);
   Codebook(const Codebook&) = delete;
   Codebook& operator=(const Codebook&) = delete;
+
+  /// About the most memory that k centroids take, with the standings of so many points.
+  static uint64_t working_bytes(uint64_t k, uint32_t dims, uint64_t points, size_t threads);
 
   size_t size() const { return places_.size(); }
   Floats values() const { return values_; }
@@ -63,12 +71,13 @@ class Codebook {
 
  private:
   class Judge;
+  struct Undecided;
 
   std::vector<Standing> rank(const Points& points) const;
   void classify_by_lanes(const Batch& batch, std::span<const uint32_t> picks,
-                         const Selection& rivals) const;
+                         const Selection& rivals, Undecided& undecided) const;
   void classify_by_codes(const Batch& batch, std::span<const uint32_t> picks,
-                         const Selection& rivals) const;
+                         const Selection& rivals, Undecided& undecided) const;
 
   Workplace& work_;
   Metric metric_;

@@ -42,6 +42,9 @@ struct ClusterJob {
   static void fields(auto& self, auto& visit) { visit(self.settings, self.centroids); }
 };
 
+/// About the most memory that a job takes at once, apart from its vectors and what it claims.
+uint64_t working_bytes(const ClusterJob::Settings& settings, size_t vectors, size_t threads);
+
 struct Clustering {
   std::vector<float> centroids;
   std::vector<uint32_t> labels;  ///< from 0; kNoLabel for noise

@@ -18,11 +18,6 @@ constexpr size_t kMaxSampleValues = size_t{1} << 27;
 constexpr double kStragglerSquares = 4;
 constexpr double kStragglerShare = 0.001;
 
-size_t sample_size(size_t k, size_t dims) {
-  return std::max(
-      2 * k, std::min(std::max(kSamplePerCluster * k, kSmallestSample), kMaxSampleValues / dims));
-}
-
 class Lloyd {
  public:
   Lloyd(Workplace& work, const Points& points, const ClusterJob::Settings& settings)
@@ -152,6 +147,11 @@ class Lloyd {
 };
 
 }  // namespace
+
+size_t sample_size(size_t k, size_t dims) {
+  return std::max(
+      2 * k, std::min(std::max(kSamplePerCluster * k, kSmallestSample), kMaxSampleValues / dims));
+}
 
 void check_centroid_limits(size_t k, size_t dims) {
   if (k > kMaxClusters || k * dims > kMaxCentroidValues) {

@@ -19,7 +19,7 @@ class BackendPlace final : public Workplace {
   }
 
  private:
-  kernels::cpu::CpuDevice cpu_{1};
+  kernels::cpu::CpuDevice cpu_{check_for_interrupts};
   size_t claimed_ = 0;
 };
 

@@ -9,6 +9,19 @@ namespace {
 
 /// A job that costs less takes a few milliseconds here, which the engine's threads cannot shorten.
 constexpr double kSmallCost = 2e9;
+/// About one slice of a running job, so that the engine is not long idle once that ends.
+constexpr long kQueuePollMs = 10;
+
+/// Waits in the engine's queue. Each reply shows that the engine is alive, so the wait has no
+/// limit.
+bool await_admission(EngineLink& link, protocol::AdmissionRequest request) {
+  auto& reply = *make_owned<protocol::AdmissionReply>();
+  while (link.ask(request, {}, 0, reply, [] { return true; })) {
+    if (reply.admitted) return true;
+    sleep_between_requests(kQueuePollMs);
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -55,6 +68,8 @@ bool Group::run_on_engine(protocol::Attachment vectors, Clustering& result) cons
             found.centroids.size() % settings.dims == 0 && all_finite(found.centroids));
   };
   request.job = job;
+  if (!await_admission(link, {{}, job.settings, static_cast<uint32>(size_), vectors.file >= 0}))
+    return false;
   do {
     if (!link.ask(request, vectors, 0, reply, is_sound)) return false;
     request.job = {};

@@ -52,8 +52,10 @@ struct PartialState {
     const Points points(here, vectors, batch.job.settings.dims, batch.job.settings.metric);
     std::vector<float> place;
     std::vector<float> buffer;
-    for (size_t i = 0; i < points.size(); ++i)
+    for (size_t i = 0; i < points.size(); ++i) {
+      here.pause();
       sums[labelled.labels[i]].add(points.place(i, place), 1, buffer);
+    }
   }
 };
 
@@ -114,7 +116,10 @@ AKIN_FUNCTION(kmeans_partial_combine) {
     }
     if (state->batch.job.settings.metric != other->batch.job.settings.metric)
       refuse_varying_argument("the metric");
-    for (size_t i = 0; i < state->sums.size(); ++i) state->sums[i].add(other->sums[i]);
+    for (size_t i = 0; i < state->sums.size(); ++i) {
+      CHECK_FOR_INTERRUPTS();
+      state->sums[i].add(other->sums[i]);
+    }
   }
   fcinfo->isnull = state == nullptr;
   PG_RETURN_POINTER(state);
@@ -128,6 +133,7 @@ AKIN_FUNCTION(kmeans_partial_final) {
   ArrayType* result = make_matrix(state->sums.size(), dims + 1, FLOAT8OID, sizeof(double));
   auto* row = reinterpret_cast<double*>(ARR_DATA_PTR(result));
   for (size_t label = 0; label < state->sums.size(); ++label, row += dims + 1) {
+    CHECK_FOR_INTERRUPTS();
     state->sums[label].total({row, dims});
     row[dims] = static_cast<double>(state->sums[label].count);
     if (row[dims] == 0) std::copy_n(&job.centroids[label * dims], dims, row);

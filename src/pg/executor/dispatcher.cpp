@@ -13,13 +13,10 @@ using protocol::Keep;
 constexpr uint64 kSmallBytes = uint64{256} << 10;
 /// Work is counted in cells of alignment. One takes as long as this many products of codes.
 constexpr uint64 kProductsPerCell = 8;
-/// The cells of a first step. Steps double while they are short, which they must be sooner while
-/// other queries wait for them.
+/// Two threads with SIMD take a tenth of a second for this, or less.
 constexpr uint64 kFirstStepCells = uint64{1} << 32;
-constexpr double kShortStepMs = 60;
-constexpr double kShortContendedStepMs = 5;
 
-uint64 step_cells = kFirstStepCells;  // suits the device that this backend last used
+StepSize last_step(kFirstStepCells);  // suits the device that this backend last used
 
 /// A query has dispatchers for each partition, but only one runs at a time. So they share a buffer,
 /// which goes when the last of them does.
@@ -39,7 +36,7 @@ DirectoryEntry entry_for(const PackedSegment& segment) {
 
 void Dispatcher::begin(const Segments& segments, std::span<const Search> searches) {
   segments_ = &segments;
-  step_cells_ = step_cells;
+  step_ = last_step;
   request_.searches.assign(searches.begin(), searches.end());
   request_.index_bytes = 0;
   wanted_.clear();
@@ -59,9 +56,26 @@ void Dispatcher::begin(const Segments& segments, std::span<const Search> searche
 size_t Dispatcher::searches_in_a_step(const Segments& segments, const Search& search) const {
   if (search.strands.empty()) return SIZE_MAX;  // vectors gain from sharing each step of many
   uint64 cells = 1;
-  for (const DirectoryEntry& segment : segments.directory)
-    cells += segment.bytes * search.cells_per_residue();
-  return step_cells / cells + 1;
+  for (const DirectoryEntry& segment : segments.directory) {
+    if (segment.shape == kSequenceShape) cells += search.cost_of(segment.bytes, segment.rows);
+  }
+  return last_step.cells() / cells + 1;
+}
+
+uint64 Dispatcher::cost_of(uint32 segment) const {
+  const DirectoryEntry& stored = entry(segment);
+  if (stored.shape != kSequenceShape) return stored.bytes * cells_per_byte_;
+  uint64 cells = 0;
+  for (const Search& search : request_.searches) cells += search.cost_of(stored.bytes, stored.rows);
+  return cells;
+}
+
+/// How many batches of sequences the engine scores at once.
+uint32 Dispatcher::ask_width() {
+  auto& [request, reply] = probe_;
+  return link_.ask(request, {}, 0, reply, [&width = reply.width] { return width > 0; })
+             ? reply.width
+             : 1;
 }
 
 Bytes Dispatcher::read(uint32 segment) {
@@ -190,35 +204,34 @@ void Dispatcher::finish(std::span<CandidateSink* const> sinks) {
     const auto first = next;
     uint64 cells = 0;
     for (; next != wanted_.end(); ++next) {
-      const uint64 more = entry(*next).bytes * cells_per_byte_;
-      if (next != first && cells + more > step_cells_) break;
+      const uint64 more = cost_of(*next);
+      if (next != first && cells + more > step_.cells()) break;
       cells += more;
     }
     const kernels::Stopwatch steps;
-    for (Share share{0, in_shares ? static_cast<uint32>(cells / step_cells_ + 1) : 1};
-         share.number < share.count; ++share.number) {
+    Share share;
+    if (in_shares && !small_ && cells >= step_.cells()) {
+      share.width = ask_width();
+      share.count = std::min<uint64>(cells / step_.cells() + 1,
+                                     kernels::groups_for(entry(*first).rows, share.width));
+    }
+    for (; share.number < share.count; ++share.number) {
       for (Search& search : request_.searches) search.share = share;
       pending_.assign(first, next);
       run_step();
     }
-    if (cells > step_cells_ / 2) {
-      const double full_step_ms =
-          steps.ms() * static_cast<double>(step_cells_) / static_cast<double>(cells);
-      const double short_ms = reply_.outcome.contended ? kShortContendedStepMs : kShortStepMs;
-      if (full_step_ms < short_ms) step_cells_ *= 2;
-      if (full_step_ms > 4 * short_ms)
-        step_cells_ =
-            static_cast<uint64>(static_cast<double>(step_cells_) * 2 * short_ms / full_step_ms) + 1;
-    }
+    step_.record(cells, steps.ms(), reply_.outcome.contended);
   } while (next != wanted_.end());
   request_.searches.clear();
   reply_.candidates.clear();
-  step_cells = step_cells_;
+  last_step = step_;
 }
 
 /// Sends the first request ahead, if it is also the only step.
 void Dispatcher::post(Bytes attachment) {
-  if (small_ || request_.index_bytes * cells_per_byte_ >= step_cells_) return;
+  uint64 cells = 0;
+  for (const uint32 i : wanted_) cells += cost_of(i);
+  if (small_ || cells >= step_.cells()) return;
   request_.keep = Keep::kNot;
   request_.segments.clear();
   for (const uint32 i : wanted_) request_.segments.push_back({entry(i).id, i});
@@ -244,9 +257,7 @@ void Dispatcher::finish(CandidateSink& sink) {
 }
 
 void Dispatcher::check_device() {
-  if (!chosen_device().is_gpu()) return;
-  request_ = {};
-  link_.ask(request_, {}, 0, reply_, [] { return true; });
+  if (chosen_device().is_gpu()) ask_width();
 }
 
 uint64 Dispatcher::load(const Segments& segments) {

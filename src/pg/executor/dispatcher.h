@@ -4,6 +4,7 @@
 #pragma once
 
 #include "src/pg/executor/engine_link.h"
+#include "src/pg/executor/step_size.h"
 #include "src/pg/index/segments.h"
 #include "src/pg/spool.h"
 
@@ -60,6 +61,8 @@ class Dispatcher {
 
  private:
   void begin(const Segments& segments, std::span<const Search> searches);
+  uint64 cost_of(uint32 segment) const;
+  uint32 ask_width();
   void post(Bytes attachment);
   void run_step();
   void offload();
@@ -76,8 +79,9 @@ class Dispatcher {
   std::span<CandidateSink* const> sinks_;
   protocol::SearchRequest request_;
   protocol::SearchReply reply_;
+  std::pair<protocol::SearchRequest, protocol::SearchReply> probe_;  // for no segments
   uint64 cells_per_byte_ = 0;
-  uint64 step_cells_ = 0;
+  StepSize step_{0};
   std::vector<uint32> wanted_;                      // all the segments to search
   std::vector<uint32> pending_;                     // those that the request names
   std::vector<uint32> leftover_;                    // those that the engine will not score

@@ -4,6 +4,7 @@
 
 #include "kernels/cpu/device.h"
 #include "kernels/stopwatch.h"
+#include "src/pg/boundary.h"
 #include "src/pg/executor/statistics.h"
 #include "src/pg/settings.h"
 #include "src/pg/worker/client.h"
@@ -48,8 +49,8 @@ class EngineLink {
     posted_ = post_to_engine(request, attachment);
   }
 
-  /// This backend as a device, with one thread.
-  kernels::Device& here() { return here_ ? *here_ : here_.emplace(1); }
+  /// This backend as a device, with one thread. Cancelling the query makes it throw.
+  kernels::Device& here() { return here_ ? *here_ : here_.emplace(check_for_interrupts); }
 
   SearchStatistics statistics;
 

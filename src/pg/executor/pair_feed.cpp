@@ -1,6 +1,6 @@
 #include "src/pg/executor/pair_feed.h"
 
-#include "src/core/grid.h"
+#include "src/pg/executor/step_size.h"
 
 namespace akin::pg {
 namespace {
@@ -13,6 +13,8 @@ constexpr size_t kMaxBatchBytes = size_t{4} << 20;
 constexpr uint64 kMaxPairCells = uint64{1} << 26;
 /// The bound of a row that is left to the SQL function.
 constexpr float kUnscored = -INFINITY;
+
+StepSize step(kFirstPairStepCells);
 
 }  // namespace
 
@@ -65,7 +67,7 @@ void PairFeed::read_batch() {
   request_.pairs.clear();
   cells_ = 0;
   while (rows_.size() < batch_rows_ && request_.residues.size() < kMaxBatchBytes &&
-         cells_ < kMaxStepCells) {
+         cells_ < step.cells()) {
     read_all_ = !pass_.next();
     if (read_all_) break;
     rows_.push_back(
@@ -81,11 +83,13 @@ void PairFeed::score_batch() {
   request_.scoring = quest_->scheme->scoring();
   const auto is_sound = [this] { return reply_.scores.size() == request_.pairs.size(); };
   const bool small = EngineLink::is_optional() && cells_ <= kSmallCells;
+  const kernels::Stopwatch whole_step;
   if (small || !link_.ask(request_, {}, 0, reply_, is_sound)) {
     const kernels::Stopwatch scoring;
     reply_.scores = link_.here().score_pairs(request_.scoring, request_.residues, request_.pairs);
     statistics().timing.kernel_ms += scoring.ms();
   }
+  step.record(cells_, whole_step.ms());
   const size_t strands = quest_->scheme->strands().size();
   auto scores = reply_.scores.begin();
   for (FedRow& row : rows_) {

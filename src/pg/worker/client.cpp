@@ -149,6 +149,10 @@ void disconnect_engine() {
   buffer = protocol::Descriptor();  // the engine may still be reading it
 }
 
+void sleep_between_requests(long ms) {
+  wait_for(PGINVALID_SOCKET, ms);
+}
+
 Ticket post_exchange(const Exchange& exchange) {
   if (in_flight != 0 || !(connection || try_connect(read_worker_state())) ||
       !attempt([&] { exchange.send(connection.get(), exchange, buffer); })) {

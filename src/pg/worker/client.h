@@ -53,6 +53,9 @@ const char* ask_engine(const Request& request, protocol::Attachment attachment, 
   return run_exchange({&request, attachment, &reply, send_request<Request>, decode}, patience);
 }
 
+/// Sleeps between requests. A cancel drops the connection.
+void sleep_between_requests(long ms);
+
 /// Drops the connection, and with it what the engine keeps for this backend.
 void disconnect_engine();
 
