@@ -2,6 +2,7 @@
 
 #include "src/pg/boundary.h"
 #include "src/pg/executor/node.h"
+#include "src/pg/index/format.h"
 #include "src/pg/index/handler.h"
 #include "src/pg/planner/guards.h"
 #include "src/pg/planner/quals.h"
@@ -38,7 +39,9 @@ IndexOptInfo* find_index(const RelOptInfo* table, const Distance& distance) {
     auto* index = list_nth_node(IndexOptInfo, table->indexlist, i);
     if ((index->indpred == NIL || index->predOK) &&
         match_index_to_operand(reinterpret_cast<Node*>(distance.column()), 0, index) &&
-        is_akin_index(index->relam) && (smallest == nullptr || index->pages < smallest->pages)) {
+        is_akin_index(index->relam) &&
+        (index->hypothetical || has_current_format(index->indexoid)) &&
+        (smallest == nullptr || index->pages < smallest->pages)) {
       smallest = index;
     }
   }
