@@ -38,10 +38,11 @@ compile() {
 if [ ! -e "$prefix/complete" ]; then
   scripts/deps.sh build cassert >&2
   major=$("${PG_CONFIG:-pg_config}" --version | sed 's/^PostgreSQL \([0-9]*\).*/\1/')
-  echo "Building PostgreSQL $major with assertions; the log is $work/log" >&2
+  echo "Building PostgreSQL $major with assertions, which takes a minute or two." >&2
   rm -rf "$work" "$prefix"
   download "$major" >&2
   tar -xf "$work"/postgresql-*.orig.tar.bz2 -C "$work" --strip-components=1
+  trap 'tail -n 20 "$work/log" | cut -c 1-200 >&2' ERR
   (cd "$work" && compile) >"$work/log" 2>&1
   rm -rf "$work"
   touch "$prefix/complete"
