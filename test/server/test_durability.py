@@ -14,6 +14,8 @@ import pytest
 from conftest import EVERYTHING, NEAREST, SOAK, eventually, has_ended
 
 PAGE = 8192
+# The server's own checksums, which PostgreSQL 18 turns on, would refuse a page that a test edits.
+EDITED_PAGES = "ignore_checksum_failure=on", "log_min_messages=error"
 GROW = "INSERT INTO t SELECT id + (SELECT max(id) FROM t), v * random() FROM t WHERE id <= 10000"
 # Each is repeated until the crash.
 WORK = {
@@ -142,7 +144,7 @@ def damage(cluster, offset):
 
 
 def test_a_bad_page_asks_for_reindex(start):
-    cluster = start("ignore_checksum_failure=on", "log_min_messages=error")
+    cluster = start(*EDITED_PAGES)
     for offset, message in [
         (24, "damaged at block 0"),
         (40, "damaged at block 0"),
@@ -162,7 +164,7 @@ def test_a_bad_page_asks_for_reindex(start):
 
 
 def test_an_index_of_an_unknown_format_is_left_alone(start):
-    cluster = start()
+    cluster = start(*EDITED_PAGES)
     sql = damage(cluster, 28)  # the format version
     assert "Index: " not in sql.plan()
     for function in ("akin_check", "akin_prewarm"):
@@ -177,7 +179,7 @@ def test_an_index_of_an_unknown_format_is_left_alone(start):
 
 def test_a_session_stops_using_an_index_that_another_version_abandons(start):
     """This is what a standby's session meets once a newer primary writes."""
-    cluster = start("shared_buffers=1MB")
+    cluster = start("shared_buffers=1MB", *EDITED_PAGES)
     sql = cluster.connect()
     sql(f"SET enable_sort = off; PREPARE nearest AS {NEAREST}")
     assert "Index: t_v" in sql.plan("EXECUTE nearest")

@@ -26,6 +26,8 @@ def test_long_jobs_stop_within_a_second(start, workers):
     sql = start(f"max_worker_processes={workers}", AKIN_MAX_ISA="sse4").connect()
     sql("SET statement_timeout = '700ms'")
     for name, query in LONG_JOBS.items():
+        if name == "matrix" and sql.one("SHOW debug_assertions") == "on":
+            continue  # such a server overwrites the 400 MB of the result as it frees them
         started = time.monotonic()
         with pytest.raises(psycopg.errors.QueryCanceled):
             sql(query)

@@ -132,7 +132,13 @@ def test_autovacuum_finishes_though_compaction_lacks_temporary_space(start, comm
         "analyze": "autovacuum_vacuum_threshold = 1e6, autovacuum_vacuum_insert_threshold = -1",
     }[command]
     sql(f"SELECT pg_stat_force_next_flush(); ALTER TABLE t SET (autovacuum_enabled, {never})")
-    eventually(lambda: sql.one(f"SELECT last_auto{command} FROM pg_stat_user_tables"))
+    # ANALYZE is counted before it visits the indexes, but its statistics are committed after.
+    finished = {
+        "vacuum": "SELECT last_autovacuum FROM pg_stat_user_tables",
+        "analyze": "SELECT (histogram_bounds::text::int[])[101] = 15000 FROM pg_stats"
+        " WHERE tablename = 't' AND attname = 'id'",
+    }[command]
+    eventually(lambda: sql.one(finished))
     assert "skipping compaction" in cluster.log()
     assert "ERROR" not in cluster.log()
 
