@@ -5,14 +5,16 @@
 #pragma once
 
 #include "src/core/aligner.h"
+#include "src/core/low_complexity.h"
 #include "src/core/significance.h"
 
 namespace akin {
 
-/// `raw_score` is the pair's alignment_score() under `scheme`, whose statistics are given.
+/// `raw_score` is the pair's alignment_score() under `scheme`, whose statistics are given. Memory
+/// is linear in the lengths, and `sweep` or `pause` may throw to cancel.
 double pair_evalue(const Scheme& scheme, const KarlinAltschul& statistics, std::string_view query,
                    std::string_view target, int raw_score, double database_length,
-                   const Sweep& sweep);
+                   const Sweep& sweep, const Pause& pause);
 
 /// What the raw score of a pair says about its pair_evalue(), when one of its sequences is fixed
 /// and the other may be any. It keeps no reference to its arguments, and needs no destructor.

@@ -128,7 +128,8 @@ TEST(EvalueFloor, HoldsForPairsAndGivesTheLeastScore) {
       SCOPED_TRACE(name_of(options) + " " + query + " " + target);
       const auto residues = static_cast<double>(random_length(1e12, random));
       const int score = alignment_score(scheme, query, target, sweep);
-      const double evalue = pair_evalue(scheme, statistics, query, target, score, residues, sweep);
+      const double evalue =
+          pair_evalue(scheme, statistics, query, target, score, residues, sweep, [] {});
       ASSERT_TRUE(std::isfinite(evalue));
       for (const bool of_query : {true, false}) {
         const EvalueFloor floor(statistics, residues, of_query ? query : target, of_query);

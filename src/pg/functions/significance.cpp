@@ -92,7 +92,7 @@ std::optional<double> sw_evalue_of(Alphabet alphabet, std::string_view query,
   if (!given.statistics) return std::nullopt;
   if (!raw_score) raw_score = alignment_score(given.scheme, query, target, sweep_tile);
   return pair_evalue(given.scheme, *given.statistics, query, target, *raw_score,
-                     given.database_length, sweep_tile);
+                     given.database_length, sweep_tile, check_for_interrupts);
 }
 
 std::optional<EvalueFloor> evalue_floor_of(Alphabet alphabet, std::string_view fixed,
