@@ -172,12 +172,12 @@ class Generator:
             guards.append(self.pick(*OUTER_GUARDS))
         return guards + search.filters
 
-    def source(self, search):
-        """The FROM and the conditions of a search, where a join may be what guards its rows."""
+    def source(self, search, by_join=True):
+        """The FROM and the conditions of a search. `by_join` lets a join be what guards it."""
         source = f"{search.table} t"
         if not self.chance(0.5 if search.guards_inner else 0.15):
             return source, self.conditions(search)
-        search.guards_inner = False
+        search.guards_inner &= not by_join
         conditions = self.conditions(search)
         wanted = "SELECT kind FROM kinds WHERE name = 'wanted'"
         match self.pick("join", "in", "anti", "left"):
@@ -212,7 +212,8 @@ class Generator:
         )
 
     def within(self, search, columns="t.id"):
-        source, conditions = self.source(search)
+        # The plain plan checks a threshold of one table in its scan, ahead of any join.
+        source, conditions = self.source(search, by_join="o." in search.near)
         return f"SELECT {columns} FROM {source}{where([*conditions, search.near])}"
 
     def single(self):

@@ -98,10 +98,10 @@ def test_the_search_changes_only_speed(start, part):
         statement = Generator(seed).statement()
         try:
             plain, fast = run(sql, statement, "off"), run(sql, statement, "on")
-            assert plain.error or fast == plain
+            assert plain.error or fast == plain, fast.error
             plan = explain(sql, statement, random.Random(seed), not (fast.error or statement.fetch))
         except (AssertionError, psycopg.DatabaseError) as failure:
-            failures.append(f"seed {seed}: {statement}\n{failure}"[:3000])
+            failures.append(f"seed {seed}: {statement}\n{f'{failure}'[:300]}")
             continue
         if not plain.error:
             seen.update(word for word in ("AkinSearch", "Batches") if word in plan)

@@ -98,6 +98,9 @@ SELECT is(calls_of(query), calls::bigint, query) FROM (VALUES
   ($$SELECT id FROM t WHERE nextval('calls') > 0 ORDER BY v <-> '[1,2,3]' LIMIT 1$$, 1500),
   ($$SELECT id FROM t WHERE id < 0 ORDER BY v <-> (SELECT v * nextval('calls') FROM o LIMIT 1) LIMIT 1$$, 0)
 ) cases (query, calls);
+CREATE FUNCTION counted(id int) RETURNS boolean LANGUAGE plpgsql AS $$BEGIN RETURN nextval('calls') > 0; END$$;
+SELECT cmp_ok(calls_of($$SELECT id FROM t WHERE counted(id) ORDER BY v <-> '[1,2,3]' LIMIT 1$$), '<', 100::bigint,
+  'a user''s volatile filter keeps the index');
 
 BEGIN;
 SELECT FROM (SELECT * FROM o FOR UPDATE SKIP LOCKED) o, LATERAL (SELECT FROM t ORDER BY v <-> o.v LIMIT 1) n LIMIT 2 \g /dev/null

@@ -9,6 +9,7 @@
 #include "src/pg/types/vec.h"
 
 extern "C" {
+#include <catalog/pg_proc.h>
 #include <optimizer/joininfo.h>
 #include <optimizer/optimizer.h>
 #include <optimizer/pathnode.h>
@@ -57,19 +58,24 @@ bool holds_several_dimensions(Oid oid) {
   return several;
 }
 
-/// Whether the distance could fail for some of the table's rows, and not for others.
-bool some_rows_may_fail(const PlannerInfo* root, const Goal& goal, const IndexOptInfo* index) {
-  Expr* column = goal.distance.column();
-  if (index == nullptr && risk_of(root, column) != Risk::kHarmless) return true;
-  return !goal.distance.function.aligns() && dimensions_of(column) == kUnknownDims &&
-         (index == nullptr || holds_several_dimensions(index->indexoid));
-}
-
 /// The table as the query names it: for a partition, the partitioned table.
 const RelOptInfo* named_table(PlannerInfo* root, const RelOptInfo* table) {
   return table->top_parent_relids == nullptr
              ? table
              : find_base_rel(root, bms_singleton_member(table->top_parent_relids));
+}
+
+/// Whether the distance could fail for some of the named table's rows, and not for others.
+bool some_rows_may_fail(PlannerInfo* root, const RelOptInfo* table, const Goal& goal,
+                        const IndexOptInfo* index) {
+  const RelOptInfo* named = named_table(root, table);
+  if (named != table) index = nullptr;  // it says nothing of the other partitions
+  Expr* column = goal.distance.column();
+  if (index == nullptr && risk_of(root, column) != Risk::kHarmless) return true;
+  if (goal.distance.function.aligns()) return false;
+  // The branches of a UNION ALL may each declare other dimensions.
+  if (named->rtekind == RTE_RELATION && dimensions_of(column) != kUnknownDims) return false;
+  return index == nullptr || holds_several_dimensions(index->indexoid);
 }
 
 /// Whether the plain plan might look up the table's rows by a join's key, and so skip the others.
@@ -100,12 +106,24 @@ Relids with_their_joins(PlannerInfo* root, Relids outer, const RelOptInfo* inner
   return outer;
 }
 
+/// A subquery, or one of the server's own volatile functions, such as nextval or a lock's.
+bool has_known_effect(Node* node) {
+  const auto is_built_in_and_volatile = [](Oid function, void* /*context*/) {
+    return function < FirstNormalObjectId && func_volatile(function) == PROVOLATILE_VOLATILE;
+  };
+  return IsA(node, SubPlan) || check_functions_in_node(node, is_built_in_and_volatile, nullptr);
+}
+
 }  // namespace
 
-bool has_conditions_with_side_effects(const PlannerInfo* root, const RelOptInfo* table) {
+bool conditions_rule_out_search(const PlannerInfo* root, const RelOptInfo* table,
+                                const Goal& goal) {
   for (int i = 0; i < list_length(table->baserestrictinfo); ++i) {
     const auto* qual = list_nth_node(RestrictInfo, table->baserestrictinfo, i);
-    if (!is_policy(root, qual) && risk_of(root, qual->clause) == Risk::kSideEffects) return true;
+    if (is_policy(root, qual) || risk_of(root, qual->clause) != Risk::kSideEffects) continue;
+    const bool checks_rows_twice = goal.join != nullptr || fixed_values_may_fail(root, goal);
+    if (checks_rows_twice || any_node(reinterpret_cast<Node*>(qual->clause), has_known_effect))
+      return true;
   }
   return false;
 }
@@ -146,7 +164,10 @@ ParamPathInfo* parameterise(PlannerInfo* root, RelOptInfo* table, const Goal& go
       outer = bms_add_members(outer, qual->clause_relids);
     }
   }
-  if (may_fail) outer = with_their_joins(root, outer, named_table(root, table));
+  // The server may scan another partition sequentially under the same parameters, with no guards.
+  const RelOptInfo* named = named_table(root, table);
+  if (guards != NIL && named != table) return nullptr;
+  if (may_fail) outer = with_their_joins(root, outer, named);
 
   const ParamPathInfo* shared = get_baserel_parampathinfo(root, table, outer);
   if (shared == nullptr || !list_member_ptr(shared->ppi_clauses, threshold)) return nullptr;
@@ -161,12 +182,15 @@ bool raises_no_new_errors(PlannerInfo* root, const RelOptInfo* table, const Goal
   if (!has_joins(root)) return true;
   const RelOptInfo* named = named_table(root, table);
   if (goal.threshold_clause != nullptr) {
-    // Another table may discard the rows that fail, before the plain plan compares them.
-    const bool narrowed = goal.join == nullptr
-                              ? can_be_probed(table)
-                              : !bms_is_subset(root->all_baserels,
-                                               bms_union(goal.join->ppi_req_outer, named->relids));
-    if (narrowed && some_rows_may_fail(root, goal, index)) return false;
+    // Whether the plain plan may discard some of the table's rows before it compares them, where
+    // this plan does not: by another table, or in a partition that is scanned sequentially.
+    const bool narrowed =
+        goal.join == nullptr
+            ? can_be_probed(table)
+            : (named != table && table->baserestrictinfo != NIL) ||
+                  !bms_is_subset(root->all_baserels,
+                                 bms_union(goal.join->ppi_req_outer, named->relids));
+    if (narrowed && some_rows_may_fail(root, table, goal, index)) return false;
   }
   if (goal.order == nullptr) return true;
 
@@ -174,9 +198,8 @@ bool raises_no_new_errors(PlannerInfo* root, const RelOptInfo* table, const Goal
   // the plan. It can do that for nothing else, nor where a Merge Append needs the key.
   if (index == nullptr && risk_of(root, goal.distance.column()) != Risk::kHarmless) return false;
   if (is_correlated(root) && fixed_values_may_fail(root, goal)) return false;
-  return named == table || (named->rtekind == RTE_RELATION && dimensions_agree(root, goal) &&
-                            risk_of(root, goal.distance.column()) == Risk::kHarmless &&
-                            goal.distance.has_constant_scoring());
+  return named == table || (!some_rows_may_fail(root, table, goal, index) &&
+                            dimensions_agree(root, goal) && goal.distance.has_constant_scoring());
 }
 
 }  // namespace akin::pg

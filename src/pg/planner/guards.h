@@ -14,9 +14,10 @@ inline bool has_joins(const PlannerInfo* root) {
   return bms_membership(root->all_baserels) == BMS_MULTIPLE;
 }
 
-/// Whether any of the table's own conditions is volatile or takes locks. A search would evaluate it
-/// on other rows than the plain plan, and in another order. Row security's policies do not count.
-bool has_conditions_with_side_effects(const PlannerInfo* root, const RelOptInfo* table);
+/// A search checks the table's conditions on fewer rows than the plain plan, and in another order,
+/// which would change what nextval or a lock does. Users' functions are volatile by default, so
+/// those rule out only a search that could check a row twice. Policies rule out none.
+bool conditions_rule_out_search(const PlannerInfo* root, const RelOptInfo* table, const Goal& goal);
 
 /// Of the distance's arguments that are fixed for a scan, and the threshold.
 bool fixed_values_may_fail(const PlannerInfo* root, const Goal& goal);
