@@ -17,9 +17,7 @@ ClusterRun::ClusterRun(Station& station, std::shared_ptr<kernels::cpu::CpuDevice
       message_(std::move(message)),
       slices_([this] {
         result_ = cluster(*this, job_, Row{job_.settings.dims, message_.attachment}.floats());
-      }) {
-  message_.release_body();
-}
+      }) {}
 
 ClusterRun::~ClusterRun() {
   station_.cache().release(claimed_);

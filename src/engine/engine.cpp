@@ -21,6 +21,7 @@ constexpr size_t kGpuSweepSide = 4096;
 void end_job(Session& session) {
   const bool ran = session.run != nullptr;
   session.run.reset();
+  session.job = {};
   session.ticket.reset();
   if (ran) malloc_trim(0);  // or else its thread's arena would keep what the next job is promised
 }
@@ -138,12 +139,19 @@ protocol::AdmissionReply Engine::admit(Session& session,
     const uint64_t working =
         working_bytes(request.settings, request.vectors, fleet_.host().threads());
     session.ticket = std::make_unique<JobQueue::Ticket>(queue_, working + vectors - mapped, mapped);
+    session.job.settings = request.settings;
+  }
+  if (!request.centroids.empty()) {
+    std::vector<float>& centroids = session.job.centroids;
+    centroids.reserve(
+        std::min(size_t{request.settings.k} * request.settings.dims, kMaxCentroidValues));
+    centroids.insert(centroids.end(), request.centroids.begin(), request.centroids.end());
   }
   queue_.admit();
   return {{}, session.ticket->is_admitted()};
 }
 
-protocol::ClusterReply Engine::cluster(Session& session, protocol::ClusterRequest request,
+protocol::ClusterReply Engine::cluster(Session& session, const protocol::ClusterRequest& request,
                                        protocol::Message message) {
   if (!message.attachment.empty() && session.ticket && session.ticket->is_admitted()) {
     session.run.reset();
@@ -157,10 +165,10 @@ protocol::ClusterReply Engine::cluster(Session& session, protocol::ClusterReques
     Station* fastest = std::ranges::max(admitted, {}, [](Station* station) {
       return station->rate(Work::kCodes) / static_cast<double>(station->device().use_count());
     });
+    Station& station = has_few_dims(session.job.settings.dims) ? host : *fastest;
     session.run = std::make_unique<ClusterRun>(
-        has_few_dims(request.job.settings.dims) ? host : *fastest,
-        std::static_pointer_cast<kernels::cpu::CpuDevice>(host.device()), std::move(request.job),
-        std::move(message));
+        station, std::static_pointer_cast<kernels::cpu::CpuDevice>(host.device()),
+        std::exchange(session.job, {}), std::move(message));
   }
   if (!session.run) return {{"the engine was restarted", {}}, false, {}};
   assert(session.ticket && session.ticket->is_admitted());

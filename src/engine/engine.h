@@ -10,6 +10,7 @@ namespace akin::engine {
 /// What the engine keeps for one backend, until that disconnects.
 struct Session {
   std::unique_ptr<JobQueue::Ticket> ticket;
+  ClusterJob job;                   ///< of the ticket, until it runs
   std::unique_ptr<ClusterRun> run;  ///< only with a ticket that has been admitted
   std::vector<SegmentId> segments;  ///< that nobody else can ask for
 };
@@ -32,7 +33,7 @@ class Engine {
   protocol::SweepReply sweep(const protocol::SweepRequest& request);
   protocol::DistanceReply measure(const protocol::DistanceRequest& request, Floats columns);
   protocol::AdmissionReply admit(Session& session, const protocol::AdmissionRequest& request);
-  protocol::ClusterReply cluster(Session& session, protocol::ClusterRequest request,
+  protocol::ClusterReply cluster(Session& session, const protocol::ClusterRequest& request,
                                  protocol::Message message);
 
   /// Evicts segments for a step that takes this much of the host's memory while it runs.

@@ -70,9 +70,11 @@ void validate(const protocol::AdmissionRequest& request) {
   require(is_vector_shape(request.settings.dims) && request.vectors <= kMaxPoints);
 }
 
-void validate(const protocol::ClusterRequest& request) {
+void validate(const protocol::ClusterRequest& /*request*/) {}
+
+void validate(const ClusterJob& job) {
   try {
-    request.job.validate();
+    job.validate();
   } catch (const Error&) {
     require(false);
   }
@@ -194,9 +196,12 @@ void Server::answer(int client, protocol::Message message) {
       return reply(client, engine_.measure(request, vectors_in(message.attachment, request.dims)));
     }
     case protocol::kClusterRequest: {
-      auto request = checked<protocol::ClusterRequest>(message);
-      if (!message.attachment.empty()) vectors_in(message.attachment, request.job.settings.dims);
-      return reply(client, engine_.cluster(session, std::move(request), std::move(message)));
+      const auto request = checked<protocol::ClusterRequest>(message);
+      if (!message.attachment.empty()) {
+        vectors_in(message.attachment, session.job.settings.dims);
+        validate(session.job);
+      }
+      return reply(client, engine_.cluster(session, request, std::move(message)));
     }
     default:
       const auto request = checked<protocol::SearchRequest>(message);

@@ -139,7 +139,8 @@ struct SweepReply {
 };
 
 /// Asks for the memory that a clustering job needs. The first request takes a place in the queue,
-/// which the connection keeps while it asks again.
+/// which the connection keeps while it asks again. Once the job is admitted, further requests bring
+/// its centroids, a piece at a time.
 struct AdmissionRequest {
   static constexpr uint32_t kType = kAdmissionRequest;
 
@@ -147,9 +148,10 @@ struct AdmissionRequest {
   ClusterJob::Settings settings;
   uint32_t vectors = 0;
   bool in_a_file = false;  ///< the vectors are, and so take only the kernel's page cache
+  std::vector<float> centroids = {};
 
   static void fields(auto& self, auto& visit) {
-    visit(self.device, self.settings, self.vectors, self.in_a_file);
+    visit(self.device, self.settings, self.vectors, self.in_a_file, self.centroids);
   }
 };
 
@@ -162,15 +164,14 @@ struct AdmissionReply {
   static void fields(auto& self, auto& visit) { visit(self.outcome, self.admitted); }
 };
 
-/// With vectors attached, it starts a job that has been admitted; with none, it runs another slice
-/// of the connection's last.
+/// With vectors attached, it starts the job that has been admitted; with none, it runs another
+/// slice.
 struct ClusterRequest {
   static constexpr uint32_t kType = kClusterRequest;
 
   DeviceChoice device;
-  ClusterJob job;
 
-  static void fields(auto& self, auto& visit) { visit(self.device, self.job); }
+  static void fields(auto& self, auto& visit) { visit(self.device); }
 };
 
 struct ClusterReply {

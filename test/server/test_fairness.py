@@ -89,6 +89,14 @@ def test_the_most_centroids_and_neighbours(start, workers):
     assert max(worst.values()) < PATIENCE, worst
 
 
+def test_centroids_that_travel_in_pieces_arrive_whole(start):
+    sql = start().connect()
+    jobs = sql.device("jobs")
+    partial = sql.one("SELECT kmeans_partial(v, (SELECT array_agg(v ORDER BY id) FROM t)) FROM t")
+    assert partial == [[*v, 1] for v in sql("SELECT v::real[]::float8[] FROM t ORDER BY id")]
+    assert sql.device("jobs") > jobs
+
+
 @pytest.mark.parametrize("workers", [8, 0])
 def test_long_batches_and_pairs_keep_their_scores(start, workers):
     """Each row is a part of the query, and so scores two for each of its bases."""

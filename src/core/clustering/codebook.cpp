@@ -47,8 +47,12 @@ float float32_square(Floats a, Floats b) {
       kernels::cpu::float32_sums().squared_difference(a.data(), b.data(), a.size()));
 }
 
-std::vector<float> unit_vectors(Workplace& work, std::vector<float> values, uint32_t dims) {
-  work.device().normalise(dims, values);
+std::vector<float> unit_vectors(Workplace& work, Floats vectors, uint32_t dims) {
+  constexpr size_t kValueCost = 256;  // in int8 multiplications, which are that much quicker
+  std::vector<float> values = work.copy_of(vectors);
+  work.in_steps(values.size() / dims, kValueCost * dims, [&](size_t first, size_t last) {
+    work.device().normalise(dims, std::span(values).subspan(first * dims, (last - first) * dims));
+  });
   return values;
 }
 

@@ -68,8 +68,8 @@ double ClusterJob::cost(size_t vectors) const {
   const auto count = static_cast<double>(vectors);
   const double pass = count * (settings.dims + 64);
   if (settings.method == Method::kDbscan) return pass * count;
-  const double passes = settings.method == Method::kNearest ? 1 : 16;
-  return passes * pass * (std::min<double>(settings.k, count) + 256);
+  if (settings.method == Method::kNearest) return pass * (settings.k + 256);
+  return 16 * pass * (std::min<double>(settings.k, count) + 256);
 }
 
 uint64_t working_bytes(const ClusterJob::Settings& settings, size_t vectors, size_t threads) {
@@ -89,7 +89,9 @@ Clustering cluster(Workplace& work, const ClusterJob& job, Floats vectors) {
   if (settings.method == Method::kDbscan)
     return {{}, dbscan(work, points, settings.eps, settings.min_points)};
   if (settings.method == Method::kNearest) {
-    return {{}, Codebook(work, job.centroids, settings.dims, settings.metric).label(points)};
+    return {
+        {},
+        Codebook(work, work.copy_of(job.centroids), settings.dims, settings.metric).label(points)};
   }
   return kmeans(work, points, job);
 }

@@ -1,6 +1,7 @@
 #include "src/core/clustering/workplace.h"
 
 #include <algorithm>
+#include <cassert>
 
 #include "kernels/stopwatch.h"
 
@@ -10,6 +11,7 @@ constexpr double kStepMs = 5;
 }
 
 void Workplace::in_parallel(size_t count, size_t grain, const Range& task) {
+  assert(grain > 0);
   if (count <= grain) {
     if (count > 0) task(0, count);
     return pause();
@@ -28,6 +30,7 @@ void Workplace::in_parallel(size_t count, size_t grain, const Range& task) {
 }
 
 void Workplace::in_steps(size_t count, size_t cost, const Range& step) {
+  assert(cost > 0);
   for (size_t first = 0; first < count; pause()) {
     const size_t items = step_cost_ / cost + 1;
     const size_t last = std::min(count, first + items);
@@ -38,6 +41,18 @@ void Workplace::in_steps(size_t count, size_t cost, const Range& step) {
     if (ms > 8 * kStepMs) step_cost_ = step_cost_ / 2 + 1;
     first = last;
   }
+}
+
+std::vector<float> Workplace::copy_of(std::span<const float> values) {
+  constexpr size_t kPieceValues = size_t{1} << 20;  // a millisecond or two
+  std::vector<float> copy;
+  copy.reserve(values.size());
+  for (; copy.size() < values.size(); pause()) {
+    const auto piece =
+        values.subspan(copy.size(), std::min(kPieceValues, values.size() - copy.size()));
+    copy.insert(copy.end(), piece.begin(), piece.end());
+  }
+  return copy;
 }
 
 }  // namespace akin

@@ -27,6 +27,9 @@ class Workplace {
   /// about the multiplications for each item.
   void in_steps(size_t count, size_t cost, const Range& step);
 
+  /// With pauses, since centroids may take hundreds of megabytes.
+  std::vector<float> copy_of(std::span<const float> values);
+
   /// Valid until the next pause.
   virtual kernels::cpu::ThreadPool& threads() = 0;
 

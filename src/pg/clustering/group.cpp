@@ -11,14 +11,20 @@ namespace {
 constexpr double kSmallCost = 2e9;
 /// About one slice of a running job, so that the engine is not long idle once that ends.
 constexpr long kQueuePollMs = 10;
+/// The engine copies so many values of the centroids in a few milliseconds.
+constexpr size_t kPieceValues = size_t{1} << 19;
 
-/// Waits in the engine's queue. Each reply shows that the engine is alive, so the wait has no
-/// limit.
-bool await_admission(EngineLink& link, protocol::AdmissionRequest request) {
+/// Waits in the engine's queue, and then sends the centroids. Each reply shows that the engine is
+/// alive, so the wait has no limit.
+bool submit(EngineLink& link, protocol::AdmissionRequest& request, Floats centroids) {
   auto& reply = *make_owned<protocol::AdmissionReply>();
   while (link.ask(request, {}, 0, reply, [] { return true; })) {
-    if (reply.admitted) return true;
-    sleep_between_requests(kQueuePollMs);
+    if (reply.admitted && centroids.empty()) return true;
+    if (!reply.admitted) sleep_between_requests(kQueuePollMs);
+    const Floats piece =
+        centroids.first(reply.admitted ? std::min(kPieceValues, centroids.size()) : 0);
+    request.centroids.assign(piece.begin(), piece.end());
+    centroids = centroids.subspan(piece.size());
   }
   return false;
 }
@@ -52,10 +58,16 @@ void Group::clear() {
 bool Group::run_on_engine(protocol::Attachment vectors, Clustering& result) const {
   struct Conversation {
     EngineLink link;
+    protocol::AdmissionRequest admission;
     protocol::ClusterRequest request;
     protocol::ClusterReply reply;
+    bool has_place = true;  // in the engine's queue or memory, which an error must give up
+
+    ~Conversation() {
+      if (has_place) disconnect_engine();
+    }
   };
-  auto& [link, request, reply] = *make_owned<Conversation>();
+  auto& [link, admission, request, reply, has_place] = *make_owned<Conversation>();
   const auto is_sound = [&, &found = reply.result, &finished = reply.finished] {
     const ClusterJob::Settings& settings = job.settings;
     const size_t clusters = settings.method == Method::kDbscan ? size_ : settings.k;
@@ -67,14 +79,13 @@ bool Group::run_on_engine(protocol::Attachment vectors, Clustering& result) cons
             std::ranges::all_of(found.labels, is_label) &&
             found.centroids.size() % settings.dims == 0 && all_finite(found.centroids));
   };
-  request.job = job;
-  if (!await_admission(link, {{}, job.settings, static_cast<uint32>(size_), vectors.file >= 0}))
-    return false;
-  do {
-    if (!link.ask(request, vectors, 0, reply, is_sound)) return false;
-    request.job = {};
-    vectors = {};
-  } while (!reply.finished);
+  admission = {{}, job.settings, static_cast<uint32>(size_), vectors.file >= 0};
+  bool answered = submit(link, admission, job.centroids);
+  admission = {};
+  while (answered && !reply.finished)
+    answered = link.ask(request, std::exchange(vectors, {}), 0, reply, is_sound);
+  has_place = false;
+  if (!answered) return false;
   result = std::move(reply.result);
   return true;
 }
