@@ -121,9 +121,9 @@ test-packages: deb dist ## Install from each kind of package, run, and uninstall
 	PG_CONFIG=$$(command -v $(PG_CONFIG)) CMAKE_FLAGS="$(NO_GPU)" \
 	  $(STAGE) test/packages.sh build/deb build/$(DIST).zip
 
-soak: build-tests ## Run the tests of faults, crashes and concurrency for ten times as long
+soak: build-tests ## Run the tests of faults, crashes, concurrency and generated queries for much longer
 	AKIN_SOAK=10 $(STAGE) --emulator /usr/bin/python3 $(PYTEST) \
-	  $(patsubst %,test/server/test_%.py,faults durability concurrency replicas)
+	  $(patsubst %,test/server/test_%.py,generated_queries faults durability concurrency replicas)
 
 demo: ## Search and cluster Fashion-MNIST, and search 20,000 proteins
 	@scripts/deps.sh build demo

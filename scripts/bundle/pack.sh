@@ -19,7 +19,7 @@ mkdir -p "$bundle"/{bin,lib,test,scripts,bench}
 (
   cd "$AKIN_STAGE"
   shopt -s nullglob
-  files=("${programs[@]/#/$bindir/}" "$libdir"/{akin*,plpgsql.so,dict_snowball.so}
+  files=("${programs[@]/#/$bindir/}" "$libdir"/{akin*,plpgsql.so,dict_snowball.so,auto_explain.so}
     "$sharedir"/{*.*,timezonesets,tsearch_data,extension/{akin,pgtap,plpgsql}*})
   cp -rL --parents "${files[@]#"$AKIN_STAGE"/}" "$bundle"
 )
