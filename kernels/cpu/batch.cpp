@@ -83,13 +83,16 @@ void score_lanes(const Scoring& scoring, Residues query, const uint8_t* residues
       for (size_t c = 0; c < kColumns; ++c) {
         const auto matched = hn::SaturatedAdd(above[c], letter_scores[c]);
         above[c] = score;
-        score = hn::Max(hn::Max(matched, insertion[c]), deletion);
+        // No gap need open after a deletion, since an insertion scores the same just before it.
+        // That shortens the chain of dependent instructions along the row, which sets the pace.
+        const auto undeleted = hn::Max(matched, insertion[c]);
+        score = hn::Max(undeleted, deletion);
         if constexpr (kLocal) {
           column_best[c % 2] = hn::Max(column_best[c % 2], matched);
         } else {
           column_best[c] = hn::Max(column_best[c], score);
         }
-        const auto opened = hn::SaturatedSub(score, opening);
+        const auto opened = hn::SaturatedSub(undeleted, opening);
         deletion = hn::Max(hn::SaturatedSub(deletion, extension), opened);
         insertion[c] = hn::Max(hn::SaturatedSub(insertion[c], extension), opened);
       }
