@@ -118,8 +118,7 @@ template <class Use>
 auto with_best_strand(const Scheme& scheme, std::string_view query, std::string_view target,
                       const Sweep& sweep, Grid::Purpose purpose, Use use) {
   scheme.check_size(query.size(), target.size());
-  std::vector<uint8_t> codes(target.size());
-  encode(target, codes.data());
+  const std::vector<uint8_t> codes = codes_of(target);
   const std::vector<Strand> strands = scheme.strands_of_query(query);
   const Strand* best = nullptr;
   std::optional<Grid> best_grid;

@@ -27,12 +27,6 @@ int32_t local_score(const Scoring& scoring, Residues query, Residues target, con
   return Grid({scoring, query, target, sweep}, nullptr, Grid::kScore).end().score;
 }
 
-std::vector<uint8_t> codes_of(std::string_view sequence) {
-  std::vector<uint8_t> codes(sequence.size());
-  encode(sequence, codes.data());
-  return codes;
-}
-
 /// As in blastp, SEG turns parts of the target into X, and the matrix is adjusted to what is left.
 /// Scaling the matrix instead, or biasing each residue's scores by its neighbours as DIAMOND and
 /// MMseqs2 do, needs the same second alignment, finds fewer relatives and passes more decoys.

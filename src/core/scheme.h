@@ -63,6 +63,12 @@ class Scheme {
   bool reverse_ = false;
 };
 
+inline std::vector<uint8_t> codes_of(std::string_view sequence) {
+  std::vector<uint8_t> codes(sequence.size());
+  encode(sequence, codes.data());
+  return codes;
+}
+
 /// Writes the codes of a sequence, or of its reverse complement.
 void encode_strand(std::string_view sequence, bool reverse, uint8_t* codes);
 

@@ -12,12 +12,6 @@ namespace {
 
 namespace reference = kernels::reference;
 
-std::vector<uint8_t> codes_of(std::string_view sequence) {
-  std::vector<uint8_t> codes(sequence.size());
-  encode(sequence, codes.data());
-  return codes;
-}
-
 int32_t rescore(const Scoring& scoring, Residues query, Residues target, std::string_view columns) {
   int32_t score = 0;
   size_t row = 0;

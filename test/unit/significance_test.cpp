@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <bit>
 #include <cmath>
 
 #include "kernels/cpu/striped.h"
@@ -55,6 +56,10 @@ size_t random_length(double most, std::mt19937& random) {
   return static_cast<size_t>(std::pow(most, std::uniform_real_distribution()(random)));
 }
 
+kernels::Peak sweep(const Scoring& scoring, const kernels::Tile& tile) {
+  return kernels::cpu::sweep_blocks(scoring, tile, [] {});
+}
+
 TEST(PortableMath, AgreesWithTheCLibrary) {
   std::mt19937 random(1);
   for (int i = 0; i < 20000; ++i) {
@@ -68,6 +73,23 @@ TEST(PortableMath, AgreesWithTheCLibrary) {
   EXPECT_EQ(portable::exp(-1e300), 0);
   EXPECT_EQ(portable::exp(1e300), INFINITY);
   EXPECT_EQ(portable::erfc(1e300), 0);
+}
+
+// The sum was taken on x86-64. Other processors and compilers must reach the same bits.
+TEST(PairEvalue, HasTheSameBitsEverywhere) {
+  std::mt19937 random(4);
+  const SchemeOptions options(Alphabet::kProtein, true);
+  const Scheme scheme(options);
+  uint64_t sum = 0;
+  for (size_t length = 20; length < 220; length += 2) {
+    const std::string_view letters = "KKKKNNNIIEEACDFGHLMPQRSTVWY";
+    const std::string query = random_sequence(letters, length, random);
+    const std::string target = random_sequence(letters, 150, random).append(query, 0, length / 8);
+    const int score = alignment_score(scheme, query, target, sweep);
+    sum += std::bit_cast<uint64_t>(pair_evalue(scheme, KarlinAltschul::of(options).value(), query,
+                                               target, score, 1e7, sweep, [] {}));
+  }
+  EXPECT_EQ(sum, 14560918155744860275U);
 }
 
 TEST(EvalueFloor, FallsWithTheScoreAndLiesUnderEveryLength) {
@@ -110,9 +132,6 @@ TEST(EvalueFloor, IsTight) {
 
 TEST(EvalueFloor, HoldsForPairsAndGivesTheLeastScore) {
   std::mt19937 random(3);
-  const Sweep sweep = [](const Scoring& scoring, const kernels::Tile& tile) {
-    return kernels::cpu::sweep_blocks(scoring, tile, [] {});
-  };
   for (const SchemeOptions& options : published_scorings()) {
     const Scheme scheme(options);
     const KarlinAltschul statistics = KarlinAltschul::of(options).value();
