@@ -11,6 +11,7 @@ import joins
 import recall
 import sequences
 import shards
+import significance
 import sweeps
 import vectors
 from database import Database
@@ -79,7 +80,8 @@ PARTS = {
     "proteins": sequences.search,
     "pairs": sequences.pairs,
     "long": sequences.long_pairs,
-    "evalues": sequences.evalues,
+    "homologs": significance.homologs,
+    "evalues": significance.evalues,
 }
 
 

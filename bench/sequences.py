@@ -1,4 +1,4 @@
-"""Alignment beside parasail, pyopal, ssearch36, blastp and the scalar reference."""
+"""Alignment beside parasail, pyopal, ssearch36 and the scalar reference."""
 
 import gzip
 import os
@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable
 from functools import cache, partial
 from pathlib import Path
 
-import numpy as np
 import parasail
 import pyopal
 
@@ -228,41 +227,3 @@ def long_pairs() -> None:
         growth = peak_mb(pid) - before
         print(f"| {label} | {taken:.2f} s | {cells / taken / 1e9:.0f} | {growth:.0f} MB |")
     database.run("DROP TABLE long")
-
-
-def evalues() -> None:
-    targets = proteins()
-    queries = read_fasta(EXAMPLES / "QUERY.fasta.gz")[:100]
-    with tempfile.TemporaryDirectory() as name:
-        library = write_fasta(Path(name) / "library", targets)
-        subprocess.check_output(["makeblastdb", "-dbtype", "prot", "-in", library])
-        hits = subprocess.check_output(
-            [
-                *f"blastp -comp_based_stats 0 -num_threads {CORES}".split(),
-                *("-query", write_fasta(Path(name) / "queries", queries), "-db", library),
-                *("-outfmt", "6 score qlen slen evalue"),
-            ],
-            text=True,
-        )
-    columns = list(zip(*(line.split() for line in hits.splitlines()), strict=True))
-    print("\n### E-values over blastp's\n")
-    print("| Hits | Count | Lowest | 1st percentile | Median | 99th | Highest |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
-    for label, length, smallest in (
-        ("with `target_length`", "slen", 1e-170),
-        ("without, E from 10⁻¹⁰ to 10", "0", 1e-10),
-        ("without, all", "0", 1e-170),
-    ):
-        ratios = [
-            ratio
-            for (ratio,) in Database().rows(
-                f"SELECT evalue(score, qlen, %s, 'aa', target_length => {length}) / e"
-                " FROM unnest(%s::int[], %s::int[], %s::int[], %s::float8[])"
-                " hits (score, qlen, slen, e) WHERE e > %s",
-                sum(map(len, targets)),
-                *map(list, columns),
-                smallest,
-            )
-        ]
-        spread = " | ".join(f"{ratio:.2g}" for ratio in np.percentile(ratios, [0, 1, 50, 99, 100]))
-        print(f"| {label} | {len(ratios):,} | {spread} |")
