@@ -13,8 +13,7 @@ FROM proteins ORDER BY sequence <#> :'query' LIMIT 5;
 \timing off
 
 SELECT id, (hit).score, round((hit).identity::numeric, 2) AS identity,
-  to_char(evalue((hit).score, length(:'query'), :residues, 'aa', target_length => length(sequence)),
-          '9.9EEEE') AS evalue
+  to_char(sw_evalue(:'query', sequence, :residues), '9.9EEEE') AS evalue
 FROM hits ORDER BY score DESC;
 
 \pset format unaligned
