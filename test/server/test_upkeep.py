@@ -43,7 +43,7 @@ def test_a_build_keeps_to_its_memory_and_reports_progress(start):
         build.result()
 
 
-@pytest.mark.parametrize(("share", "rounds", "most"), [(10, 30, 4), (1, 10, 5)])
+@pytest.mark.parametrize(("share", "rounds", "most"), [(10, 30, 2), (1, 10, 3.5)])
 def test_churn_reuses_the_pages_in_place(start, share, rounds, most):
     cluster = start()
     sql, holder = cluster.connect(), cluster.connect()

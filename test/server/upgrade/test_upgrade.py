@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
-from conftest import BLOCKED, NEAREST, ROOT, eventually
+from conftest import BLOCKED, NEAREST, ROOT, code_blocks, eventually
 
 NEW = os.environ["PATH"]
 OLD = f"{os.environ['AKIN_RELEASED_BINDIR']}:{NEW}"
@@ -288,6 +288,19 @@ def test_the_update_rebuilds_just_the_outdated_indexes(start):
     # A crash resets an unlogged index to its initial fork, which must have been rebuilt too.
     cluster.control("restart", "-m", "immediate")
     assert cluster.connect().one("SELECT elsewhere.akin_check('unlogged_v')") == 0
+
+
+def test_the_manuals_concurrent_rebuild_leaves_the_update_nothing_to_do(start):
+    (recipe,) = (block for block in code_blocks("operations.md", "sql") if "REINDEX" in block)
+    cluster = start(bare=True, PATH=OLD)
+    cluster.connect()(MANY_KINDS)
+    sql = restart(cluster, NEW)
+    old = files(sql)
+    cluster.psql(recipe)
+    rebuilt = files(sql)
+    assert all(rebuilt[name] != old[name] for name in old)
+    sql(UPDATE)
+    assert files(sql) == rebuilt
 
 
 def test_the_update_waits_only_for_the_tables_that_it_rebuilds(start):
