@@ -75,7 +75,7 @@ bool some_rows_may_fail(PlannerInfo* root, const RelOptInfo* table, const Goal& 
   if (goal.distance.function.aligns()) return false;
   // The branches of a UNION ALL may each declare other dimensions.
   if (named->rtekind == RTE_RELATION && dimensions_of(column) != kUnknownDims) return false;
-  return index == nullptr || holds_several_dimensions(index->indexoid);
+  return index == nullptr || index->hypothetical || holds_several_dimensions(index->indexoid);
 }
 
 /// Whether the plain plan might look up the table's rows by a join's key, and so skip the others.
