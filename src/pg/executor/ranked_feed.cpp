@@ -7,6 +7,9 @@ constexpr uint32 kGrowth = 8;
 constexpr double kDeeper = 1.25;
 constexpr uint32 kLargestFirstRound = 1 << 16;
 constexpr uint32 kLargestRound = UINT32_MAX / 2;
+/// Kept rows go to the spool, and come back, about a page at a time.
+constexpr size_t kChunkRows = BLCKSZ / sizeof(Candidate);
+constexpr size_t kChunkBytes = kChunkRows * sizeof(Candidate);
 
 uint64 identity(const Candidate& candidate) {
   return uint64{candidate.segment} << 16 | candidate.slot;
@@ -41,14 +44,18 @@ void RankedFeed::start(Quest& quest) {
 
 void RankedFeed::close() {
   kept_.clear();
+  last_kept_.clear();
   packer_.reset();
 }
 
 void RankedFeed::offer(const Candidate& candidate) {
   if (best_) return best_->offer(candidate);
-  const Candidate row =
-      in_batch_ ? identified(candidate.bound, batch_.labels[candidate.slot]) : candidate;
-  std::memcpy(kept_.extend(sizeof row), &row, sizeof row);
+  if (last_kept_.empty()) last_kept_.reserve(kChunkRows);
+  last_kept_.push_back(in_batch_ ? identified(candidate.bound, batch_.labels[candidate.slot])
+                                 : candidate);
+  if (last_kept_.size() < kChunkRows) return;
+  std::memcpy(kept_.extend(kChunkBytes), last_kept_.data(), kChunkBytes);
+  last_kept_.clear();
 }
 
 float RankedFeed::limit() const {
@@ -84,12 +91,12 @@ void RankedFeed::score(const PackedSegment* next) {
 }
 
 void RankedFeed::offer_kept() {
-  constexpr size_t kChunkBytes = BLCKSZ / sizeof(Candidate) * sizeof(Candidate);
+  for (const Candidate& row : last_kept_) best_->offer(row);
   for (size_t offset = 0; offset < kept_.size(); offset += kChunkBytes) {
     CHECK_FOR_INTERRUPTS();
-    const Bytes chunk = kept_.read(offset, std::min(kChunkBytes, kept_.size() - offset), chunk_);
-    for (const Candidate& row : std::span(reinterpret_cast<const Candidate*>(chunk.data()),
-                                          chunk.size() / sizeof(Candidate)))
+    const Bytes chunk = kept_.read(offset, kChunkBytes, chunk_);
+    for (const Candidate& row :
+         std::span(reinterpret_cast<const Candidate*>(chunk.data()), kChunkRows))
       best_->offer(row);
   }
 }

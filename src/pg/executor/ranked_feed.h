@@ -52,7 +52,8 @@ class RankedFeed : public Feed, protected CandidateSink {
   void next_round();
   void put_in_table_order();
 
-  Spool kept_;  // of candidates
+  Spool kept_;  // whole chunks of candidates
+  std::vector<Candidate> last_kept_;
   std::vector<std::byte> chunk_;
   PackedSegment batch_;    // that the dispatcher has started, if it has labels
   bool in_batch_ = false;  // its slots are what is being offered
