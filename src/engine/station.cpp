@@ -9,7 +9,8 @@ namespace {
 
 /// How long a device that ran out of memory keeps a lowered limit.
 constexpr double kMemoryPressureMs = 60'000;
-/// The part of a limit, up to an eighth, that is left for jobs and for segments in transit.
+/// The part of a limit that is left for steps and for segments in transit: up to an eighth, or on
+/// the host, where it must hold the program as well, a quarter.
 constexpr uint64_t kCpuWorkingBytes = uint64_t{64} << 20;
 constexpr uint64_t kGpuWorkingBytes = uint64_t{1} << 30;
 /// Of one thread, by the kind of work. An unmeasured GPU counts as so many times all the threads.
@@ -56,7 +57,8 @@ void Station::set_limits(uint64_t bytes, size_t threads) {
 }
 
 uint64_t Station::spare_bytes() const {
-  return std::min(limit_ / 8, id_.is_gpu() ? kGpuWorkingBytes : kCpuWorkingBytes);
+  return id_.is_gpu() ? std::min(limit_ / 8, kGpuWorkingBytes)
+                      : std::min(limit_ / 4, kCpuWorkingBytes);
 }
 
 void Station::make_room(uint64_t bytes) {

@@ -23,7 +23,7 @@ JOBS = {
     "matrix": """SELECT cardinality(distance_matrix(array_agg(v))) FROM (SELECT
                    array_fill(id, '{16000}')::vec AS v FROM t WHERE id <= 250) rows""",
 }
-# Both take minutes. The first needs about 40 MB, and the second 65 MB.
+# It takes minutes, and needs about 45 MB with 80,000 rows, and 65 MB with 120,000.
 ENDLESS = """SELECT dbscan(a.v + b.v, 0.1, 5) OVER () FROM t a, t b WHERE b.id <= {}"""
 SHORT = "SELECT cardinality(kmeans(v, 50, '{\"max_iterations\": 1}')) FROM t"
 
@@ -58,13 +58,19 @@ def test_twelve_jobs_stay_within_the_limit(start, job):
 
 @unsanitized
 def test_eighty_cold_connections_stay_within_the_limit(start):
+    """The index is in segments of the largest size, and they fill the cache."""
     cluster = start("akin.memory_limit=128MB")
     sql = cluster.connect()
-    sql(f"{WIDE}; CREATE INDEX ON wide USING akin (v); ANALYZE wide")
+    sql(f"""
+        CREATE UNLOGGED TABLE wide (id int, v vec(1024));
+        ALTER TABLE wide ALTER v SET STORAGE PLAIN;
+        INSERT INTO wide SELECT id, {" || ".join(16 * "v")} FROM (SELECT a.id * b.id AS id,
+          a.v + b.v + b.v AS v FROM t a, t b WHERE b.id <= 11 OFFSET 0) rows;
+        CREATE INDEX ON wide (id); CREATE INDEX ON wide USING akin (v); ANALYZE wide""")
     engine = sql.device("engine_pid")
-    query = "SELECT id FROM wide ORDER BY v <-> (SELECT v FROM wide LIMIT 1) LIMIT 1"
-    assert all_at_once(cluster, 80, query) == 80 * [[1]]
-    assert sql.device("memory_used") > 10_000_000
+    query = "SELECT v <-> (SELECT v FROM wide WHERE id = 1) AS d FROM wide ORDER BY d LIMIT 1"
+    assert all_at_once(cluster, 80, query) == 80 * [[0]]
+    assert sql.device("memory_used") > 80_000_000
     assert memory_kb(engine, "VmHWM") < LIMIT_KB
 
 
