@@ -66,6 +66,8 @@ FROM format('SELECT a.id FROM parted a JOIN parted b ON a.id = b.id AND a.v * 0.
 SET LOCAL parallel_setup_cost = 0;
 SET LOCAL parallel_tuple_cost = 0;
 SET LOCAL min_parallel_table_scan_size = 0;
+SELECT matches(plan_of('SELECT q.id, n.id FROM q JOIN t n ON n.v <-> q.v < 2.6'), 'Gather.*AkinBatch.*Parallel Seq Scan',
+  'workers share the outer rows');
 CREATE TABLE in_parallel AS SELECT q.id, n.id AS other FROM q JOIN t n ON n.v <-> q.v < 2.6;
 SELECT bag_eq('TABLE in_parallel', 'SELECT q.id, n.id AS other FROM q JOIN t n ON (n.v <-> q.v) + 0 < 2.6', 'in parallel');
 ROLLBACK;
