@@ -34,8 +34,8 @@ def blastp(library: Path, queries: list[str], columns: str, *options: str) -> li
     """The columns of each hit. A sequence's name is "s" and its position."""
     output = subprocess.check_output(
         [
-            *("blastp", "-num_threads", str(CORES), "-db", library, "-outfmt", f"6 {columns}"),
-            *("-query", write_fasta(library.with_name("queries"), queries), *options),
+            *("blastp", "-num_threads", str(CORES), "-db", str(library), "-outfmt", f"6 {columns}"),
+            *("-query", str(write_fasta(library.with_name("queries"), queries)), *options),
         ],
         text=True,
     )

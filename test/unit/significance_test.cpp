@@ -106,7 +106,8 @@ TEST(EvalueFloor, FallsWithTheScoreAndLiesUnderEveryLength) {
         const double least = floor.at(score);
         ASSERT_LE(least, previous) << score;
         previous = least;
-        const auto other = static_cast<double>(score / best_match + random_length(1e5, random));
+        const size_t shortest = score / best_match;
+        const auto other = static_cast<double>(shortest + random_length(1e5, random));
         const auto length = static_cast<double>(fixed.size());
         ASSERT_LE(least,
                   statistics.rate(score, of_query ? length : other, of_query ? other : length))
@@ -144,7 +145,7 @@ TEST(EvalueFloor, HoldsForPairsAndGivesTheLeastScore) {
       const std::string target =
           round % 2 == 0 ? mutated(query, letters, random)
                          : random_sequence(letters, random_length(600, random) - 1, random);
-      SCOPED_TRACE(name_of(options) + " " + query + " " + target);
+      SCOPED_TRACE(testing::Message() << name_of(options) << " " << query << " " << target);
       const auto residues = static_cast<double>(random_length(1e12, random));
       const int score = alignment_score(scheme, query, target, sweep);
       const double evalue =
