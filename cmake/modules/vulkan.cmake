@@ -5,13 +5,20 @@ if(NOT Vulkan_FOUND OR NOT GLSLC)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS vulkan/*.cpp)
+set(generator ${PROJECT_SOURCE_DIR}/cmake/modules/glsl_types.cmake)
+set(headers codes.h key.h bound.h points.h distances.h alignment.h device.h gpu/launches.h)
+list(TRANSFORM headers PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+add_custom_command(OUTPUT types.glsl types.inc DEPENDS ${generator} ${headers} VERBATIM
+  COMMAND ${CMAKE_COMMAND} "-DHEADERS=${headers}" -DOUTPUT_FOLDER=. -P ${generator})
+list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/types.inc)
+
 file(GLOB shaders CONFIGURE_DEPENDS vulkan/*.comp)
 foreach(shader ${shaders})
   # As the initialiser of an array, which pipelines.cpp includes.
   cmake_path(GET shader STEM name)
-  add_custom_command(OUTPUT ${name}.spirv.inc DEPENDS ${shader} DEPFILE ${name}.d
+  add_custom_command(OUTPUT ${name}.spirv.inc DEPENDS ${shader} types.glsl DEPFILE ${name}.d
     COMMAND ${GLSLC} --target-env=vulkan1.2 -Werror -mfmt=c -MD -MF ${name}.d ${shader}
-      -o ${name}.spirv.inc)
+      -I ${CMAKE_CURRENT_BINARY_DIR} -o ${name}.spirv.inc)
   list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/${name}.spirv.inc)
 endforeach()
 

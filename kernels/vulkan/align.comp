@@ -4,28 +4,9 @@
 #include "common.glsl"
 #include "wavefront.glsl"
 
-struct Task {
-  Address query;
-  Address target;
-  uint rows;
-  uint columns;
-  uint stride;
-  uint result;
-};
-
 POINTER(Tasks, Task, 8);
 
-layout(push_constant, scalar) uniform Arguments {
-  Scoring scoring;
-  Tasks tasks;
-  Address profile;
-  Address edges;
-  Ints scores;
-  uint count;
-  uint longest;
-  uint first_row;
-  uint last_row;
-} job;
+ARGUMENTS(AlignArguments, job);
 
 Task task;
 Edges edges;
@@ -60,12 +41,12 @@ void finish(uint column) {
 }
 
 void main() {
-  load_scoring(job.scoring);
-  task = job.tasks.at[gl_WorkGroupID.x];
+  load_scoring(Scoring(job.scoring));
+  task = Tasks(job.tasks).at[gl_WorkGroupID.x];
   edges = Edges(job.edges + Address(gl_WorkGroupID.x) * job.longest * 8);
   const int down = free_target || task.columns == 0 ? outer(task.rows, free_query).x : kNoScore;
   const int across = free_query || task.rows == 0 ? outer(task.columns, free_target).x : kNoScore;
-  best = job.first_row == 0 ? max(down, across) : job.scores.at[task.result];
+  best = job.first_row == 0 ? max(down, across) : Ints(job.scores).at[task.result];
 
   for (strip = job.first_row; strip < min(task.rows, job.last_row); strip += kLanes * kLaneRows) {
     first_row = strip + lane * kLaneRows;
@@ -79,5 +60,5 @@ void main() {
     run_wavefront(task.columns);
   }
   best = subgroupMax(best);
-  if (lane == 0) job.scores.at[task.result] = best;
+  if (lane == 0) Ints(job.scores).at[task.result] = best;
 }

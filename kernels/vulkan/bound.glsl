@@ -1,26 +1,6 @@
 // kernels/bound.h, with the same bits. Vulkan's roots and quotients may be a few units off, so they
 // are corrected in integers.
 
-const uint kL2 = 0;
-const uint kCosine = 2;
-const float kMinCoveredNorm = 1e-12;
-
-struct QueryTerms {
-  uint metric;
-  int code_sum;
-  float scale;
-  float code_norm;
-  float error;
-  float norm;
-  float shrink;
-  float offset;
-  float per_along;
-  float per_error;
-  float per_code_norm;
-  float per_norm;
-  float zero_row_bound;
-};
-
 uint64_t mantissa(uint bits) {
   return uint64_t(bits & 0x7FFFFF | 0x800000);
 }

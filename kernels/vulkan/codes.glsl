@@ -10,19 +10,9 @@ int packed_dot(int a, int b, spirv_literal int format);
 
 POINTER(Quads, ivec4, 16);
 
-const uint kBlockRows = 64;
 const uint kHeaderBytes = 5 * 4 * kBlockRows;
 const uint kStepQuads = kBlockRows / 4;
-const float kRoundingSlack = 2e-6;
 #define INFINITY uintBitsToFloat(0x7F800000)
-
-struct RowTerms {
-  float scale;
-  float code_norm;
-  float error;
-  float norm;
-  float along;
-};
 
 RowTerms terms_of(Address block, uint row) {
   Floats header = Floats(block + 4 * row);

@@ -1,5 +1,5 @@
-// What all shaders share. Their push constants are the structs of kernels/gpu/launches.h, with
-// addresses for pointers.
+// What all shaders share. types.glsl is generated from the C++ headers, by
+// cmake/modules/glsl_types.cmake.
 
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_control_flow_attributes : require
@@ -10,6 +10,9 @@
 #define Address uint64_t
 #define POINTER(Name, Type, alignment) \
   layout(buffer_reference, scalar, buffer_reference_align = alignment) buffer Name { Type at[]; }
+#define ARGUMENTS(Type, name) layout(push_constant, scalar) uniform Arguments { Type name; }
+
+#include "types.glsl"
 
 POINTER(Words, uint, 4);
 POINTER(Ints, int, 4);

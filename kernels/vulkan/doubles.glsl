@@ -6,7 +6,6 @@ spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [44
 
 POINTER(Doubles, double, 8);
 
-const uint kPartialSums = 16;
 const double kSmallestFloat = 1.4012984643248171e-45lf;
 const double kSmallestFloatsInOne = 7.1362384635297994e44lf;
 

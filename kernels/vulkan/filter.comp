@@ -7,40 +7,12 @@
 #include "bound.glsl"
 #include "keys.glsl"
 
-layout(local_size_x = 128) in;
-
-const uint kGroupBlocks = 8;
-const uint kGroupTiles = 4;
-const uint kTileQueries = 32;
-const uint kFewQueries = 4;
-
-struct ScanPart {
-  Address blocks;
-  uint rows;
-  uint first_block;
-  uint frame;
-  uint padding;
-};
+layout(local_size_x = kFilterThreads) in;
 
 POINTER(ScanParts, ScanPart, 8);
 POINTER(AllTerms, QueryTerms, 4);
 
-layout(push_constant, scalar) uniform Arguments {
-  ScanParts parts;
-  AllTerms terms;
-  Address codes;
-  QueryStates states;
-  Address keys;
-  uint capacity;
-  uint part_count;
-  uint dims;
-  uint queries;
-  uint frame_queries;
-  uint first;
-  uint last;
-  uint step;
-  uint skip;
-} job;
+ARGUMENTS(FilterArguments, job);
 
 /// One block, as a part of its own.
 ScanPart find_block(uint position) {
@@ -48,9 +20,9 @@ ScanPart find_block(uint position) {
   uint low = 0;
   for (uint high = job.part_count; high - low > 1;) {
     const uint middle = (low + high) / 2;
-    if (job.parts.at[middle].first_block <= block) low = middle; else high = middle;
+    if (ScanParts(job.parts).at[middle].first_block <= block) low = middle; else high = middle;
   }
-  const ScanPart part = job.parts.at[low];
+  const ScanPart part = ScanParts(job.parts).at[low];
   const uint before = block - part.first_block;
   return ScanPart(block_at(part.blocks, before, job.dims), part.rows - before * kBlockRows, block,
                   part.frame, 0);
@@ -66,16 +38,16 @@ Address codes_of(ScanPart block, uint query) {
 
 /// Appends those of four rows that are under a query's threshold.
 void offer(ScanPart block, uint query, uint first_row, ivec4 sums) {
-  const QueryTerms terms = job.terms.at[framed(block, query)];
-  const float limit = job.states.at[query].limit;
+  const QueryTerms terms = AllTerms(job.terms).at[framed(block, query)];
+  const float limit = QueryStates(job.states).at[query].limit;
   [[dont_unroll]] for (uint row = first_row; row < min(first_row + 4, block.rows); ++row) {
     const RowTerms row_terms = terms_of(block.blocks, row);
     const float raw = raw_bound(terms, row_terms, sums[row % 4]);
     if (!may_be_within(terms, row_terms, raw, limit)) continue;
     const float lowest = bound(terms, row_terms, raw);
     const uint64_t key = make_key(lowest, block.first_block * kBlockRows + row);
-    if (lowest > limit || key > job.states.at[query].threshold) continue;
-    const uint slot = atomicAdd(job.states.at[query].found, 1);
+    if (lowest > limit || key > QueryStates(job.states).at[query].threshold) continue;
+    const uint slot = atomicAdd(QueryStates(job.states).at[query].found, 1);
     if (slot < job.capacity) Longs(job.keys + (Address(query) * job.capacity + slot) * 8).at[0] = key;
   }
 }

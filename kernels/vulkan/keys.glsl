@@ -1,16 +1,6 @@
-// kernels/key.h, and the state of a query in a scan.
-
-struct QueryState {
-  uint64_t threshold;
-  float limit;
-  uint count;
-  uint found;
-  uint overflowed;
-};
+// The functions of kernels/key.h, and a pointer to the states of a scan's queries.
 
 POINTER(QueryStates, QueryState, 8);
-
-const uint kSignBit = 0x80000000;
 
 uint64_t make_key(float bound, uint row) {
   const uint bits = floatBitsToUint(bound);

@@ -3,11 +3,11 @@
 namespace akin::kernels::vulkan {
 namespace {
 
-using gpu::Kernel;
+using namespace gpu;
 
-// The shaders spell these out.
-static_assert(sizeof(ScanPart) == 24 && sizeof(QueryTerms) == 52 && sizeof(gpu::QueryState) == 24 &&
-              sizeof(gpu::Task) == 32 && sizeof(Scoring) == 1040 && sizeof(gpu::StripState) == 12);
+#include "types.inc"
+// wavefront.glsl reads these as words.
+static_assert(sizeof(Scoring) == 1040 && sizeof(Edge) == 8);
 
 constexpr uint32_t kArgumentBytes = 128;
 constexpr VkFlags kFullSubgroups = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
@@ -47,9 +47,9 @@ Shader shader_of(Kernel kernel) {
     case Kernel::kFilterOne:
       return {kFilter, 1};
     case Kernel::kFilterFew:
-      return {kFilter, gpu::kFewQueries};
+      return {kFilter, kFewQueries};
     case Kernel::kFilterMany:
-      return {kFilter, gpu::kTileQueries};
+      return {kFilter, kTileQueries};
     case Kernel::kTrim:
       return {kTrim};
     case Kernel::kShortlistBounds:

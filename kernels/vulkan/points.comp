@@ -4,44 +4,17 @@
 #include "common.glsl"
 #include "codes.glsl"
 
-layout(local_size_x = 128) in;
+layout(local_size_x = kGroupPoints) in;
 
 const uint kShortlistBounds = 0;
 const uint kShortlistMasks = 1;
 const uint kContacts = 2;
-const float kSquareUnderflow = 1e-30;
-
-struct PointTerms {
-  float scale;
-  float error;
-  float norm;
-  int code_sum;
-};
-
-/// As bits. Bounds are never negative, so their bits sort alike.
-struct Shortlist {
-  uint floor;
-  uint ceiling;
-  uint rest;
-};
 
 POINTER(Point, PointTerms, 4);
 POINTER(Shortlists, Shortlist, 4);
+POINTER(AllContacts, Contacts, 8);
 
-layout(push_constant, scalar) uniform Arguments {
-  Address panel;
-  Address points;
-  Words picks;
-  Shortlists shortlists;
-  Longs candidates;
-  Words blocks;
-  Floats reaches;
-  Longs contacts;
-  float certain_reach;
-  uint dims;
-  uint rows;
-  uint count;
-} job;
+ARGUMENTS(PointsArguments, job);
 
 /// The lower and the upper bound.
 vec2 squared_distance(PointTerms point, RowTerms row, int code_product) {
@@ -54,18 +27,26 @@ vec2 squared_distance(PointTerms point, RowTerms row, int code_product) {
   return vec2(low > 0 ? low : 0, high < INFINITY ? high : INFINITY);
 }
 
+/// Bounds are never negative, so their bits sort as they do, and an integer minimum serves.
+void lower_shortlist(uint position, Shortlist to) {
+  const vec3 bounds = vec3(to.floor, to.ceiling, to.rest);
+  [[unroll]] for (uint i = 0; i < 3; ++i) {
+    if (bounds[i] < INFINITY) atomicMin(Words(job.shortlists).at[3 * position + i], floatBitsToUint(bounds[i]));
+  }
+}
+
 void main() {
   const uint position = gl_GlobalInvocationID.x;
   if (position >= job.count) return;
   const uint place = gl_WorkGroupID.y;
-  const uint number = kVariant == kContacts ? job.blocks.at[place] : place;
+  const uint number = kVariant == kContacts ? Words(job.blocks).at[place] : place;
   const Address block = block_at(job.panel, number, job.dims);
   const uint rows = min(job.rows - number * kBlockRows, kBlockRows);
-  const uint pick = kVariant == kContacts ? position : job.picks.at[position];
+  const uint pick = kVariant == kContacts ? position : Words(job.picks).at[position];
   const Address record = job.points + Address(pick) * (16 + 4 * steps_for(job.dims));
   const PointTerms point = Point(record).at[0];
 
-  float ceiling = kVariant == kShortlistMasks ? uintBitsToFloat(job.shortlists.at[position].ceiling) : INFINITY;
+  float ceiling = kVariant == kShortlistMasks ? Shortlists(job.shortlists).at[position].ceiling : INFINITY;
   float least = INFINITY;
   uint64_t possible = 0;
   uint64_t certain = 0;
@@ -76,7 +57,7 @@ void main() {
       const vec2 bounds = squared_distance(point, terms_of(block, row), sums[row / 4 % 4][row % 4]);
       const uint64_t bit = uint64_t(1) << row;
       if (kVariant == kContacts) {
-        if (bounds.x <= job.reaches.at[place * kBlockRows + row]) possible |= bit;
+        if (bounds.x <= Floats(job.reaches).at[place * kBlockRows + row]) possible |= bit;
         if (bounds.y <= job.certain_reach) certain |= bit;
       } else if (kVariant == kShortlistBounds) {
         least = min(least, bounds.x);
@@ -90,13 +71,11 @@ void main() {
   }
 
   if (kVariant == kContacts) {
-    job.contacts.at[2 * (place * job.count + position)] = possible;
-    job.contacts.at[2 * (place * job.count + position) + 1] = certain;
+    AllContacts(job.contacts).at[place * job.count + position] = Contacts(possible, certain);
   } else if (kVariant == kShortlistBounds) {
-    atomicMin(job.shortlists.at[position].floor, floatBitsToUint(least));
-    atomicMin(job.shortlists.at[position].ceiling, floatBitsToUint(ceiling));
+    lower_shortlist(position, Shortlist(least, ceiling, INFINITY));
   } else {
-    atomicMin(job.shortlists.at[position].rest, floatBitsToUint(least));
-    job.candidates.at[position * gl_NumWorkGroups.y + place] = possible;
+    lower_shortlist(position, Shortlist(INFINITY, INFINITY, least));
+    Longs(job.candidates).at[position * gl_NumWorkGroups.y + place] = possible;
   }
 }

@@ -4,20 +4,9 @@
 #include "common.glsl"
 #include "doubles.glsl"
 
-const uint kGroupColumns = 16;
-const uint kGroupRows = 32;
 layout(local_size_x = kGroupColumns * kGroupColumns) in;
 
-const uint kL2 = 0;
-const uint kL1 = 3;
-
-layout(push_constant, scalar) uniform Arguments {
-  Words vectors;
-  Doubles sums;
-  uint rows;
-  uint columns;
-  uint dims;
-} job;
+ARGUMENTS(SumArguments, job);
 
 void main() {
   const uint column = gl_WorkGroupID.x * kGroupColumns + gl_LocalInvocationID.x % kGroupColumns;
@@ -29,12 +18,12 @@ void main() {
     [[dont_unroll]] for (uint partial = 0; partial < kPartialSums; ++partial) {
       precise double sum = 0;
       for (uint dim = partial; dim < job.dims; dim += kPartialSums) {
-        const double a = widen(job.vectors.at[row * job.dims + dim]);
-        const double b = widen(job.vectors.at[(job.rows + column) * job.dims + dim]);
+        const double a = widen(Words(job.vectors).at[row * job.dims + dim]);
+        const double b = widen(Words(job.vectors).at[(job.rows + column) * job.dims + dim]);
         sum += kVariant == kL2 ? (a - b) * (a - b) : kVariant == kL1 ? abs(a - b) : a * b;
       }
       partials[partial] = sum;
     }
-    job.sums.at[row * job.columns + column] = fold(partials);
+    Doubles(job.sums).at[row * job.columns + column] = fold(partials);
   }
 }

@@ -4,28 +4,9 @@
 #include "common.glsl"
 #include "wavefront.glsl"
 
-const uint kPieceColumns = 256;
-
-struct StripState {
-  int corner;
-  int peak;
-  uint peak_column;
-};
-
 POINTER(StripStates, StripState, 4);
 
-layout(push_constant, scalar) uniform Arguments {
-  Scoring scoring;
-  Address query;
-  Address target;
-  Edges top;
-  Edges left;
-  StripStates strips;
-  uint rows;
-  uint columns;
-  uint diagonal;
-  uint first_strip;
-} tile;
+ARGUMENTS(SweepArguments, tile);
 
 StripState state;
 uint first_row;
@@ -33,43 +14,43 @@ uint first_column;
 uint bottom;
 
 Flow load(uint column) {
-  return Flow(letter_at(tile.target + first_column + column), tile.top.at[first_column + column]);
+  return Flow(letter_at(tile.target + first_column + column), Edges(tile.top).at[first_column + column]);
 }
 
 void finish(uint column) {
-  if (local && column_best > state.peak) {
-    state.peak = column_best;
-    state.peak_column = first_column + column;
+  if (local && column_best > state.peak.score) {
+    state.peak.score = column_best;
+    state.peak.column = first_column + column;
   }
   [[unroll]] for (uint i = 0; i < kLaneRows; ++i) {
-    if (first_row + i == bottom) tile.top.at[first_column + column] = Edge(scores[i], insertions[i]);
+    if (first_row + i == bottom) Edges(tile.top).at[first_column + column] = Edge(scores[i], insertions[i]);
   }
 }
 
 void main() {
-  load_scoring(tile.scoring);
+  load_scoring(Scoring(tile.scoring));
   const uint strip = tile.first_strip + gl_WorkGroupID.x;
   first_column = (tile.diagonal - strip) * kPieceColumns;
   const uint columns = min(tile.columns - first_column, kPieceColumns);
   first_row = (strip * kLanes + lane) * kLaneRows;
   bottom = min((strip + 1) * kLanes * kLaneRows, tile.rows) - 1;
-  state = tile.strips.at[strip];
+  state = StripStates(tile.strips).at[strip];
 
   // Rows of padding copy the last real one's edge.
-  diagonal = lane == 0 ? state.corner : tile.left.at[min(first_row - 1, bottom)].x;
-  state.corner = tile.top.at[first_column + columns - 1].x;
+  diagonal = lane == 0 ? state.corner : Edges(tile.left).at[min(first_row - 1, bottom)].x;
+  state.corner = Edges(tile.top).at[first_column + columns - 1].x;
   [[unroll]] for (uint i = 0; i < kLaneRows; ++i) {
     offsets[i] = first_row + i <= bottom ? letter_at(tile.query + first_row + i) * int(kLetters) : 0;
-    const Edge left = tile.left.at[min(first_row + i, bottom)];
+    const Edge left = Edges(tile.left).at[min(first_row + i, bottom)];
     scores[i] = left.x;
     deletions[i] = left.y;
   }
   run_wavefront(columns);
 
   [[unroll]] for (uint i = 0; i < kLaneRows; ++i) {
-    if (first_row + i <= bottom) tile.left.at[first_row + i] = Edge(scores[i], deletions[i]);
+    if (first_row + i <= bottom) Edges(tile.left).at[first_row + i] = Edge(scores[i], deletions[i]);
   }
-  const int peak = subgroupMax(state.peak);
-  const uint peak_column = subgroupMin(state.peak == peak ? state.peak_column : ~0u);
-  if (lane == 0) tile.strips.at[strip] = StripState(state.corner, peak, peak_column);
+  const int peak = subgroupMax(state.peak.score);
+  const uint peak_column = subgroupMin(state.peak.score == peak ? state.peak.column : ~0u);
+  if (lane == 0) StripStates(tile.strips).at[strip] = StripState(state.corner, Peak(peak, peak_column));
 }

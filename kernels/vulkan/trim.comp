@@ -4,20 +4,13 @@
 #include "common.glsl"
 #include "keys.glsl"
 
-const uint kThreads = 256;
-layout(local_size_x = kThreads) in;
+layout(local_size_x = kTrimThreads) in;
 
 layout(buffer_reference, scalar, buffer_reference_align = 8) coherent buffer Keys { uint64_t at[]; };
 
-layout(push_constant, scalar) uniform Arguments {
-  QueryStates states;
-  Address keys;
-  Address best;
-  uint capacity;
-  uint most;
-} job;
+ARGUMENTS(TrimArguments, job);
 
-shared uint counts[kThreads];
+shared uint counts[kTrimThreads];
 shared uint digit;
 shared uint still_wanted;
 shared uint kept;
@@ -25,7 +18,7 @@ shared uint kept;
 void main() {
   const uint thread = gl_LocalInvocationID.x;
   const uint query = gl_WorkGroupID.x;
-  QueryState state = job.states.at[query];
+  QueryState state = QueryStates(job.states).at[query];
   Keys keys = Keys(job.keys + Address(query) * job.capacity * 8);
   Keys best = Keys(job.best + Address(query) * job.most * 8);
   const uint found = min(state.found, job.capacity);
@@ -35,9 +28,9 @@ void main() {
   [[unroll]] for (int shift = 56; shift >= 0; shift -= 8) {
     counts[thread] = 0;
     barrier();
-    for (uint i = thread; wanted != 0 && i < found; i += kThreads) {
+    for (uint i = thread; wanted != 0 && i < found; i += kTrimThreads) {
       const uint64_t rest = (keys.at[i] ^ prefix) >> shift;
-      if (rest < kThreads) atomicAdd(counts[uint(rest)], 1);
+      if (rest < kTrimThreads) atomicAdd(counts[uint(rest)], 1);
     }
     barrier();
     uint below = 0;
@@ -55,17 +48,17 @@ void main() {
 
   if (thread == 0) kept = 0;
   barrier();
-  for (uint i = thread; i < found; i += kThreads) {
+  for (uint i = thread; i < found; i += kTrimThreads) {
     if (keys.at[i] > state.threshold) continue;
     const uint slot = atomicAdd(kept, 1);
     if (slot < job.most) best.at[slot] = keys.at[i];
   }
   memoryBarrierBuffer();
   barrier();
-  for (uint i = thread; i < min(kept, job.most); i += kThreads) keys.at[i] = best.at[i];
+  for (uint i = thread; i < min(kept, job.most); i += kTrimThreads) keys.at[i] = best.at[i];
   if (thread != 0) return;
   if (key_bound(state.threshold) < state.limit) state.limit = key_bound(state.threshold);
   if (state.found > job.capacity) state.overflowed = 1;
   state.found = kept;
-  job.states.at[query] = state;
+  QueryStates(job.states).at[query] = state;
 }

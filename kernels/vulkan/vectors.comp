@@ -4,17 +4,11 @@
 #include "common.glsl"
 #include "doubles.glsl"
 
-const uint kGroupVectors = 16;
 layout(local_size_x = kGroupVectors * kPartialSums) in;
 
 const uint kNorms = 0;
 
-layout(push_constant, scalar) uniform Arguments {
-  Words vectors;
-  Doubles numbers;
-  uint count;
-  uint dims;
-} job;
+ARGUMENTS(VectorArguments, job);
 
 shared double partials[kGroupVectors][kPartialSums];
 
@@ -24,15 +18,15 @@ void main() {
   const uint number = gl_WorkGroupID.x * kGroupVectors + member;
   precise double sum = 0;
   for (uint dim = partial; number < job.count && dim < job.dims; dim += kPartialSums) {
-    const double value = widen(job.vectors.at[number * job.dims + dim]);
+    const double value = widen(Words(job.vectors).at[number * job.dims + dim]);
     sum += value * value;
     if (kVariant == kNorms) continue;
-    precise double scaled = value * job.numbers.at[number];
-    job.vectors.at[number * job.dims + dim] = narrow(scaled);
+    precise double scaled = value * Doubles(job.numbers).at[number];
+    Words(job.vectors).at[number * job.dims + dim] = narrow(scaled);
   }
   partials[member][partial] = sum;
   barrier();
   if (kVariant == kNorms && partial == 0 && number < job.count) {
-    job.numbers.at[number] = fold(partials[member]);
+    Doubles(job.numbers).at[number] = fold(partials[member]);
   }
 }

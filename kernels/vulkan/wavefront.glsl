@@ -9,10 +9,6 @@ layout(local_size_x_id = 1) in;
 #define kLanes gl_WorkGroupSize.x
 #define lane gl_SubgroupInvocationID
 
-const uint kLaneRows = 8;
-const uint kLetters = 32;
-const int kNoScore = -2000000000;
-
 /// A score, and the gap that runs on from it.
 #define Edge ivec2
 layout(buffer_reference, scalar, buffer_reference_align = 8) coherent buffer Edges { Edge at[]; };
