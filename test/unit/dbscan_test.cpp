@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "src/core/clustering/kd_tree.h"
 #include "test/unit/clustering_support.h"
 
 namespace akin::test {
@@ -109,6 +110,29 @@ TEST(Dbscan, TakesDenseInputWhole) {
       EXPECT_EQ(run(rows, Metric::kL2, eps, 5), std::vector<uint32_t>(count, 0));
     }
   }
+}
+
+TEST(KdTree, SplitsLargeNodesAtTheMedianWithAnyThreads) {
+  constexpr size_t kCount = 1100000;
+  std::mt19937 random(3);
+  Rows rows = job_rows(Shape::kNormal, kCount, 1, Metric::kL2, random);
+  // The root's median lies among equal values, and its children's do not.
+  for (size_t i = 0; i < kCount; i += 3) rows.values[i] = 0;
+  const auto order_with = [&](size_t threads) {
+    TestPlace place(threads);
+    const Points points(place, rows.values, 1, Metric::kL2);
+    const KdTree tree(place, points, place.positions(kCount), 4096);
+    for (const KdTree::Node& node : tree.nodes()) {
+      if (node.is_leaf()) continue;
+      EXPECT_LE(*tree.box(node.left).high, *tree.box(node.left + 1).low);
+    }
+    return tree.order();
+  };
+  const std::vector<uint32_t> order = order_with(1);
+  EXPECT_TRUE(order == order_with(3));
+  std::vector<bool> seen(kCount);
+  for (const uint32_t row : order) seen[row] = true;
+  EXPECT_EQ(std::ranges::count(seen, true), kCount);
 }
 
 TEST(Dbscan, SweepsRowsThatOutgrowOnePanel) {

@@ -40,8 +40,8 @@ Assigner::Assigner(Workplace& work, const Points& points, const Coder* coder)
       points_(points),
       coder_(coder),
       batch_points_(points_in_a_batch(points.dims())),
-      standings_(points.size()),
-      counted_(points.size(), kNoLabel),
+      standings_(work.filled<Standing>(points.size())),
+      counted_(work.filled(points.size(), kNoLabel)),
       resident_(kernels::groups_for(points.size(), batch_points_)) {}
 
 Assigner::Drift Assigner::drift_from(const Codebook& before) const {

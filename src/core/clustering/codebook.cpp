@@ -287,7 +287,7 @@ void Codebook::classify_by_codes(const Batch& batch, std::span<const uint32_t> p
 
 std::vector<Standing> Codebook::rank(const Points& points) const {
   const size_t most = points_in_a_batch(points.dims());
-  std::vector<Standing> standings(points.size());
+  std::vector<Standing> standings = work_.filled<Standing>(points.size());
   std::vector<std::byte> records;
   for (size_t first = 0; first < points.size(); first += most) {
     std::vector<uint32_t> picks(std::min(most, points.size() - first));
@@ -304,8 +304,10 @@ std::vector<Standing> Codebook::rank(const Points& points) const {
 }
 
 std::vector<uint32_t> Codebook::label(const Points& points) const {
-  std::vector<uint32_t> labels(points.size());
-  std::ranges::transform(rank(points), labels.begin(), &Standing::label);
+  const std::vector<Standing> standings = rank(points);
+  std::vector<uint32_t> labels;
+  labels.reserve(points.size());
+  work_.for_each(points.size(), [&](size_t i) { labels.push_back(standings[i].label); });
   return labels;
 }
 

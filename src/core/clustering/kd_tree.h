@@ -64,9 +64,9 @@ class KdTree {
 
   /// For each node, combines the values that of_position gives.
   template <class T, class OfPosition, class Combine>
-  std::vector<T> summarise(OfPosition of_position, Combine combine) const {
-    std::vector<T> values(nodes_.size());
-    for (size_t i = nodes_.size(); i-- > 0;) {
+  std::vector<T> summarise(Workplace& work, OfPosition of_position, Combine combine) const {
+    std::vector<T> values = work.filled<T>(nodes_.size());
+    for (size_t i = nodes_.size(); i-- > 0; work.tick()) {
       const Node& node = nodes_[i];
       values[i] = node.is_leaf() ? of_position(node.first)
                                  : combine(values[node.left], values[node.left + 1]);
@@ -89,6 +89,7 @@ class KdTree {
   }
 
   void split(const Points& points, const Node& node);
+  void split_in_parallel(Workplace& work, const Points& points, const Node& node);
   void fit_boxes(Workplace& work, const Points& points);
 
   uint32_t dims_;

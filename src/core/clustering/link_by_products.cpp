@@ -3,6 +3,7 @@
 // and they are kept until the counts are final. If a large min_points makes them too many, a second
 // sweep finds them again.
 
+#include <deque>
 #include <mutex>
 
 #include "src/core/clustering/coder.h"
@@ -168,7 +169,8 @@ class ProductLinker {
   /// With the counts final.
   void link_kept() {
     work_.in_steps(kept_.size(), 256 * points_.dims(), [this](size_t first, size_t last) {
-      for (const auto& [a, b] : std::span(kept_).subspan(first, last - first)) {
+      for (size_t i = first; i < last; ++i) {
+        const auto [a, b] = kept_[i];
         if (linkage_.is_core(a) && linkage_.is_core(b)) {
           linkage_.unite(a, b);
         } else if (linkage_.is_core(a) || linkage_.is_core(b)) {
@@ -197,7 +199,7 @@ class ProductLinker {
 
   bool counting_ = true;
   bool overflowed_ = false;
-  std::vector<Pair> kept_;
+  std::deque<Pair> kept_;  // which grows without one long copy
 };
 
 }  // namespace

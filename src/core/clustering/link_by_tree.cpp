@@ -9,6 +9,8 @@ namespace {
 using Node = KdTree::Node;
 
 constexpr size_t kTaskNodes = 32;
+/// A task joins the points of kTaskNodes such cells in a few milliseconds.
+constexpr uint32_t kMaxCellPoints = 8192;
 
 class TreeLinker {
  public:
@@ -18,23 +20,25 @@ class TreeLinker {
         tree_(linkage.tree),
         nodes_(tree_.nodes()),
         whole_(nodes_.size()),
-        parents_(nodes_.size()) {
-    for (uint32_t i = 0; i < nodes_.size(); ++i) {
+        parents_(work.filled<uint32_t>(nodes_.size())) {
+    work.for_each(nodes_.size(), [this](uint32_t i) {
       if (!nodes_[i].is_leaf()) parents_[nodes_[i].left] = parents_[nodes_[i].left + 1] = i;
-    }
+    });
   }
 
   void run() {
     for_each_leaf([this](uint32_t leaf) { count_neighbours(leaf); });
-    cores_ =
-        tree_.summarise<uint32_t>([this](uint32_t i) { return linkage_.is_core(i) ? i : kNoLabel; },
-                                  [](uint32_t a, uint32_t b) { return std::min(a, b); });
+    cores_ = tree_.summarise<uint32_t>(
+        work_, [this](uint32_t i) { return linkage_.is_core(i) ? i : kNoLabel; },
+        [](uint32_t a, uint32_t b) { return std::min(a, b); });
 
     // A cell is a leaf, or a larger node in which all points are neighbours.
     std::vector<uint32_t> cells;
     tree_.descend([&](uint32_t node) {
+      work_.tick();
       if (cores_[node] == kNoLabel) return false;
-      const bool is_cell = nodes_[node].is_leaf() || is_tight(node);
+      const bool is_cell =
+          nodes_[node].is_leaf() || (nodes_[node].size() <= kMaxCellPoints && is_tight(node));
       if (is_cell) cells.push_back(node);
       return !is_cell;
     });

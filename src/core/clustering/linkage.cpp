@@ -9,26 +9,27 @@ constexpr double kSumSlack = 1e-11;
 
 }  // namespace
 
-Linkage::Linkage(const Points& of, const KdTree& in, double eps, uint32_t fewest)
-    : points(of), tree(in), min_points(fewest), eps_(eps), counts_(of.size()), links_(of.size()) {
+Linkage::Linkage(Workplace& work, const Points& of, const KdTree& in, double eps, uint32_t fewest)
+    : points(of),
+      tree(in),
+      min_points(fewest),
+      eps_(eps),
+      counts_(work.filled<uint32_t>(of.size(), 1)),
+      links_(work.positions(of.size())) {
   const double radius = points.metric() == Metric::kCosine ? std::sqrt(2 * eps) : eps;
   const auto gap_of = [&](double length) {
     return length < 0 ? -1 : points.metric() == Metric::kL1 ? length : length * length;
   };
   inner = gap_of(radius * (1 - kSumSlack) - points.fuzz());
   outer = gap_of(radius * (1 + kSumSlack) + points.fuzz());
-  for (uint32_t i = 0; i < points.size(); ++i) {
-    counts_[i].store(1, kRelaxed);
-    links_[i].store(i, kRelaxed);
-  }
 }
 
 uint32_t Linkage::root(uint32_t position) {
   for (;;) {
-    const uint32_t parent = links_[position].load(kRelaxed);
-    const uint32_t grandparent = links_[parent].load(kRelaxed);
+    const uint32_t parent = link(position).load(kRelaxed);
+    const uint32_t grandparent = link(parent).load(kRelaxed);
     if (parent == grandparent) return parent;
-    links_[position].store(grandparent, kRelaxed);  // any ancestor will do, so a race is harmless
+    link(position).store(grandparent, kRelaxed);  // any ancestor will do, so a race is harmless
     position = grandparent;
   }
 }
@@ -38,7 +39,7 @@ void Linkage::unite(uint32_t a, uint32_t b) {
     a = root(a);
     b = root(b);
     if (a < b) std::swap(a, b);
-    if (a == b || links_[a].compare_exchange_weak(a, b, kRelaxed)) return;
+    if (a == b || link(a).compare_exchange_weak(a, b, kRelaxed)) return;
   }
 }
 
@@ -51,19 +52,20 @@ bool Linkage::precedes(uint32_t a, uint32_t b) const {
 }
 
 void Linkage::offer(uint32_t border, uint32_t core) {
-  const uint32_t held = links_[border].load(kRelaxed);
+  const uint32_t held = link(border).load(kRelaxed);
   if (held != border) {
     const double difference = distance(border, core) - distance(border, held);
     if (difference > 0 || (difference == 0 && !precedes(core, held))) return;
   }
-  links_[border].store(core, kRelaxed);
+  link(border).store(core, kRelaxed);
 }
 
 std::vector<uint32_t> Linkage::labels(Workplace& work) {
   // For each root, its cluster's least core point, and then the cluster's number. A root comes
   // first.
-  std::vector<uint32_t> of_root(points.size(), kNoLabel);
+  std::vector<uint32_t> of_root = work.filled(points.size(), kNoLabel);
   std::vector<uint32_t> roots;
+  roots.reserve(points.size());
   work.in_steps(points.size(), 4096, [&](size_t first, size_t last) {
     for (uint32_t i = first; i < last; ++i) {
       if (!is_core(i)) continue;
@@ -72,14 +74,13 @@ std::vector<uint32_t> Linkage::labels(Workplace& work) {
       if (least == kNoLabel || precedes(i, least)) least = i;
     }
   });
-  size_t comparisons = 0;
   std::ranges::sort(roots, [&](uint32_t a, uint32_t b) {
-    if (++comparisons % 65536 == 0) work.pause();
+    work.tick();
     return precedes(of_root[a], of_root[b]);
   });
-  for (uint32_t number = 0; number < roots.size(); ++number) of_root[roots[number]] = number;
+  work.for_each(roots.size(), [&](size_t number) { of_root[roots[number]] = number; });
 
-  std::vector<uint32_t> labels(points.size());
+  std::vector<uint32_t> labels = work.filled<uint32_t>(points.size());
   work.in_parallel(points.size(), grain_for(0), [&](size_t first, size_t last) {
     for (uint32_t i = first; i < last; ++i) labels[tree.order()[i]] = of_root[root(i)];
   });

@@ -11,7 +11,7 @@ namespace akin {
 /// Threads may use it together, except where a function says otherwise.
 class Linkage {
  public:
-  Linkage(const Points& of, const KdTree& in, double eps, uint32_t fewest);
+  Linkage(Workplace& work, const Points& of, const KdTree& in, double eps, uint32_t fewest);
 
   /// By the metric itself.
   double distance(uint32_t a, uint32_t b) const {
@@ -21,11 +21,11 @@ class Linkage {
 
   /// Counts start at one, for the point itself.
   uint32_t neighbours(uint32_t position) const {
-    return counts_[position].load(std::memory_order_relaxed);
+    return count(position).load(std::memory_order_relaxed);
   }
   bool is_core(uint32_t position) const { return neighbours(position) >= min_points; }
-  void add_neighbours(uint32_t position, uint32_t count) {
-    if (!is_core(position)) counts_[position].fetch_add(count, std::memory_order_relaxed);
+  void add_neighbours(uint32_t position, uint32_t more) {
+    if (!is_core(position)) count(position).fetch_add(more, std::memory_order_relaxed);
   }
 
   /// Core points with the same root are in one cluster.
@@ -46,12 +46,16 @@ class Linkage {
   double outer;
 
  private:
+  std::atomic_ref<uint32_t> count(uint32_t position) const {
+    return std::atomic_ref(counts_[position]);
+  }
+  std::atomic_ref<uint32_t> link(uint32_t position) { return std::atomic_ref(links_[position]); }
   bool precedes(uint32_t a, uint32_t b) const;
 
   double eps_;
-  std::vector<std::atomic<uint32_t>> counts_;
+  mutable std::vector<uint32_t> counts_;
   // For a core point, an earlier one of its cluster, or itself. For a border, its nearest core.
-  std::vector<std::atomic<uint32_t>> links_;
+  std::vector<uint32_t> links_;
 };
 
 /// With few dimensions: by boxes, which take whole nodes at once where points are dense.

@@ -11,7 +11,7 @@ namespace akin {
 Points::Points(Workplace& work, Floats values, uint32_t dims, Metric metric)
     : values_(values.data()), size_(values.size() / dims), dims_(dims), metric_(metric) {
   if (metric != Metric::kCosine) return;
-  factors_.resize(size_);
+  factors_ = work.filled<double>(size_);
   work.in_parallel(size_, grain_for(dims), [this](size_t first, size_t last) {
     for (size_t i = first; i < last; ++i) {
       factors_[i] = kernels::unit_factor(inner_product((*this)[i], (*this)[i]));

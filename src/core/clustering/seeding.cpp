@@ -71,9 +71,9 @@ std::vector<uint32_t> Seeder::draw(Random& random, size_t count, bool by_weight_
 }
 
 std::vector<Seeder::Captures> Seeder::capture_by_tree(std::span<const uint32_t> candidates) const {
-  const auto reaches =
-      tree_->summarise<double>([this](uint32_t member) { return squares_[member]; },
-                               [](double a, double b) { return std::max(a, b); });
+  const auto reaches = tree_->summarise<double>(
+      work_, [this](uint32_t member) { return squares_[member]; },
+      [](double a, double b) { return std::max(a, b); });
   std::vector<Captures> captures(candidates.size());
   work_.in_parallel(
       candidates.size(), grain_for(4 * members_.size()), [&](size_t first, size_t last) {

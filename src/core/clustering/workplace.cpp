@@ -43,8 +43,14 @@ void Workplace::in_steps(size_t count, size_t cost, const Range& step) {
   }
 }
 
+std::vector<uint32_t> Workplace::positions(size_t count) {
+  std::vector<uint32_t> numbers;
+  numbers.reserve(count);
+  for_each(count, [&](size_t i) { numbers.push_back(i); });
+  return numbers;
+}
+
 std::vector<float> Workplace::copy_of(std::span<const float> values) {
-  constexpr size_t kPieceValues = size_t{1} << 20;  // a millisecond or two
   std::vector<float> copy;
   copy.reserve(values.size());
   for (; copy.size() < values.size(); pause()) {

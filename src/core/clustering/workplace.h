@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include "kernels/cpu/thread_pool.h"
 #include "kernels/device.h"
@@ -27,6 +28,34 @@ class Workplace {
   /// about the multiplications for each item.
   void in_steps(size_t count, size_t cost, const Range& step);
 
+  /// Calls visit(i) from 0 to `count` in order, with pauses. A visit must be very short.
+  template <class Visit>
+  void for_each(size_t count, Visit visit) {
+    for (size_t i = 0; i < count; ++i) {
+      visit(i);
+      tick();
+    }
+  }
+
+  /// Counts a very short piece of work, and pauses after some milliseconds' worth of those.
+  void tick() {
+    if (++ticks_ % kTicksPerPause == 0) pause();
+  }
+
+  /// With pauses, since the first touch of an array for all rows takes tenths of a second.
+  template <class T>
+  std::vector<T> filled(size_t count, T value = {}) {
+    std::vector<T> values;
+    values.reserve(count);
+    for (; count - values.size() > kPieceValues; pause())
+      values.insert(values.end(), kPieceValues, value);
+    values.resize(count, value);
+    return values;
+  }
+
+  /// The numbers from 0 to `count`, with pauses.
+  std::vector<uint32_t> positions(size_t count);
+
   /// With pauses, since centroids may take hundreds of megabytes.
   std::vector<float> copy_of(std::span<const float> values);
 
@@ -37,6 +66,12 @@ class Workplace {
   ~Workplace() = default;
 
  private:
+  /// So many take a few milliseconds, even if each misses the cache.
+  static constexpr size_t kTicksPerPause = size_t{1} << 16;
+  /// So many are written to new memory in a few milliseconds.
+  static constexpr size_t kPieceValues = size_t{1} << 20;
+
+  size_t ticks_ = 0;
   size_t step_cost_ = size_t{1} << 26;
 };
 
