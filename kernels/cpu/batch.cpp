@@ -20,6 +20,9 @@ namespace akin::kernels::cpu::HWY_NAMESPACE {
 
 constexpr bool kHas32Registers = HWY_TARGET == HWY_AVX3_DL || HWY_ARCH_ARM;
 
+/// So many columns take about 3 ms against the longest query.
+constexpr uint32_t kPauseColumns = 64;
+
 /// The query's state between passes, for the targets of one vector.
 template <class T>
 struct Row {
@@ -32,14 +35,15 @@ struct Row {
 /// if they reach its maximum. Other scores must be known to fit.
 template <class T, bool kLocal>
 void score_lanes(const Scoring& scoring, Residues query, const uint8_t* residues,
-                 std::span<const uint16_t> lengths, int32_t* scores) {
+                 std::span<const uint16_t> lengths, int32_t* scores, BatchContext& context) {
   constexpr hn::ScalableTag<T> kTag;
   constexpr size_t kColumns = (kHas32Registers ? kBatchColumns : 4) / (kLocal ? 1 : 2);
   constexpr int32_t kZero = kLocal ? std::numeric_limits<T>::min() : 0;
   const auto opening = all<T>(scoring.first_gap());
   const auto extension = all<T>(scoring.gap_extend);
 
-  std::vector<std::byte> memory((query.size() + 1) * sizeof(Row<T>));
+  std::vector<std::byte>& memory = context.memory;
+  memory.resize((query.size() + 1) * sizeof(Row<T>));
   void* start = memory.data();
   size_t room = memory.size();
   auto* rows =
@@ -57,6 +61,7 @@ void score_lanes(const Scoring& scoring, Residues query, const uint8_t* residues
   auto best = all<T>(std::numeric_limits<T>::min());
 
   for (uint32_t first = 0; first < lengths.front(); first += kColumns) {
+    if (first % kPauseColumns == 0) context.pause();
     Vector<T> profile[kLetters][kColumns];
     for (uint32_t rest = letters; rest != 0; rest &= rest - 1) {
       const int letter = std::countr_zero(rest);
@@ -125,26 +130,30 @@ void score_lanes(const Scoring& scoring, Residues query, const uint8_t* residues
 
 /// Scores each vector of targets in which enough are still unscored to outweigh the rest.
 template <class T, bool kLocal>
-void score_width(const Scoring& scoring, Residues query, const Batch& batch, int32_t* scores) {
+void score_width(const Scoring& scoring, Residues query, const Batch& batch, int32_t* scores,
+                 BatchContext& context) {
   for (size_t first = 0; first < batch.lengths.size(); first += kLanes<T>) {
     const auto lengths =
         batch.lengths.subspan(first, std::min(kLanes<T>, batch.lengths.size() - first));
     const size_t unscored = std::count(scores + first, scores + first + lengths.size(), kNoScore);
     if (unscored * 4 >= kLanes<T>) {
-      score_lanes<T, kLocal>(scoring, query, batch.residues + first, lengths, scores + first);
+      score_lanes<T, kLocal>(scoring, query, batch.residues + first, lengths, scores + first,
+                             context);
     }
   }
 }
 
-void ScoreBatch(const Scoring& scoring, Residues query, const Batch& batch, int32_t* scores) {
+void ScoreBatch(const Scoring& scoring, Residues query, const Batch& batch, int32_t* scores,
+                BatchContext& context) {
   std::fill_n(scores, batch.lengths.size(), kNoScore);
   if (batch.stride == kBatchLanes && !query.empty()) {
     if (scoring.local) {
-      if (scoring.first_gap() <= INT8_MAX) score_width<int8_t, true>(scoring, query, batch, scores);
-      score_width<int16_t, true>(scoring, query, batch, scores);
+      if (scoring.first_gap() <= INT8_MAX)
+        score_width<int8_t, true>(scoring, query, batch, scores, context);
+      score_width<int16_t, true>(scoring, query, batch, scores, context);
     } else if (scoring.fits_16_bits(query.size(), batch.lengths.front()) &&
                batch.lengths.front() < INT16_MAX - kBatchColumns) {
-      score_width<int16_t, false>(scoring, query, batch, scores);
+      score_width<int16_t, false>(scoring, query, batch, scores, context);
     }
   }
   std::vector<uint8_t> target;
@@ -153,7 +162,7 @@ void ScoreBatch(const Scoring& scoring, Residues query, const Batch& batch, int3
     target.resize(batch.lengths[lane]);
     for (size_t i = 0; i < target.size(); ++i)
       target[i] = batch.residues[i * batch.stride + lane] % kLetters;
-    scores[lane] = score_pair(scoring, query, target);
+    scores[lane] = score_pair(scoring, query, target, context.pause);
   }
 }
 
@@ -218,8 +227,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace akin::kernels::cpu {
 
-void score_batch(const Scoring& scoring, Residues query, const Batch& batch, int32_t* scores) {
-  AKIN_DISPATCH(ScoreBatch)(scoring, query, batch, scores);
+void score_batch(const Scoring& scoring, Residues query, const Batch& batch, int32_t* scores,
+                 BatchContext& context) {
+  AKIN_DISPATCH(ScoreBatch)(scoring, query, batch, scores, context);
 }
 
 void interleave(std::span<const Residues> targets, size_t columns, uint8_t* batch) {

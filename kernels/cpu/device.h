@@ -2,22 +2,21 @@
 // that were never uploaded.
 #pragma once
 
-#include "kernels/cpu/dispatch.h"
+#include "kernels/cpu/striped.h"
 #include "kernels/cpu/thread_pool.h"
 #include "kernels/device.h"
 
 namespace akin::kernels::cpu {
 
-/// Whether the targets of a batch are tasks of their own. That is over three times as slow for each
-/// cell, but nothing can interrupt a task, and the whole batch could take over a tenth of a second.
-bool splits_batch(const Scoring& scoring, uint64_t query_length, uint64_t longest_target,
-                  InstructionSet set = instruction_set);
-
 class CpuDevice final : public Device {
  public:
-  explicit CpuDevice(size_t threads) : pool_(std::make_unique<ThreadPool>(threads)) {}
-  /// With one thread, which runs `pause` between its tasks. That may throw.
-  explicit CpuDevice(void (*pause)()) : pool_(std::make_unique<ThreadPool>(1, pause)) {}
+  /// Each of its threads calls `pause` while it aligns sequences.
+  explicit CpuDevice(
+      size_t threads, Pause pause = [] {})
+      : pool_(std::make_unique<ThreadPool>(threads)), pause_(std::move(pause)) {}
+  /// With one thread, which also calls `pause` between tasks of any kind.
+  explicit CpuDevice(void (*pause)())
+      : pool_(std::make_unique<ThreadPool>(1, pause)), pause_(pause) {}
 
   void set_threads(size_t threads);
   /// Valid until the number of threads changes.
@@ -38,6 +37,7 @@ class CpuDevice final : public Device {
 
  private:
   std::unique_ptr<ThreadPool> pool_;
+  Pause pause_;
   bool backwards_ = false;
 };
 

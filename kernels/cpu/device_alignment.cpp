@@ -1,6 +1,6 @@
 // How the CPU device spreads alignments over its threads.
 
-#include <cassert>
+#include <numeric>
 
 #include "kernels/cpu/batch.h"
 #include "kernels/cpu/device.h"
@@ -12,60 +12,22 @@ namespace {
 /// With fewer rows or columns, a block's fixed costs would show.
 constexpr size_t kSmallestSide = 256;
 
-/// Of a query against one vector of targets. A core takes 45 ms for so many in 8 bits, and twice as
-/// long again if their scores then need 16.
-constexpr uint64_t kMaxTaskCells = uint64_t{1} << 26;
-/// Targets that not even 16 bits can hold are scored one by one, which takes about so much longer.
-constexpr uint64_t kWideSlowdown = 4;
-
-uint64_t vectors_in_a_batch(InstructionSet set) {
-  switch (set) {
-    case InstructionSet::kAvx512:
-      return 1;
-    case InstructionSet::kAvx2:
-      return 2;
-    case InstructionSet::kScalar:
-      return kBatchLanes;
-    default:
-      return 4;
-  }
-}
-
 }  // namespace
-
-bool splits_batch(const Scoring& scoring, uint64_t query_length, uint64_t longest_target,
-                  InstructionSet set) {
-  const bool may_be_wide =
-      scoring.local ? std::min(query_length, longest_target) * scoring.best_match >= UINT16_MAX
-                    : !scoring.fits_16_bits(query_length, longest_target);
-  return query_length * longest_target * vectors_in_a_batch(set) *
-             (may_be_wide ? kWideSlowdown : 1) >
-         kMaxTaskCells;
-}
 
 std::vector<int32_t> CpuDevice::score_batches(const Scoring& scoring, Residues query,
                                               std::span<const Batch> batches) {
-  struct Task {
-    Batch batch;
-    size_t first_score;
-  };
-  std::vector<Task> tasks;
-  size_t count = 0;
-  for (const Batch& batch : batches) {
-    assert(!batch.lengths.empty() && std::ranges::is_sorted(batch.lengths, std::greater()));
-    const size_t lanes =
-        splits_batch(scoring, query.size(), batch.lengths.front()) ? 1 : batch.lengths.size();
-    for (size_t lane = 0; lane < batch.lengths.size(); lane += lanes, count += lanes)
-      tasks.push_back(
-          {{batch.residues + lane, batch.stride, batch.lengths.subspan(lane, lanes)}, count});
-  }
+  std::vector<size_t> offsets{0};
+  for (const Batch& batch : batches) offsets.push_back(offsets.back() + batch.lengths.size());
   // The longest first, so that the threads finish together.
-  std::ranges::sort(tasks, std::greater(),
-                    [](const Task& task) { return task.batch.lengths.front(); });
+  std::vector<size_t> order(batches.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, std::greater(), [&](size_t i) { return batches[i].lengths.front(); });
 
-  std::vector<int32_t> scores(count);
-  pool_->run(tasks.size(), [&](size_t i, size_t /*thread*/) {
-    score_batch(scoring, query, tasks[i].batch, &scores[tasks[i].first_score]);
+  std::vector<int32_t> scores(offsets.back());
+  std::vector<BatchContext> contexts(pool_->size(), {pause_});
+  pool_->run(order.size(), [&](size_t task, size_t thread) {
+    score_batch(scoring, query, batches[order[task]], &scores[offsets[order[task]]],
+                contexts[thread]);
   });
   return scores;
 }
@@ -75,7 +37,7 @@ std::vector<int32_t> CpuDevice::score_pairs(const Scoring& scoring, Residues res
   std::vector<int32_t> scores(pairs.size());
   pool_->run(pairs.size(), [&](size_t i, size_t /*thread*/) {
     scores[i] = score_pair(scoring, residues.subspan(pairs[i].query, pairs[i].query_length),
-                           residues.subspan(pairs[i].target, pairs[i].target_length));
+                           residues.subspan(pairs[i].target, pairs[i].target_length), pause_);
   });
   return scores;
 }

@@ -229,7 +229,7 @@ Peak sweep_block(const Scoring& scoring, const Tile& block, Cells* cells) {
   return AKIN_DISPATCH(SweepBlock)(scoring, block, cells);
 }
 
-int32_t score_pair(const Scoring& scoring, Residues query, Residues target) {
+int32_t score_pair(const Scoring& scoring, Residues query, Residues target, const Pause& pause) {
   int32_t score = scoring.outer_score(query.size(), target.size());
   if (query.empty() || target.empty()) return score;
   std::vector<Edge> edges(query.size() + target.size());
@@ -237,7 +237,7 @@ int32_t score_pair(const Scoring& scoring, Residues query, Residues target) {
                   std::span(edges).last(query.size())};
   for (uint32_t i = 0; i < target.size(); ++i) tile.top[i] = scoring.top(i + 1);
   for (uint32_t i = 0; i < query.size(); ++i) tile.left[i] = scoring.left(i + 1);
-  const Peak peak = sweep_blocks(scoring, tile, [] {});
+  const Peak peak = sweep_blocks(scoring, tile, pause);
   if (scoring.local) return peak.score;
   for (const Edge& end : tile.top.last(scoring.free_target ? target.size() : 1))
     score = std::max(score, end.score);

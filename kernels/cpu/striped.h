@@ -1,11 +1,15 @@
 // Alignment with SIMD inside one pair, on one thread.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "kernels/alignment.h"
 
 namespace akin::kernels::cpu {
+
+/// A long alignment calls this every few milliseconds or sooner. It may block, or throw.
+using Pause = std::function<void()>;
 
 /// The most rows and columns of a block.
 inline constexpr size_t kBlockSide = 2048;
@@ -35,7 +39,7 @@ struct Cells {
 Peak sweep_block(const Scoring& scoring, const Tile& block, Cells* cells = nullptr);
 
 /// The score of a whole pair, in memory linear in its lengths.
-int32_t score_pair(const Scoring& scoring, Residues query, Residues target);
+int32_t score_pair(const Scoring& scoring, Residues query, Residues target, const Pause& pause);
 
 /// A size of at most `most` that cuts `length` into nearly equal parts.
 inline size_t even_part(size_t length, size_t most) {
@@ -44,8 +48,7 @@ inline size_t even_part(size_t length, size_t most) {
 }
 
 /// Sweeps a tile of any size, calling pause() before each block.
-template <class Pause>
-Peak sweep_blocks(const Scoring& scoring, const Tile& tile, Pause pause) {
+inline Peak sweep_blocks(const Scoring& scoring, const Tile& tile, const Pause& pause) {
   return sweep_in_pieces(tile, even_part(tile.query.size(), kBlockSide), kBlockSide,
                          [&](const Tile& block) {
                            pause();

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cassert>
 
-#include "kernels/cpu/device.h"
 #include "kernels/stopwatch.h"
 #include "src/core/sequence_segment.h"
 #include "src/core/vector_search.h"
@@ -13,6 +12,8 @@ namespace {
 
 /// One thread takes a tenth of a second or more for so many cells of one pair.
 constexpr uint64_t kMaxPairCells = uint64_t{1} << 30;
+/// Up to this length, the slowest kernel scores the largest batch in a few tenths of a second.
+constexpr size_t kMaxShortQuery = 1024;
 /// SIMD within a pair takes about so many times as long for each cell as SIMD across targets.
 constexpr uint64_t kPairSlowdown = 4;
 
@@ -21,7 +22,6 @@ std::vector<Candidate> search_sequences(kernels::Device& device,
                                         const Search& search, SearchResults& totals) {
   const Share& share = search.share;
   assert(share.number < share.count && share.width > 0);
-  const Scoring& scoring = search.strands.front().scoring;
   const uint64_t query_length = search.strands.front().residues.size();
   std::vector<kernels::Batch> batches;
   std::vector<Candidate> candidates;
@@ -30,23 +30,19 @@ std::vector<Candidate> search_sequences(kernels::Device& device,
     uint32_t slot = 0;
     uint32_t turn = 0;
     for (const kernels::Batch& batch : batches_of(segments[segment])) {
-      const uint32_t lanes =
-          kernels::cpu::splits_batch(scoring, query_length, batch.lengths.front(), share.set)
-              ? 1
-              : batch.lengths.size();
-      for (uint32_t lane = 0; lane < batch.lengths.size(); lane += lanes, slot += lanes) {
-        if (turn++ / share.width % share.count != share.number) continue;
-        if (query_length * batch.lengths[lane] > kMaxPairCells) {
-          assert(lanes == 1);
-          unscored.push_back({-INFINITY, segment, slot});
-          continue;
-        }
-        batches.push_back(
-            {batch.residues + lane, batch.stride, batch.lengths.subspan(lane, lanes)});
+      const uint32_t lanes = batch.lengths.size();
+      const bool in_share = turn / share.width % share.count == share.number;
+      if (in_share && query_length * batch.lengths.front() > kMaxPairCells) {
+        assert(lanes == 1);
+        unscored.push_back({-INFINITY, segment, slot});
+      } else if (in_share) {
+        batches.push_back(batch);
         totals.rows += lanes;
-        totals.bytes += search.cells_per_residue() * lanes * batch.lengths[lane];
+        totals.bytes += search.cells_per_residue() * lanes * batch.lengths.front();
         for (uint32_t i = 0; i < lanes; ++i) candidates.push_back({INFINITY, segment, slot + i});
       }
+      turn += share.counts_targets ? lanes : 1;
+      slot += lanes;
     }
     assert(slot == segments[segment].header().rows);
   }
@@ -71,12 +67,15 @@ std::vector<Candidate> search_sequences(kernels::Device& device,
 
 }  // namespace
 
+bool Search::has_long_query() const {
+  return !strands.empty() && strands.front().residues.size() > kMaxShortQuery;
+}
+
 uint64_t Search::cost_of(uint64_t bytes, uint32_t rows) const {
   const Scoring& scoring = strands.front().scoring;
   const uint64_t query_length = strands.front().residues.size();
   const uint64_t length = bytes / rows;  // only the mean is known here
   const bool by_pairs = length > kMaxInterleavedLength ||
-                        kernels::cpu::splits_batch(scoring, query_length, length) ||
                         !(scoring.local || scoring.fits_16_bits(query_length, length));
   return bytes * cells_per_residue() * (by_pairs ? kPairSlowdown : 1);
 }

@@ -4,7 +4,6 @@
 
 #include <tuple>
 
-#include "kernels/cpu/dispatch.h"
 #include "kernels/device.h"
 #include "src/core/query.h"
 #include "src/core/scheme.h"
@@ -31,8 +30,8 @@ struct Share {
   uint32_t number = 0;
   uint32_t count = 1;
   uint32_t width = 1;  ///< batches are dealt out so many at a time, to keep a device's threads busy
-  /// Decides which batches are dealt out target by target, alike in every process.
-  kernels::cpu::InstructionSet set = kernels::cpu::instruction_set;
+  /// The width counts targets instead, though a batch still stays whole.
+  bool counts_targets = false;
 };
 
 /// For a vector, or for a sequence, or, with neither, for nothing.
@@ -53,6 +52,9 @@ struct Search {
   uint64_t cells_per_residue() const {
     return strands.empty() ? 0 : strands.size() * strands.front().residues.size();
   }
+
+  /// Whether a single batch of sequences could take a processor over a few tenths of a second.
+  bool has_long_query() const;
 
   /// The time that a segment of sequences takes, in cells of the fastest kernel.
   uint64_t cost_of(uint64_t bytes, uint32_t rows) const;

@@ -5,8 +5,6 @@
 
 #include <cassert>
 
-#include "src/engine/spread_search.h"
-
 namespace akin::engine {
 namespace {
 
@@ -31,6 +29,31 @@ void end_job(Session& session) {
 SearchReply Engine::search(const SearchRequest& request, protocol::Bytes attachment) {
   const SearchRequest* alone[] = {&request};
   return std::move(spread_search(fleet_, alone, attachment).front());
+}
+
+uint64_t Engine::held_bytes(const SearchRequest& request) {
+  return LongSearch::working_bytes(request, fleet_.host().threads());
+}
+
+bool Engine::has_room_for(uint64_t bytes) {
+  return held_bytes_ == 0 || held_bytes_ + bytes <= fleet_.host().spare_bytes();
+}
+
+void Engine::start_long_search(Session& session, SearchRequest request, protocol::Message message) {
+  const uint64_t bytes = held_bytes(request) + message.attachment.size();
+  session.search = std::make_unique<LongSearch>(fleet_, std::move(request), std::move(message));
+  held_bytes_ += session.held_bytes = bytes;
+}
+
+std::optional<SearchReply> Engine::resume_long_search(Session& session) {
+  std::optional<SearchReply> reply = session.search->resume();
+  if (reply) end_long_search(session);
+  return reply;
+}
+
+void Engine::end_long_search(Session& session) {
+  session.search.reset();
+  held_bytes_ -= std::exchange(session.held_bytes, 0);
 }
 
 void Engine::search_all(std::span<const SearchRequest> requests,
@@ -179,6 +202,7 @@ protocol::ClusterReply Engine::cluster(Session& session, const protocol::Cluster
 }
 
 void Engine::end(Session& session) {
+  end_long_search(session);
   end_job(session);
   for (Station& station : fleet_.stations()) {
     for (const SegmentId& id : session.segments) station.cache().erase(id);

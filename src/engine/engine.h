@@ -4,6 +4,7 @@
 #include "src/engine/cluster_run.h"
 #include "src/engine/fleet.h"
 #include "src/engine/job_queue.h"
+#include "src/engine/spread_search.h"
 
 namespace akin::engine {
 
@@ -13,6 +14,8 @@ struct Session {
   ClusterJob job;                   ///< of the ticket, until it runs
   std::unique_ptr<ClusterRun> run;  ///< only with a ticket that has been admitted
   std::vector<SegmentId> segments;  ///< that nobody else can ask for
+  std::unique_ptr<LongSearch> search;
+  uint64_t held_bytes = 0;  ///< by that search
 };
 
 class Engine {
@@ -23,6 +26,15 @@ class Engine {
   void set_limits(const protocol::Limits& limits) { fleet_.set_limits(limits); }
 
   protocol::SearchReply search(const protocol::SearchRequest& request, protocol::Bytes attachment);
+
+  /// What a search holds between its slices, besides its attachment. Zero unless its query is long.
+  uint64_t held_bytes(const protocol::SearchRequest& request);
+  /// Long searches take turns as far as they fit in the working memory together. One always fits.
+  bool has_room_for(uint64_t bytes);
+  void start_long_search(Session& session, protocol::SearchRequest request,
+                         protocol::Message message);
+  /// Runs a slice, and returns the reply if it was the last.
+  std::optional<protocol::SearchReply> resume_long_search(Session& session);
 
   /// Merges the requests that go to the same segments on the same devices. Calls `reply` with each
   /// request's position as soon as its product is done.
@@ -47,8 +59,10 @@ class Engine {
   /// Gives each device a range of the items. work(device, first, last) runs one.
   using Range = std::function<void(kernels::Device& device, size_t first, size_t last)>;
   protocol::Outcome spread(const Fleet::Job& job, size_t items, const Range& work);
+  void end_long_search(Session& session);
 
   Fleet fleet_;
+  uint64_t held_bytes_ = 0;  // by all long searches
   JobQueue queue_{fleet_.host().cache()};
 };
 

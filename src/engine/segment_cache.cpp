@@ -30,18 +30,18 @@ void SegmentCache::release(uint64_t bytes) {
   reserved_ -= bytes;
 }
 
-const ResidentSegment* SegmentCache::find(const SegmentId& id) {
+std::shared_ptr<const ResidentSegment> SegmentCache::find(const SegmentId& id) {
   const auto found = by_id_.find(id);
   if (found == by_id_.end()) return nullptr;
   by_use_.splice(by_use_.begin(), by_use_, found->second);
-  return &found->second->second;
+  return found->second->second;
 }
 
 void SegmentCache::insert(const SegmentId& id, kernels::Device& device,
                           std::span<const std::byte> bytes) {
   if (bytes.size() > limit() || find(id) != nullptr) return;
   shrink_to(limit() - bytes.size());
-  by_use_.emplace_front(id, ResidentSegment(device, bytes));
+  by_use_.emplace_front(id, std::make_shared<ResidentSegment>(device, bytes));
   used_ += bytes.size();
   by_id_.emplace(id, by_use_.begin());
   assert(is_consistent());
@@ -50,7 +50,7 @@ void SegmentCache::insert(const SegmentId& id, kernels::Device& device,
 void SegmentCache::erase(const SegmentId& id) {
   const auto erased = by_id_.extract(id);
   if (!erased) return;
-  used_ -= erased.mapped()->second.bytes();
+  used_ -= erased.mapped()->second->bytes();
   by_use_.erase(erased.mapped());
 }
 
@@ -64,7 +64,7 @@ bool SegmentCache::is_consistent() const {
   for (auto entry = by_use_.begin(); entry != by_use_.end(); ++entry) {
     const auto indexed = by_id_.find(entry->first);
     if (indexed == by_id_.end() || indexed->second != entry) return false;
-    bytes += entry->second.bytes();
+    bytes += entry->second->bytes();
   }
   return by_id_.size() == by_use_.size() && bytes == used_ && used_ <= limit();
 }

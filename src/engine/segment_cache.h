@@ -38,9 +38,9 @@ class SegmentCache {
   void release(uint64_t bytes);
   uint64_t reserved() const { return reserved_; }
 
-  /// Null if it is not held. The pointer is valid until the next insert, reservation or change of
-  /// limit.
-  const ResidentSegment* find(const SegmentId& id);
+  /// Null if it is not held. The pointer keeps an evicted segment in memory, and must not outlive
+  /// the device.
+  std::shared_ptr<const ResidentSegment> find(const SegmentId& id);
 
   /// Evicts what it must, then uploads. Does nothing if the segment is held or can never fit.
   void insert(const SegmentId& id, kernels::Device& device, std::span<const std::byte> bytes);
@@ -51,7 +51,7 @@ class SegmentCache {
   struct Hash {
     size_t operator()(const SegmentId& id) const { return size_t{id[0]} << 32 | id[1]; }
   };
-  using Entries = std::list<std::pair<SegmentId, ResidentSegment>>;
+  using Entries = std::list<std::pair<SegmentId, std::shared_ptr<const ResidentSegment>>>;
 
   void shrink_to(uint64_t bytes);
   bool is_consistent() const;

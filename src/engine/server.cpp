@@ -130,7 +130,7 @@ bool Server::drop_longest_idle() {
   int idlest = -1;
   uint64_t earliest = turn_;
   for (const auto& [fd, client] : clients_) {
-    if (client.step || client.session.ticket || client.last_turn >= earliest) continue;
+    if (client.is_queued() || client.session.ticket || client.last_turn >= earliest) continue;
     idlest = fd;
     earliest = client.last_turn;
   }
@@ -160,17 +160,21 @@ void Server::read_request(int client) {
   try {
     auto message = protocol::receive_message(client);
     if (!message) return;
-    require(!clients_.at(client).step);
+    require(!clients_.at(client).is_queued());
     clients_.at(client).last_turn = turn_;
     if (message->type == protocol::kStatusRequest) return reply(client, engine_.status());
-    if (message->type == protocol::kSearchRequest && message->attachment.empty()) {
+    clients_.at(client).long_search_bytes = 0;
+    if (message->type == protocol::kSearchRequest) {
       auto request = checked<protocol::SearchRequest>(*message);
-      if (request.shape() != kSequenceShape && request.searches.size() <= 1) {
+      if (message->attachment.empty() && request.shape() != kSequenceShape &&
+          request.searches.size() <= 1) {
         since_short_search_.emplace();
         waiting_.push_back(std::move(request));
         waiting_clients_.push_back(client);
         return;
       }
+      if (const uint64_t held = engine_.held_bytes(request); held > 0)
+        clients_.at(client).long_search_bytes = held + message->attachment.size();
       message->release_body();
     }
     clients_.at(client).step = std::move(message);
@@ -204,18 +208,34 @@ void Server::answer(int client, protocol::Message message) {
       return reply(client, engine_.cluster(session, request, std::move(message)));
     }
     default:
-      const auto request = checked<protocol::SearchRequest>(message);
+      auto request = checked<protocol::SearchRequest>(message);
       require(message.attachment.empty() || !request.segments.empty());
       if (!message.attachment.empty() && request.keep == protocol::Keep::kForSession) {
         session.segments.push_back(request.segments.front().id);
       }
-      return reply(client, engine_.search(request, message.attachment));
+      if (clients_.at(client).long_search_bytes == 0)
+        return reply(client, engine_.search(request, message.attachment));
+      engine_.start_long_search(session, std::move(request), std::move(message));
+      return serve_slice(client);
   }
 }
 
+void Server::serve_slice(int client) {
+  if (auto result = engine_.resume_long_search(clients_.at(client).session))
+    return reply(client, std::move(*result));
+  steps_.push_back(client);
+}
+
 void Server::serve_step() {
-  const int client = steps_.front();
-  steps_.pop_front();
+  const auto next = std::ranges::find_if(steps_, [this](int fd) {
+    const Client& queued = clients_.at(fd);
+    return queued.session.search || queued.long_search_bytes == 0 ||
+           engine_.has_room_for(queued.long_search_bytes);
+  });
+  assert(next != steps_.end());  // a search lacks room only while another is in the queue
+  const int client = *next;
+  steps_.erase(next);
+  if (clients_.at(client).session.search) return serve_slice(client);
   assert(clients_.at(client).step);
   try {
     answer(client, *std::exchange(clients_.at(client).step, std::nullopt));

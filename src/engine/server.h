@@ -2,6 +2,7 @@
 // when it ends, and forms the next batch: no timer, and no delay for a lone query.
 //
 // Steps of long jobs queue apart. Each turn serves all the short searches, and then one step.
+// A step with a long query takes several turns, and goes to the back of the queue after each.
 #pragma once
 
 #include <map>
@@ -22,7 +23,10 @@ class Server {
     protocol::Descriptor socket;
     Session session;
     std::optional<protocol::Message> step;  ///< while it is in the queue
+    uint64_t long_search_bytes = 0;         ///< that this step will hold, if it is a long search
     uint64_t last_turn = 0;                 ///< in which it connected or sent a request
+
+    bool is_queued() const { return step || session.search; }
   };
 
   void watch(int fd);
@@ -31,6 +35,7 @@ class Server {
   void drop(int client);
   void read_request(int client);
   void serve_step();
+  void serve_slice(int client);
   void answer(int client, protocol::Message message);
   void reply(int client, auto message);
 

@@ -3,13 +3,6 @@
 #include <utility>
 
 namespace akin::engine {
-namespace {
-
-constexpr double kSliceMs = 8;
-
-struct Cancelled {};
-
-}  // namespace
 
 SlicedJob::SlicedJob(std::function<void()> body) : body_(std::move(body)) {}
 

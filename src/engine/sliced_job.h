@@ -13,6 +13,12 @@
 
 namespace akin::engine {
 
+/// Short enough for a waiting search, and long enough to hide the switch between threads.
+inline constexpr double kSliceMs = 8;
+
+/// Thrown from a pause, to unwind work that nobody waits for any more.
+struct Cancelled {};
+
 class SlicedJob {
  public:
   explicit SlicedJob(std::function<void()> body);

@@ -1,5 +1,7 @@
 #include "src/engine/spread_search.h"
 
+#include "src/engine/sliced_search.h"
+
 namespace akin::engine {
 namespace {
 
@@ -12,6 +14,10 @@ constexpr double kQueriesPerPass = 8;
 constexpr double kPrunedShare = 0.15;
 /// A segment moves to its owner only if that is so much faster than its holder.
 constexpr double kWorthMoving = 2;
+/// For each residue of the query, each thread of the batch kernel keeps two vectors of this size.
+constexpr uint64_t kBytesPerResidue = 2 * uint64_t{kernels::kBatchLanes};
+
+}  // namespace
 
 class SpreadSearch {
  public:
@@ -43,11 +49,13 @@ class SpreadSearch {
             passes_through ? 0 : first_.index_bytes, searches_.size()};
   }
 
-  std::vector<Fleet::Part> plan(const Crew& crew) {
+  /// If it is `sliced`, the host's part only starts, and resume() runs the rest.
+  std::vector<Fleet::Part> plan(const Crew& crew, bool sliced) {
+    sliced_.reset();
     capacity_ = crew.capacity;
-    width_ = std::ranges::max(crew.members, {}, [this](Station* member) {
+    share_ = std::ranges::max(crew.members, {}, [this](Station* member) {
                return member->rate(kind_);
-             })->width();
+             })->narrowest_share(!searches_.empty() && searches_.front()->has_long_query());
     missing_.clear();
     shifts_.assign(crew.members.size(), {});
     if (!attachment_.empty()) place_attachment(crew);
@@ -55,15 +63,32 @@ class SpreadSearch {
 
     std::vector<Fleet::Part> parts(shifts_.size());
     for (size_t i = 0; i < parts.size() && first_.shape() != kNullShape; ++i) {
-      if (!shifts_[i].positions.empty())
+      if (shifts_[i].positions.empty()) continue;
+      if (sliced && !crew.members[i]->id().is_gpu()) {
+        parts[i] = [this, i, threads = crew.members[i]->threads()](kernels::Device& /*device*/) {
+          sliced_shift_ = &shifts_[i];
+          sliced_.emplace(threads, shifts_[i].placed, searches_);
+          return 0;
+        };
+      } else {
         parts[i] = [this, i](kernels::Device& device) { return search_on(device, shifts_[i]); };
+      }
     }
     return parts;
   }
 
+  bool is_sliced() const { return sliced_.has_value(); }
+
+  /// Runs a slice of the host's part, and returns whether that is done.
+  bool resume() {
+    std::optional<SearchResults> results = sliced_->resume();
+    if (results) sliced_shift_->results = std::move(*results);
+    return results.has_value();
+  }
+
   /// For the requests in turn.
   SearchReply reply_to(const SearchRequest& request, const protocol::Outcome& outcome) {
-    SearchReply reply{outcome, capacity_, width_, 0, missing_, {}};
+    SearchReply reply{outcome, capacity_, share_, 0, missing_, {}};
     // Of merged requests, each is told its share.
     for (const Shift& shift : shifts_)
       reply.rows_scored +=
@@ -85,11 +110,18 @@ class SpreadSearch {
     bool uploads = false;  ///< its first segment is the attachment, for this search alone
     std::vector<uint32_t> positions;
     std::vector<PlacedSegment> placed;
+    /// Those of the host, which other requests may evict between slices.
+    std::vector<std::shared_ptr<const ResidentSegment>> pinned;
     SearchResults results;
 
     void add(uint32_t position, const PlacedSegment& segment) {
       positions.push_back(position);
       placed.push_back(segment);
+    }
+    void add(uint32_t position, const Station& holder,
+             std::shared_ptr<const ResidentSegment> held) {
+      add(position, held->placed());
+      if (!holder.id().is_gpu()) pinned.push_back(std::move(held));
     }
   };
 
@@ -100,9 +132,9 @@ class SpreadSearch {
     Shift& shift = shifts_[owner];
     const std::string failure = station.attempt([&, &id = id](kernels::Device& device) {
       if (first_.keep != protocol::Keep::kNot) station.cache().insert(id, device, attachment_);
-      const ResidentSegment* held = station.cache().find(id);
-      shift.uploads = held == nullptr && station.id().is_gpu();
-      shift.add(0, held != nullptr ? held->placed() : view_segment(attachment_));
+      if (auto held = station.cache().find(id)) return shift.add(0, station, std::move(held));
+      shift.uploads = station.id().is_gpu();
+      shift.add(0, view_segment(attachment_));
     });
     if (!failure.empty()) throw Fleet::MemberFailed{&station, failure};
   }
@@ -115,8 +147,8 @@ class SpreadSearch {
       if (turn > 0 &&
           crew.members[i]->rate(kind_) * kWorthMoving < crew.members[owner]->rate(kind_))
         continue;
-      if (const ResidentSegment* held = crew.members[i]->cache().find(id))
-        return shifts_[i].add(position, held->placed());
+      if (auto held = crew.members[i]->cache().find(id))
+        return shifts_[i].add(position, *crew.members[i], std::move(held));
     }
     missing_.push_back(position);
   }
@@ -140,23 +172,53 @@ class SpreadSearch {
   bool is_plain_ = true;
 
   uint64_t capacity_ = 0;
-  uint32_t width_ = 1;
+  Share share_;
   std::vector<uint32_t> missing_;
   std::vector<Shift> shifts_;
   size_t replied_ = 0;
+  Shift* sliced_shift_ = nullptr;
+  std::optional<SlicedSearch> sliced_;  // last, so that it is unwound first
 };
-
-}  // namespace
 
 std::vector<SearchReply> spread_search(Fleet& fleet, std::span<const SearchRequest* const> requests,
                                        protocol::Bytes attachment) {
   SpreadSearch spread(requests, attachment);
   const protocol::Outcome outcome =
-      fleet.run(spread.job(), [&spread](const Crew& crew) { return spread.plan(crew); });
+      fleet.run(spread.job(), [&spread](const Crew& crew) { return spread.plan(crew, false); });
   std::vector<SearchReply> replies;
   for (const SearchRequest* request : requests)
     replies.push_back(spread.reply_to(*request, outcome));
   return replies;
+}
+
+uint64_t LongSearch::working_bytes(const SearchRequest& request, size_t threads) {
+  uint64_t longest = 0;
+  for (const Search& search : request.searches) {
+    if (search.has_long_query())
+      longest = std::max<uint64_t>(longest, search.strands.front().residues.size());
+  }
+  return longest * kBytesPerResidue * threads;
+}
+
+LongSearch::LongSearch(Fleet& fleet, SearchRequest request, protocol::Message message)
+    : host_(fleet.host()), request_(std::move(request)), message_(std::move(message)) {
+  const SearchRequest* alone[] = {&request_};
+  spread_ = std::make_unique<SpreadSearch>(alone, message_.attachment);
+  outcome_ =
+      fleet.run(spread_->job(), [this](const Crew& crew) { return spread_->plan(crew, true); });
+}
+
+LongSearch::~LongSearch() = default;
+
+std::optional<SearchReply> LongSearch::resume() {
+  const kernels::Stopwatch slice;
+  bool done = true;
+  if (outcome_.failure.empty() && spread_->is_sliced())
+    outcome_.failure =
+        host_.attempt([&](kernels::Device& /*device*/) { done = spread_->resume(); });
+  outcome_.kernel_ms += slice.ms();
+  if (!done) return std::nullopt;
+  return spread_->reply_to(request_, outcome_);
 }
 
 }  // namespace akin::engine

@@ -67,8 +67,10 @@ void Station::make_room(uint64_t bytes) {
   cache_.release(bytes - spare_bytes());
 }
 
-uint32_t Station::width() const {
-  return id_.is_gpu() ? kernels::kBatchLanes : threads_;
+Share Station::narrowest_share(bool long_query) const {
+  // A GPU cannot pause, so with a long query its steps must be able to shrink to a single batch.
+  if (id_.is_gpu()) return {.width = kernels::kBatchLanes, .counts_targets = long_query};
+  return {.width = static_cast<uint32_t>(threads_)};
 }
 
 void Station::apply_limits() {

@@ -29,10 +29,12 @@ class Station {
   uint64_t capacity();
   void set_limits(uint64_t bytes, size_t threads);
   size_t threads() const { return threads_; }
+  /// What is always left free for steps.
+  uint64_t spare_bytes() const;
   /// Evicts segments for a step that may need more than is always left free.
   void make_room(uint64_t bytes);
-  /// How many batches of sequences, or targets of a long one, it scores in the time of one.
-  uint32_t width() const;
+  /// A share with the width that it scores in the time of one batch.
+  Share narrowest_share(bool long_query) const;
 
   double rate(Work kind) const;
   /// Cards of one model are measured as one, which keeps their shares equal and their data in
@@ -49,7 +51,6 @@ class Station {
   protocol::DeviceStatus status() const;
 
  private:
-  uint64_t spare_bytes() const;
   void apply_limits();
   void disable(const std::string& problem);
   double assumed_rate(Work kind) const;

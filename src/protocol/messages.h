@@ -76,13 +76,13 @@ struct SearchReply {
 
   Outcome outcome;
   uint64_t capacity = 0;  ///< how many bytes of segments the devices may hold
-  uint32_t width = 1;     ///< how many batches of sequences the fastest of them scores at once
+  Share share = {};       ///< with the width that suits the fastest of them
   uint64_t rows_scored = 0;
   std::vector<uint32_t> missing;
   std::vector<std::vector<Candidate>> candidates;  ///< for each search
 
   static void fields(auto& self, auto& visit) {
-    visit(self.outcome, self.capacity, self.width, self.rows_scored, self.missing, self.candidates);
+    visit(self.outcome, self.capacity, self.share, self.rows_scored, self.missing, self.candidates);
   }
 };
 

@@ -2,10 +2,12 @@
 
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psycopg
 import pytest
-from conftest import NEAREST, meanwhile, unsanitized
+from conftest import NEAREST, eventually, meanwhile, unsanitized
 
 # A second is promised. A step takes a fraction of that, so the tests allow for a busy machine, and
 # with SSE4 they take several times as long over each step as current processors would.
@@ -31,7 +33,7 @@ def store_dna(sql):
     sql.connection.execute("CREATE TABLE dna AS SELECT %s::nt_seq AS query", (bases,))
 
 
-def delays(cluster, queries, seconds):
+def delays(cluster, queries, seconds, searches=(NEAREST,)):
     """For each query, the longer of how late it stopped and how long a search waited meanwhile."""
     sql, other = cluster.connect(), cluster.connect()
     other(NEAREST)
@@ -39,9 +41,10 @@ def delays(cluster, queries, seconds):
     waits, worst = [], {}
 
     def search():
-        started = time.monotonic()
-        other(NEAREST)
-        waits.append(time.monotonic() - started)
+        for query in searches:
+            started = time.monotonic()
+            other(query)
+            waits.append(time.monotonic() - started)
         time.sleep(0.02)
 
     for name, query in queries.items():
@@ -70,7 +73,8 @@ def test_the_longest_alignments(start, workers):
         CREATE TABLE longest AS SELECT substring(query, i) s FROM dna, generate_series(1, 64) i;
         CREATE TABLE pairs AS SELECT a.s a, b.s b FROM batched a, (TABLE batched LIMIT 8) b;
         CREATE INDEX ON batched USING akin (s); CREATE INDEX ON longest USING akin (s); ANALYZE""")
-    worst = delays(cluster, ALIGNMENTS, 0.5)
+    short = f"SELECT FROM batched ORDER BY s <#> '{'ACGT' * 5}' LIMIT 1"
+    worst = delays(cluster, ALIGNMENTS, 0.5, (NEAREST, short))
     assert max(worst.values()) < PATIENCE, worst
 
 
@@ -110,3 +114,61 @@ def test_long_batches_and_pairs_keep_their_scores(start, workers):
     assert "Index: " in "".join(sql(f"EXPLAIN {score} LIMIT 99"))
     assert sql(f"{score} LIMIT 99") == [2 * n for n in lengths]
     assert sql(f"{score} LIMIT 1") == [40000]
+
+
+@pytest.mark.parametrize("memory", ["256MB", "16MB"])
+def test_long_searches_take_turns_while_their_segments_are_evicted(start, memory):
+    """Under the lower limit, they also have to wait for each other's working memory."""
+    cluster = start(f"akin.memory_limit={memory}", "akin.device=cpu")
+    sql = cluster.connect()
+    store_dna(sql)
+    sql("""CREATE TABLE parts AS SELECT substring(query, n, n) s
+           FROM dna, generate_series(1001, 1128) n;
+           CREATE INDEX ON parts USING akin (s); ANALYZE""")
+
+    def search(session):
+        session("SET enable_sort = off")
+        return session("""SELECT sw_score((SELECT query FROM dna), s) AS score FROM parts
+                          ORDER BY score DESC LIMIT 128""")
+
+    def evict():
+        for limit in ("1MB", memory):
+            sql.configure("akin.memory_limit", limit)
+            time.sleep(0.05)
+
+    jobs = sql.device("jobs")
+    with meanwhile(evict), ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(search, [cluster.connect() for _ in range(4)]))
+    assert found == 4 * [[2 * n for n in range(1128, 1000, -1)]]
+    assert sql.device("jobs") >= jobs + 4
+
+
+@unsanitized
+def test_the_engine_drops_a_cancelled_batch(start):
+    """Without SIMD, the batch alone would keep the engine busy for minutes."""
+    sql = start(AKIN_MAX_ISA="scalar").connect()
+    store_dna(sql)
+    sql("""CREATE TABLE batched AS
+             SELECT substring(query, 100 * i, 8000) s FROM dna, generate_series(1, 64) i;
+           CREATE INDEX ON batched USING akin (s); ANALYZE""")
+    sql.check()
+    engine = sql.device("engine_pid")
+    threads = Path(f"/proc/{engine}/task")
+    idle = len(list(threads.iterdir()))
+    sql("SET statement_timeout = 1000")
+    with pytest.raises(psycopg.errors.QueryCanceled):
+        sql(ALIGNMENTS["batch"])
+    eventually(lambda: len(list(threads.iterdir())) == idle, PATIENCE)
+    assert sql.device("engine_pid") == engine
+
+
+@pytest.mark.parametrize("device", ["cuda", "auto"])
+def test_a_gpu_takes_a_long_query(start, device):
+    sql = start(f"akin.device={device}", AKIN_EMULATOR_DEVICES="1").connect()
+    store_dna(sql)
+    sql("""CREATE TABLE parts AS SELECT substring(query, n, n) s
+           FROM dna, generate_series(21, 220) n;
+           CREATE INDEX ON parts USING akin (s); ANALYZE; SET enable_sort = off""")
+    score = "nw_score((SELECT substring(query, 1, 1100) FROM dna), s)"
+    found = sql(f"SELECT {score} AS score FROM parts ORDER BY score DESC LIMIT 200")
+    assert found == sorted(sql(f"SELECT {score} FROM parts"), reverse=True)

@@ -3,6 +3,7 @@
 #include "src/engine/engine.h"
 
 #include "src/core/packer.h"
+#include "src/core/sequence_segment.h"
 #include "test/unit/support.h"
 
 namespace akin::test {
@@ -95,6 +96,30 @@ TEST_F(EngineTest, RefusesADeviceThatItLacks) {
   request.device.api = protocol::Api::kCuda;
   EXPECT_EQ(engine_.search(request, {}).outcome.failure,
             "Akin was installed without a cuda module");
+}
+
+TEST(SequenceShares, HoldEachRowOnceAndKeepBatchesWhole) {
+  // Three sequences that lie alone, and then five full batches.
+  const std::vector<uint8_t> letters(kMaxInterleavedLength + 1, 1);
+  std::vector<Residues> rows(3, letters);
+  rows.resize(3 + 5 * kernels::kBatchLanes, Residues(letters).first(10));
+  std::vector<std::byte> bytes;
+  encode_sequences(rows, bytes);
+  const PlacedSegment segment = view_segment(bytes);
+
+  kernels::cpu::CpuDevice device(2);
+  Search query{.selection = {static_cast<uint32_t>(rows.size())}};
+  query.strands.emplace_back().residues.assign(20, 1);
+  const Search* searches[] = {&query};
+  for (const Share first : {Share{0, 3, 2, false}, Share{0, 3, kernels::kBatchLanes, true}}) {
+    std::vector<int> times(rows.size());
+    for (query.share = first; query.share.number < first.count; ++query.share.number) {
+      const SearchResults results = search(device, {&segment, 1}, searches);
+      EXPECT_GE(results.rows, kernels::kBatchLanes);
+      for (const Candidate& row : results.candidates.front()) ++times[row.slot];
+    }
+    EXPECT_EQ(times, std::vector(rows.size(), 1));
+  }
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "src/pg/executor/dispatcher.h"
 
+#include "src/core/sequence_segment.h"
+
 extern "C" {
 #include <common/pg_prng.h>
 }
@@ -15,6 +17,8 @@ constexpr uint64 kSmallBytes = uint64{256} << 10;
 constexpr uint64 kProductsPerCell = 8;
 /// Two threads with SIMD take a tenth of a second for this, or less.
 constexpr uint64 kFirstStepCells = uint64{1} << 32;
+/// In the time that the slowest engine reads a byte, it aligns at least so many cells.
+constexpr uint64 kCellsPerByte = 4;
 
 StepSize last_step(kFirstStepCells);  // suits the device that this backend last used
 
@@ -37,6 +41,7 @@ DirectoryEntry entry_for(const PackedSegment& segment) {
 void Dispatcher::begin(const Segments& segments, std::span<const Search> searches) {
   segments_ = &segments;
   step_ = last_step;
+  long_step_cells_ = 0;
   request_.searches.assign(searches.begin(), searches.end());
   request_.index_bytes = 0;
   wanted_.clear();
@@ -70,12 +75,27 @@ uint64 Dispatcher::cost_of(uint32 segment) const {
   return cells;
 }
 
-/// How many batches of sequences the engine scores at once.
-uint32 Dispatcher::ask_width() {
+/// The width that keeps the engine busy with the first search, if there is one.
+Share Dispatcher::ask_share() {
   auto& [request, reply] = probe_;
-  return link_.ask(request, {}, 0, reply, [&width = reply.width] { return width > 0; })
-             ? reply.width
-             : 1;
+  request.searches.clear();
+  if (!request_.searches.empty()) request.searches.push_back(request_.searches.front());
+  const auto is_sound = [&share = reply.share] { return share.width > 0 && share.number == 0; };
+  return link_.ask(request, {}, 0, reply, is_sound) ? reply.share : Share();
+}
+
+/// The first of the shares in which a segment of sequences is searched.
+Share Dispatcher::divide(uint32 segment, uint64 cells) {
+  Share share = ask_share();
+  const DirectoryEntry& stored = entry(segment);
+  // An empty share would cost a trip. A step with a long query may be long, since it pauses, so
+  // there it is safe to assume that the batches are full.
+  const bool in_batches = request_.searches.front().has_long_query() && !share.counts_targets &&
+                          stored.bytes / stored.rows <= kMaxInterleavedLength;
+  const uint64 rows_in_a_share = uint64{share.width} * (in_batches ? kernels::kBatchLanes : 1);
+  share.count = std::min<uint64>(cells / step_.cells() + 1,
+                                 kernels::groups_for(stored.rows, rows_in_a_share));
+  return share;
 }
 
 Bytes Dispatcher::read(uint32 segment) {
@@ -125,7 +145,9 @@ void Dispatcher::offload() {
     request_.segments.clear();
     for (const uint32 i : pending_) request_.segments.push_back({entry(i).id, i});
     const auto is_sound = [&] { return reply_is_sound(!attachment.empty()); };
-    if (!link_.ask(request_, {attachment}, request_.index_bytes, reply_, is_sound, sinks_.empty()))
+    // The wait for the reply allows for a step that takes many seconds.
+    if (!link_.ask(request_, {attachment}, request_.index_bytes + long_step_cells_ / kCellsPerByte,
+                   reply_, is_sound, sinks_.empty()))
       return;
     link_.statistics.scored += reply_.rows_scored;
     for (size_t i = 0; i < sinks_.size(); ++i) {
@@ -209,12 +231,8 @@ void Dispatcher::finish(std::span<CandidateSink* const> sinks) {
       cells += more;
     }
     const kernels::Stopwatch steps;
-    Share share;
-    if (in_shares && !small_ && cells >= step_.cells()) {
-      share.width = ask_width();
-      share.count = std::min<uint64>(cells / step_.cells() + 1,
-                                     kernels::groups_for(entry(*first).rows, share.width));
-    }
+    Share share = in_shares && !small_ && cells >= step_.cells() ? divide(*first, cells) : Share();
+    long_step_cells_ = request_.searches.front().has_long_query() ? cells / share.count : 0;
     for (; share.number < share.count; ++share.number) {
       for (Search& search : request_.searches) search.share = share;
       pending_.assign(first, next);
@@ -257,7 +275,7 @@ void Dispatcher::finish(CandidateSink& sink) {
 }
 
 void Dispatcher::check_device() {
-  if (chosen_device().is_gpu()) ask_width();
+  if (chosen_device().is_gpu()) ask_share();
 }
 
 uint64 Dispatcher::load(const Segments& segments) {

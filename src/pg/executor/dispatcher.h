@@ -62,7 +62,8 @@ class Dispatcher {
  private:
   void begin(const Segments& segments, std::span<const Search> searches);
   uint64 cost_of(uint32 segment) const;
-  uint32 ask_width();
+  Share divide(uint32 segment, uint64 cells);
+  Share ask_share();
   void post(Bytes attachment);
   void run_step();
   void offload();
@@ -81,6 +82,7 @@ class Dispatcher {
   protocol::SearchReply reply_;
   std::pair<protocol::SearchRequest, protocol::SearchReply> probe_;  // for no segments
   uint64 cells_per_byte_ = 0;
+  uint64 long_step_cells_ = 0;  // of the step in hand, if its query is long
   StepSize step_{0};
   std::vector<uint32> wanted_;                      // all the segments to search
   std::vector<uint32> pending_;                     // those that the request names
