@@ -71,9 +71,7 @@ void remember_exception() noexcept {
 void report_exception([[maybe_unused]] Node* context) {
   const int sqlstate = remembered.sqlstate;
   if (sqlstate == kRaisedByServer) PG_RE_THROW();
-  [[maybe_unused]] const bool bad_data = ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_DATA_EXCEPTION ||
-                                         sqlstate == ERRCODE_PROGRAM_LIMIT_EXCEEDED;
-  errsave(bad_data ? context : nullptr, errcode(sqlstate),
+  errsave(is_bad_data(sqlstate) ? context : nullptr, errcode(sqlstate),
           errmsg("%s", valid_text(remembered.message)),
           remembered.detail[0] != '\0' ? errdetail("%s", valid_text(remembered.detail)) : 0,
           sqlstate == ERRCODE_INDEX_CORRUPTED ? errhint("REINDEX the index.") : 0);

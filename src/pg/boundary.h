@@ -5,6 +5,12 @@
 
 namespace akin::pg {
 
+/// Whether an error says only that a function refuses its input.
+inline bool is_bad_data(int sqlstate) {
+  return ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_DATA_EXCEPTION ||
+         sqlstate == ERRCODE_PROGRAM_LIMIT_EXCEEDED;
+}
+
 /// Call inside a catch block.
 void remember_exception() noexcept;
 /// Call after the catch block. Returns only if `context` asks for soft errors and the data was bad.

@@ -17,7 +17,8 @@ SCHEMA = Path(__file__).with_suffix(".sql").read_text()
 # The values of $1, $2 and $3.
 PARAMETER_TYPES = "vec, float8, int"
 VECTOR = "'[0.1,-0.2,0.3,0.05]'"
-TABLES = ["bare", "indexed", "indexed", "secured", "secured_bare", "parted", "united", "barred"]
+TABLES = ["bare", "indexed", "indexed", "secured", "secured_bare", "secured_one", "parted"]
+TABLES += ["united", "barred"]
 MIXED = ["mixed", "mixed_bare", "mixed_parted"]
 # An expression of the column and the query, whether greater is nearer, and a usual threshold.
 VECTOR_FORMS = [
@@ -56,6 +57,7 @@ CORRELATED_FILTERS = [
 ]
 INNER_GUARDS = ["t.kind = 'good'", "t.good = 1", "t.payload LIKE '[%'", "t.payload ~ '^\\['"]
 OUTER_GUARDS = ["o.kind = 'good'", "o.good > 0", "o.payload LIKE '[%'", "length(o.payload) > 3"]
+OUTER_GUARDS += ["o.id IN (SELECT id FROM probes WHERE good = 1 AND k <> {g})"]
 SETTINGS = {
     "enable_sort": ["off", "off", "on"],
     "enable_seqscan": ["on", "on", "off"],
@@ -108,6 +110,7 @@ class Generator:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.settings = {name: self.pick(*values) for name, values in SETTINGS.items()}
+        self.run_number = "1"  # changes each time that a whole join runs, if it runs again
         if self.chance(0.05):
             self.settings |= PARALLEL
 
@@ -121,9 +124,11 @@ class Generator:
         """The column, the query, and whether each needs a guard."""
         columns = ["t.v"] * 8 + ["(t.v * 2)", "(SELECT t.v)", "(t.payload::vec)"]
         queries = [f"{VECTOR}::vec", "$1", "($1 * 2)", "(SELECT v FROM probes WHERE id = 3)"]
+        queries += ["(SELECT w FROM probes WHERE id + 0 = 3)"]
         if correlated:
             columns += ["(SELECT t.v * o.w)", "(t.v * o.w)"]
             queries = ["o.v"] * 4 + ["o.u", "(o.payload::vec)", "(o.v * (1.0 / o.good))"]
+            queries += ["(SELECT payload::vec FROM probes p WHERE p.id = o.id)"]
             queries += ["(o.v + $1)", "(SELECT w FROM probes p WHERE p.id = o.id)"]
             queries += [
                 "CASE WHEN o.id IN (SELECT id FROM probes WHERE k = {g}) THEN o.v ELSE o.w END"
@@ -136,8 +141,7 @@ class Generator:
             any(x in query for x in ("o.u", "payload", "good")),
         )
 
-    def search(self, correlated, outer_value="1", tables=None):
-        """`outer_value` is a number that changes each time that the whole join runs."""
+    def search(self, correlated, tables=None):
         if self.chance(0.15):
             table = self.pick(*(tables or TABLES))
             form, descending, usual = self.pick(*SEQUENCE_FORMS)
@@ -156,20 +160,20 @@ class Generator:
             thresholds += [f"(SELECT {usual} + p.radius FROM probes p WHERE p.id = o.k)"]
             hashed = "o.id IN (SELECT id FROM probes WHERE id % 3 = {g})"
             thresholds += [f"CASE WHEN {hashed} THEN {usual} ELSE {usual * 1.1} END"]
-        threshold = self.pick(*thresholds).format(g=outer_value)
+        threshold = self.pick(*thresholds).format(g=self.run_number)
         if "score" in form or column == "t.s" and "<#>" in form:
             threshold = threshold if threshold == str(usual) else f"({threshold})::int"
-        distance = form.format(c=column, q=query.format(g=outer_value))
+        distance = form.format(c=column, q=query.format(g=self.run_number))
         filters = self.random.sample(
             FILTERS + (CORRELATED_FILTERS if correlated else []), self.pick(0, 0, 0, 1, 1, 2)
         )
         guards_outer |= "good" in threshold
         return Search(table, distance, descending, threshold, guards_inner, guards_outer, filters)
 
-    def conditions(self, search, outer_guard=True):
+    def conditions(self, search):
         guards = [self.pick(*INNER_GUARDS)] if search.guards_inner else []
-        if search.guards_outer and outer_guard:
-            guards.append(self.pick(*OUTER_GUARDS))
+        if search.guards_outer:
+            guards.append(self.pick(*OUTER_GUARDS).format(g=self.run_number))
         return guards + search.filters
 
     def source(self, search, by_join=True):
@@ -271,12 +275,13 @@ class Generator:
             "(SELECT * FROM probes WHERE $3 IN (SELECT k FROM probes))",
         )
 
-    def join(self, outer_value="1", effects=False):
+    def join(self, effects=False):
         """A query of (id, d) with a search for each row of `o`."""
-        search = self.search(True, outer_value)
+        search = self.search(True)
         outer = f"{self.outer(effects)} o"
         if effects:  # the outer rows must come first, and in their own order
             self.settings |= {"enable_hashjoin": "off", "enable_mergejoin": "off"}
+            self.settings["max_parallel_workers_per_gather"] = 0  # workers read ahead by themselves
         elif search.guards_outer and self.chance(0.3):
             search.guards_outer = False
             outer += " JOIN kinds y ON y.kind = o.kind AND y.name = 'wanted'"
@@ -363,7 +368,8 @@ class Generator:
                     "SELECT *, count(*) OVER (PARTITION BY id) FROM ({}) j",
                 ).format(self.join())
             case "again":
-                join = self.join(outer_value="g")
+                self.run_number = "g"
+                join = self.join()
                 rows = f"SELECT j::text FROM ({join}) j WHERE id > g ORDER BY 1"
                 made.text = f"SELECT g, ARRAY({rows}) FROM generate_series(0, 2) g"
             case "early":

@@ -64,6 +64,7 @@ def test_row_security_holds_in_every_plan(start, indexed):
         assert plan and "Rows Scored" not in plan and "Rows Removed" not in plan, query
 
 
+FETCHED = "SELECT pg_stat_get_xact_tuples_fetched('t_v'::regclass)"
 COUNTERS = """
     SELECT ARRAY[pg_stat_get_xact_tuples_returned(oid), pg_stat_get_xact_tuples_fetched(oid),
                  pg_stat_get_xact_blocks_fetched(oid)]
@@ -115,8 +116,43 @@ def test_a_threshold_under_a_policy_fetches_few_rows(start):
     expected = owner(near + " AND id % 10 = 2")
     tenant("BEGIN")
     assert sorted(tenant(near)) == sorted(expected)
-    fetched = tenant.one("SELECT pg_stat_get_xact_tuples_fetched('t_v'::regclass)")
-    assert 0 < fetched < 2 * len(owner(near)) + 100
+    assert 0 < tenant.one(FETCHED) < 2 * len(owner(near)) + 100
+
+
+def test_a_tenant_with_few_rows_does_not_fetch_the_whole_index(start):
+    cluster = start("enable_sort=off", "enable_material=off", "akin.device=cpu")
+    owner, tenant = cluster.connect(), tenant_of(cluster)
+    owner("CREATE TABLE q AS SELECT * FROM t WHERE id <= 20; GRANT SELECT ON t, q TO tenant")
+    owner("ALTER TABLE t ENABLE ROW LEVEL SECURITY; ANALYZE")
+    owner("CREATE POLICY own ON t USING (id + 0 <= (SELECT 2))")
+    for query in [
+        f"SELECT id FROM t WHERE v <-> {ORIGIN} < 0.5",
+        f"SELECT id FROM t WHERE v <-> {ORIGIN} < 0.5 ORDER BY v <-> {ORIGIN} LIMIT 5",
+        "SELECT t.id FROM q JOIN t ON t.v <-> q.v < 0.5 WHERE q.id > 1",
+    ]:
+        tenant("BEGIN")
+        before = tenant.one(FETCHED)
+        assert tenant(query) == [2]
+        assert 0 < tenant.one(FETCHED) - before < 1000
+        tenant("COMMIT")
+
+
+def test_counters_do_not_tell_whether_a_hidden_row_passes_a_filter(start):
+    cluster = start("enable_sort=off")
+    owner, tenant = cluster.connect(), tenant_of(cluster)
+    owner("GRANT SELECT ON t TO tenant; ALTER TABLE t ENABLE ROW LEVEL SECURITY, ADD secret int")
+    owner("UPDATE t SET secret = 7 WHERE id = 5")
+    owner("CREATE POLICY admin ON t USING (current_setting('application_name') = 'admin')")
+    origin = owner.one(f"SELECT {ORIGIN}")
+    tenant("BEGIN")
+    counts = [0]
+    for guess in (6, 7):
+        assert (
+            tenant(f"SELECT id FROM t WHERE secret = {guess} ORDER BY v <-> '{origin}' LIMIT 1")
+            == []
+        )
+        counts.append(tenant.one(FETCHED))
+    assert counts[2] == 2 * counts[1] > 0
 
 
 def test_column_privileges_hold_in_every_plan(start):

@@ -47,6 +47,10 @@ FROM unnest('{mixed,mixed_bare,mixed_parted}'::text[]) tab;
 SELECT agrees($$SELECT o.id FROM o JOIN kinds USING (kind) WHERE name = 'wanted' ORDER BY payload::vec <-> '[1,2,3]' LIMIT 3$$, '');
 SELECT agrees($$SELECT count(*) FROM o JOIN mixed m ON m.v <-> o.v < 0.3 JOIN kinds k ON k.kind = m.kind WHERE name = 'wanted'$$, '');
 
+SELECT agrees($$SELECT min(v <-> '[1,2,3]') FROM mixed WHERE array_length(v::real[], 1) + 0 + 0 = 3$$);
+SELECT agrees($$SELECT count(*) FROM o LEFT JOIN mixed m
+  ON length(m.v::text) * 0 + vector_dims(m.v) = vector_dims(o.u) AND m.v <-> o.u < 0.3$$, '');
+
 -- Outer rows that a guard excludes
 SELECT agrees(format(query, tab, bad))
 FROM unnest('{t,bare}'::text[]) tab, unnest(ARRAY['o.u', 'o.payload::vec', '(o.v * (1.0 / o.good))']) bad, unnest(ARRAY[
@@ -55,12 +59,16 @@ FROM unnest('{t,bare}'::text[]) tab, unnest(ARRAY['o.u', 'o.payload::vec', '(o.v
   $$SELECT o.id, n.id FROM o, LATERAL (SELECT id FROM %s i WHERE i.kind = o.kind ORDER BY v <-> %s LIMIT 2) n$$,
   $$SELECT o.id, n.id FROM o, LATERAL (SELECT id FROM %s ORDER BY v <-> %s LIMIT o.good) n$$,
   $$SELECT o.id, n.* FROM o, LATERAL (SELECT array_agg(id) FROM
-      (SELECT id FROM %s WHERE o.payload LIKE '[%%' ORDER BY v <-> %s LIMIT 2) s) n$$
+      (SELECT id FROM %s WHERE o.payload LIKE '[%%' ORDER BY v <-> %s LIMIT 2) s) n$$,
+  $$SELECT o.id, n.id FROM o, LATERAL (SELECT 0 AS id WHERE o.good = 0
+      UNION ALL (SELECT id FROM %s ORDER BY v <-> %s LIMIT 1) LIMIT 1) n$$,
+  $$SELECT o.id, n.id FROM o, LATERAL (SELECT id FROM %s i JOIN (SELECT 'good' AS kind OFFSET 0) k USING (kind)
+      WHERE k.kind >= o.kind AND k.kind <= o.kind ORDER BY v <-> %s LIMIT 2) n$$
 ]) query;
 SELECT throws_ok(format('SELECT FROM o JOIN t ON t.v <-> %s < 0.3', bad), state, NULL, 'with no guard, ' || bad || ' fails')
 FROM (VALUES ('o.u', '22000'), ('o.payload::vec', '22P02')) cases (bad, state);
-SELECT agrees($$SELECT o.id, n.id FROM o, LATERAL (SELECT id FROM t ORDER BY v <-> o.payload::vec LIMIT 2) n
-  WHERE o.kind = 'good'$$, 'Batches: [1-3]\n');
+SELECT agrees($$SELECT o.id, n.id FROM o, LATERAL (SELECT id FROM t WHERE kind = o.kind ORDER BY v <-> o.payload::vec LIMIT 2) n$$,
+  'Batches: [1-3]\n');
 
 -- A query, a threshold or a scoring that fails, where no row reaches it
 CREATE TABLE proteins AS SELECT id, 'MKWVTF'::aa_seq AS s FROM generate_series(1, 200) id;
@@ -79,6 +87,9 @@ RESET enable_seqscan;
 SELECT agrees('SELECT o.id, n.id FROM o, LATERAL (SELECT id FROM bare ORDER BY (SELECT bare.v * o.v) <-> o.v LIMIT 1) n');
 SELECT agrees($$SELECT k, (SELECT count(*) FROM o JOIN t ON t.v <-> o.v <
   CASE WHEN o.id IN (SELECT id FROM o WHERE id % 3 = k) THEN 0.1 ELSE 0.5 END) FROM generate_series(0, 2) k$$, '');
+
+SELECT agrees($$SELECT k, (SELECT count(t.id) FROM o LEFT JOIN t
+  ON o.id IN (SELECT id FROM o WHERE id % 3 = k AND good = 1) AND t.v <-> o.payload::vec < 0.4) FROM generate_series(0, 2) k$$, '');
 
 -- A query that stops early
 CREATE SEQUENCE calls;

@@ -20,8 +20,8 @@ ANALYZE;
 
 SELECT same_join(format(query, tab)) FROM unnest('{t,bare,parted}'::text[]) tab, unnest(ARRAY[
   'SELECT q.id, n.* FROM q, LATERAL (SELECT v <-> q.v AS d FROM %s ORDER BY d LIMIT 10) n',
-  'SELECT q.id, n.* FROM q, LATERAL (SELECT id, v <=> (q.v * 2) AS d FROM %s ORDER BY d, id LIMIT 3 OFFSET 2) n',
-  'SELECT q.id, n.* FROM q LEFT JOIN LATERAL (SELECT inner_product(q.v, v) AS d FROM %s
+  'SELECT q.id, n.* FROM q, LATERAL (SELECT id, v <=> q.v AS d FROM %s ORDER BY d, id LIMIT 3 OFFSET 2) n',
+  'SELECT q.id, n.* FROM q LEFT JOIN LATERAL (SELECT inner_product(q.v * 2, v) AS d FROM %s
      WHERE tenant = q.tenant AND id %% 2 = 0 ORDER BY d DESC NULLS LAST LIMIT q.k) n ON d > 9',
   'SELECT q.id, n.* FROM q, LATERAL (SELECT v <-> q.v AS d FROM %s ORDER BY d
      LIMIT CASE WHEN q.id %% 40 = 0 THEN 900 ELSE 1 END) n',

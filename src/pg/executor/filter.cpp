@@ -28,12 +28,28 @@ uint64 scattering_step(uint64 ranges) {
 
 }  // namespace
 
-void Filter::compile(int count) {
-  for (int i = 0; i < count; ++i) {
+void Filter::compile(const QualPrefixes& prefixes) {
+  const auto note_parameters = [this](Node* node) {
+    if (is_executor_param(node)) {
+      policy_parameters_ =
+          bms_add_member(policy_parameters_, reinterpret_cast<Param*>(node)->paramid);
+    } else if (IsA(node, SubPlan)) {
+      const Plan* plan =
+          exec_subplan_get_plan(node_->ps.state->es_plannedstmt, reinterpret_cast<SubPlan*>(node));
+      policy_parameters_ = bms_add_members(policy_parameters_, plan->extParam);
+    }
+    return false;
+  };
+  bool any_row_read = false;
+  for (int i = 0; i < prefixes.before_distance; ++i) {
     auto* qual = static_cast<Node*>(list_nth(node_->ps.plan->qual, i));
+    const bool reads_row = contain_var_clause(qual) || contain_volatile_functions(qual);
+    // Ending at a hidden row would tell that it passed the quals ahead of this one.
     const Qual compiled{ExecInitQual(list_make1(qual), &node_->ps),
-                        !contain_var_clause(qual) && !contain_volatile_functions(qual)};
+                        !reads_row && (i >= prefixes.policies || !any_row_read)};
     quals_.push_back(compiled);
+    any_row_read = any_row_read || reads_row;
+    if (i < prefixes.policies) any_node(qual, note_parameters);
   }
 }
 
@@ -43,7 +59,7 @@ bool Filter::passes(TupleTableSlot* row, int first, int last) {
   context->ecxt_scantuple = row;
   for (int i = first; i < last; ++i) {
     if (ExecQual(quals_[i].state, context)) continue;
-    rejects_all_ = quals_[i].same_for_all_rows;
+    rejects_all_ = quals_[i].ends_scan;
     return false;
   }
   return true;
@@ -58,7 +74,7 @@ bool Filter::passes_any_row(bool in_order) {
     ResetExprContext(node_->ps.ps_ExprContext);
     return passes(row, 0, size());
   };
-  if (!in_order && ItemPointerIsValid(&last_passed_) &&
+  if (ItemPointerIsValid(&last_passed_) &&
       table_tuple_fetch_row_version(table, &last_passed_, snapshot, row) && row_passes())
     return true;
 

@@ -2,7 +2,7 @@
 // of them, and leave the rest until a row is fetched, so each is compiled by itself.
 #pragma once
 
-#include "src/pg/server.h"
+#include "src/pg/planner/quals.h"
 
 extern "C" {
 #include <nodes/execnodes.h>
@@ -14,12 +14,16 @@ class Filter {
  public:
   explicit Filter(ScanState* node) : node_(node) {}
 
-  /// Compiles the node's first `count` quals.
-  void compile(int count);
+  void compile(const QualPrefixes& prefixes);
   int size() const { return static_cast<int>(quals_.size()); }
 
   /// Call when the scan's parameters may have changed.
   void restart() { rejects_all_ = false; }
+
+  /// Whether the quals up to the last policy read any of these parameters.
+  bool policies_depend_on(const Bitmapset* parameters) const {
+    return bms_overlap(parameters, policy_parameters_);
+  }
 
   /// Checks the quals from `first` to before `last`.
   bool passes(TupleTableSlot* row, int first, int last);
@@ -27,17 +31,18 @@ class Filter {
   bool rejects_all() const { return rejects_all_; }
 
   /// Whether any visible row passes all the quals. It overwrites the scan slot. `in_order` checks
-  /// no row that lies after the first that passes.
+  /// no row that lies after the first that passes, except the one that passed last time.
   bool passes_any_row(bool in_order);
 
  private:
   struct Qual {
     ExprState* state;
-    bool same_for_all_rows;
+    bool ends_scan;  ///< if it fails
   };
 
   ScanState* node_;
   std::vector<Qual> quals_;
+  Bitmapset* policy_parameters_ = nullptr;
   bool rejects_all_ = false;
   ItemPointerData last_passed_ = {};  // by passes_any_row()
 };

@@ -80,7 +80,6 @@ void Lookahead::open() {
   query_ = ExecInitExpr(static_cast<Expr*>(linitial(plan->custom_exprs)), &node_->ps);
   if (list_length(plan->custom_exprs) > 1)
     threshold_ = ExecInitExpr(static_cast<Expr*>(lsecond(plan->custom_exprs)), &node_->ps);
-  hint_risk_ = risk_of(estate, plan->custom_exprs);
   for (int i = 0; i < list_length(plan->custom_private); ++i)
     estate->es_param_exec_vals[list_nth_int(plan->custom_private, i)].value = PointerGetDatum(this);
 }
@@ -116,8 +115,7 @@ void Lookahead::read_batch() {
   forget_rows();
   if (!read_row()) return;
   MemoryContext caller = MemoryContextSwitchTo(row_memory_);
-  const bool allowed =
-      may_read_ahead(&node_->ps, std::max(hint_risk_, risk_of_reading_on(outerPlanState(node_))));
+  const bool allowed = may_read_ahead(&node_->ps, risk_of_reading_on(outerPlanState(node_)));
   MemoryContextSwitchTo(caller);
   if (!allowed) return;
 
@@ -142,9 +140,10 @@ Lookahead::Hint Lookahead::hint(uint64 row) {
   ResetExprContext(hint_context_);
   ExecForceStoreMinimalTuple(rows_[row - first_], hint_context_->ecxt_scantuple, false);
   const auto evaluate = [this](ExprState* expression) {
-    NullableDatum result = {};
-    result.value = ExecEvalExprSwitchContext(expression, hint_context_, &result.isnull);
-    return result;
+    MemoryContext caller = MemoryContextSwitchTo(hint_context_->ecxt_per_tuple_memory);
+    const std::optional<NullableDatum> result = try_evaluate(expression, hint_context_);
+    MemoryContextSwitchTo(caller);
+    return result.value_or(NullableDatum{0, true});
   };
   return {evaluate(query_),
           threshold_ != nullptr ? std::optional(evaluate(threshold_)) : std::nullopt};

@@ -6,7 +6,7 @@
 // row. Its custom_private lists the parameters in which the searches look for a Lookahead.
 #pragma once
 
-#include "src/pg/planner/risk.h"
+#include "src/pg/server.h"
 
 extern "C" {
 #include <nodes/extensible.h>
@@ -32,9 +32,7 @@ class Lookahead {
   uint64 current() const { return first_ + given_ - 1; }
   bool has_read(uint64 row) const { return row - first_ < rows_.size(); }
 
-  /// If so, only a search that would evaluate its query for every outer row may ask for one.
-  bool hints_may_fail() const { return hint_risk_ != Risk::kHarmless; }
-  /// For a row that has been read. It lasts until the next call.
+  /// For a row that has been read. It lasts until the next call. Bad data gives NULL.
   Hint hint(uint64 row);
 
  private:
@@ -53,7 +51,6 @@ class Lookahead {
   ExprContext* hint_context_ = nullptr;
   ExprState* query_ = nullptr;
   ExprState* threshold_ = nullptr;
-  Risk hint_risk_ = Risk::kHarmless;
 };
 
 inline constexpr const char* kLookaheadNodeName = "AkinBatch";

@@ -67,7 +67,7 @@ void end(CustomScanState* state) {
 }
 
 void rescan(CustomScanState* state) {
-  node_of(state).scan->restart();
+  node_of(state).scan->restart(state->ss.ps.chgParam);
   ExecScanReScan(&state->ss);
 }
 

@@ -1,5 +1,6 @@
 #include "src/pg/executor/read_ahead.h"
 
+#include "src/pg/boundary.h"
 #include "src/pg/executor/lookahead.h"
 
 extern "C" {
@@ -65,10 +66,12 @@ bool reads_all_of(const PlanState* parent, const PlanState* input, bool whole) {
       return whole && (input == outerPlanState(parent) ||
                        (!join->single_match && join->jointype != JOIN_ANTI));
     }
-    case T_HashJoin:
-      // It reads one outer row before it builds its table, and no more if that turns out empty.
-      return whole && (input == innerPlanState(parent) ||
-                       reinterpret_cast<const HashJoinState*>(parent)->hj_HashTable != nullptr);
+    case T_HashJoin: {
+      // An inner join reads one outer row before it builds its table, and no more if that is empty.
+      const auto* join = reinterpret_cast<const HashJoinState*>(parent);
+      return whole && (input == innerPlanState(parent) || join->hj_HashTable != nullptr ||
+                       join->hj_NullInnerTupleSlot != nullptr);
+    }
     case T_CustomScan:
       return whole && plan_of<CustomScan>(parent)->methods == &kLookaheadScanMethods;
     case T_Append:
@@ -127,8 +130,15 @@ Risk risk_of_reading(PlanState* node, bool started) {
   if (started && IsA(node, SortState)) return Risk::kHarmless;
   Risk risk = Risk::kHarmless;
   const auto raise_to = [&risk](Risk other) { risk = std::max(risk, other); };
-  const auto evaluates = [&](const void* expression) {
-    raise_to(risk_of(node->state, expression));
+  const auto of_subquery = [node](Node* part) {
+    const bool runs =
+        IsA(part, SubPlan) ||
+        node->state->es_param_exec_vals[reinterpret_cast<Param*>(part)->paramid].execPlan !=
+            nullptr;
+    return runs ? Risk::kMayFail : Risk::kHarmless;
+  };
+  const auto evaluates = [&](void* expression) {
+    raise_to(risk_of(static_cast<Node*>(expression), of_subquery));
   };
   evaluates(node->plan->targetlist);
   evaluates(node->plan->qual);
@@ -136,6 +146,8 @@ Risk risk_of_reading(PlanState* node, bool started) {
   bool inputs_started = false;
   switch (nodeTag(node->plan)) {
     case T_SeqScan:
+    case T_WorkTableScan:
+    case T_NamedTuplestoreScan:
     case T_Append:
       break;
     case T_SubqueryScan:
@@ -200,10 +212,23 @@ bool is_read_to_end(const PlanState* node) {
   return descent.reached && descent.whole_on_every_way;
 }
 
-Risk risk_of(const EState* estate, const void* expression) {
-  return risk_of(static_cast<Node*>(const_cast<void*>(expression)), [estate](int parameter) {
-    return estate->es_param_exec_vals[parameter].execPlan != nullptr;
-  });
+std::optional<NullableDatum> try_evaluate(ExprState* expression, ExprContext* context) {
+  // This needs no subtransaction, because such functions hold nothing but memory when they refuse
+  // their input.
+  MemoryContext caller = CurrentMemoryContext;
+  NullableDatum result = {};
+  volatile bool refused = false;
+  PG_TRY();
+  { result.value = ExecEvalExpr(expression, context, &result.isnull); }
+  PG_CATCH();
+  {
+    MemoryContextSwitchTo(caller);
+    if (!is_bad_data(geterrcode())) PG_RE_THROW();
+    FlushErrorState();
+    refused = true;
+  }
+  PG_END_TRY();
+  return refused ? std::nullopt : std::optional(result);
 }
 
 Risk risk_of_reading_on(PlanState* node) {

@@ -15,14 +15,14 @@ void install_executor_hook();
 /// Whether every scan of this node is certain to be read to its end, unless the statement fails.
 bool is_read_to_end(const PlanState* node);
 
-/// Of an expression in a running plan.
-Risk risk_of(const EState* estate, const void* expression);
-
 /// Of reading the remaining rows of a node that has given its first.
 Risk risk_of_reading_on(PlanState* node);
 
 inline bool may_read_ahead(const PlanState* reader, Risk risk) {
-  return risk == Risk::kHarmless || (risk == Risk::kMayFail && is_read_to_end(reader));
+  return risk == Risk::kHarmless || (risk < Risk::kSideEffects && is_read_to_end(reader));
 }
+
+/// Evaluates an expression whose risk is at most kBadData. Returns nothing if it refuses its input.
+std::optional<NullableDatum> try_evaluate(ExprState* expression, ExprContext* context);
 
 }  // namespace akin::pg

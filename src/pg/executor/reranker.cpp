@@ -1,5 +1,6 @@
 #include "src/pg/executor/reranker.h"
 
+#include "src/pg/executor/read_ahead.h"
 #include "src/pg/functions/significance.h"
 #include "src/pg/types/sequence.h"
 
@@ -69,19 +70,27 @@ void Reranker::compile() {
   fmgr_info(function_of(call), &function_);
 }
 
-bool Reranker::evaluate_fixed() {
+std::optional<NullableDatum> Reranker::evaluate(ExprState* fixed, bool early) const {
+  ExprContext* context = node_->ps.ps_ExprContext;
+  if (early && plan_.fixed_values_risk == Risk::kBadData) return try_evaluate(fixed, context);
+  NullableDatum result = {};
+  result.value = ExecEvalExpr(fixed, context, &result.isnull);
+  return result;
+}
+
+Reranker::Fixed Reranker::evaluate_fixed(bool early) {
   MemoryContextReset(fixed_values_);
   MemoryContext caller = MemoryContextSwitchTo(fixed_values_);
-  bool any_null = false;
+  Fixed outcome = Fixed::kValues;
   for (int i = plan_.paired ? 2 : 0; i < static_cast<int>(argument_count_); ++i) {
     if (i == plan_.column_position) continue;
-    NullableDatum& fixed = values_[i];
-    fixed.value = ExecEvalExpr(arguments_[i], node_->ps.ps_ExprContext, &fixed.isnull);
-    any_null = any_null || fixed.isnull;
+    const std::optional<NullableDatum> value = evaluate(arguments_[i], early);
+    NullableDatum& fixed = values_[i] = value.value_or(NullableDatum{0, true});
+    if (fixed.isnull) outcome = std::max(outcome, value ? Fixed::kNull : Fixed::kBadData);
     if (i < 2 && !fixed.isnull) fixed.value = PointerGetDatum(PG_DETOAST_DATUM_COPY(fixed.value));
   }
   MemoryContextSwitchTo(caller);
-  return any_null;
+  return outcome;
 }
 
 std::optional<double> Reranker::evaluate_limit() const {
@@ -96,10 +105,10 @@ std::optional<double> Reranker::evaluate_limit() const {
   return rows >= 1 ? std::optional(rows) : std::nullopt;
 }
 
-NullableDatum Reranker::evaluate_threshold() const {
-  NullableDatum threshold = {};
-  threshold.value =
-      ExecEvalExprSwitchContext(threshold_, node_->ps.ps_ExprContext, &threshold.isnull);
+std::optional<NullableDatum> Reranker::evaluate_threshold() const {
+  MemoryContext caller = MemoryContextSwitchTo(fixed_values_);
+  const std::optional<NullableDatum> threshold = evaluate(threshold_, true);
+  MemoryContextSwitchTo(caller);
   return threshold;
 }
 

@@ -25,15 +25,18 @@ class Reranker {
   bool node_needs_distance() const { return node_needs_distance_; }
   ExprState* argument(int position) const { return arguments_[position]; }
 
-  /// Evaluates the call's arguments that are fixed for this scan, and returns whether any is NULL.
-  bool evaluate_fixed();
+  enum class Fixed { kValues, kNull, kBadData };
+  /// Evaluates the call's arguments that are fixed for this scan. Only if it is `early` does it
+  /// catch bad data.
+  Fixed evaluate_fixed(bool early);
   /// All the arguments, of which those that are fixed have their values. The query is detoasted.
   std::span<const NullableDatum> values() const { return {values_, argument_count_}; }
   Datum query() const { return values_[1 - plan_.column_position].value; }
 
   /// LIMIT plus OFFSET; nothing if there is no limit.
   std::optional<double> evaluate_limit() const;
-  NullableDatum evaluate_threshold() const;
+  /// Nothing for bad data.
+  std::optional<NullableDatum> evaluate_threshold() const;
   /// A value of the threshold's type.
   double threshold_as_number(Datum value) const;
 
@@ -53,6 +56,7 @@ class Reranker {
  private:
   static constexpr size_t kMaxArguments = 9;
 
+  std::optional<NullableDatum> evaluate(ExprState* fixed, bool early) const;
   NullableDatum vector_distance();
   NullableDatum from_score(int score) const;
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "src/pg/planner/quals.h"
+#include "src/pg/planner/risk.h"
 
 extern "C" {
 #include <catalog/pg_type.h>
@@ -21,8 +22,8 @@ struct SearchPlan {
   bool paired = false;  ///< both sequences come from the row
   float zero_row_bound = INFINITY;
 
-  bool fixed_values_may_fail = false;  ///< the query, the scoring or the threshold
-  bool column_may_fail = false;        ///< what is computed from each row
+  Risk fixed_values_risk = Risk::kHarmless;  ///< the query, the scoring or the threshold
+  bool column_may_fail = false;              ///< what is computed from each row
 
   bool ordered = false;
   bool below_join = false;

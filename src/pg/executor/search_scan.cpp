@@ -22,6 +22,15 @@ constexpr double kMostApproximateRows = 1e6;
 /// The depth that a filter needed may exceed the expected one a little, by chance.
 constexpr double kDepthTolerance = 0.7;
 
+/// A pass over a table costs about one fetch for every two pages, one for so many rows, and so many
+/// more to set up.
+constexpr double kRowsPerFetch = 64;
+constexpr double kSetupFetches = 256;
+
+double fetches_for_a_pass(Relation table) {
+  return table->rd_rel->relpages / 2.0 + table->rd_rel->reltuples / kRowsPerFetch + kSetupFetches;
+}
+
 /// How deep among all rows the wanted ones lie. Those that pass a filter may crowd at the far end,
 /// where recall is lower than on average.
 double depth_for(double wanted, double fetches_per_row) {
@@ -35,7 +44,7 @@ void SearchScan::open(bool explain_only) {
   Relation table = node_->ss_currentRelation;
   ExecInitScanTupleSlot(estate, node_, RelationGetDescr(table), table_slot_callbacks(table));
   reranker_.compile();
-  filter_.compile(plan_.quals.before_distance);
+  filter_.compile(plan_.quals);
   if (explain_only) return;
 
   if (OidIsValid(plan_.index)) {
@@ -45,14 +54,8 @@ void SearchScan::open(bool explain_only) {
     feed_ = std::make_unique<IndexFeed>(index_, estate->es_snapshot);
     return;
   }
-  TablePass& pass = pass_.emplace(node_, filter_);
-  if (plan_.paired) {
-    feed_ = std::make_unique<PairFeed>(pass, reranker_.argument(0), reranker_.argument(1),
-                                       plan_.function.type);
-  } else {
-    feed_ = std::make_unique<HeapFeed>(pass, reranker_.argument(plan_.column_position),
-                                       plan_.function.type);
-  }
+  pass_.emplace(node_, filter_);
+  read_heap();
 }
 
 void SearchScan::close() {
@@ -65,19 +68,48 @@ void SearchScan::close() {
 
 /// The old feed must have been closed.
 void SearchScan::replace_feed(std::unique_ptr<Feed> feed) {
-  feed->statistics().add(statistics());
+  if (feed_) feed->statistics().add(statistics());
   feed_ = std::move(feed);
 }
 
-/// With an order, the plain plan reads every row to sort it. With none, it may stop early, and then
-/// a pass over the table may evaluate only what is harmless.
-void SearchScan::limit_read_ahead() {
-  const bool harmless = plan_.quals.harmless == filter_.size() && !plan_.column_may_fail;
-  only_in_order_ = !plan_.ordered && !harmless && !is_read_to_end(&node_->ps);
-  if (!only_in_order_ || !pass_) return;
-  if (plan_.repeats && !plan_.column_may_fail) return pass_->check_at_most(plan_.quals.harmless);
-  plan_.repeats = false;
-  replace_feed(std::make_unique<SequentialFeed>(*pass_));
+/// Makes the feed one that reads the table for each scan. Where the plain plan may stop early, it
+/// reads ahead only through what is harmless.
+void SearchScan::read_heap() {
+  join_ = nullptr;
+  if (only_in_order_ && (!plan_.repeats || plan_.column_may_fail)) {
+    plan_.repeats = false;
+    return replace_feed(std::make_unique<SequentialFeed>(*pass_));
+  }
+  if (only_in_order_) pass_->check_at_most(std::max(plan_.quals.harmless, plan_.quals.policies));
+  if (plan_.paired) {
+    return replace_feed(std::make_unique<PairFeed>(*pass_, reranker_.argument(0),
+                                                   reranker_.argument(1), plan_.function.type));
+  }
+  replace_feed(std::make_unique<HeapFeed>(*pass_, reranker_.argument(plan_.column_position),
+                                          plan_.function.type));
+}
+
+void SearchScan::leave_index(const char* reason) {
+  feed_->close();
+  pass_.emplace(node_, filter_);
+  if (plan_.column_may_fail) plan_.repeats = false;  // packing computes it ahead of some quals
+  read_heap();
+  statistics().fall_back(reason);
+}
+
+/// Whether the feed has rows that row security has yet to pass.
+bool SearchScan::threshold_must_wait() const {
+  return plan_.threshold_follows_policy &&
+         (!pass_ || pass_->checked_quals() < plan_.quals.policies);
+}
+
+void SearchScan::restart(const Bitmapset* changed) {
+  started_ = false;
+  if (!plan_.threshold_follows_policy || !filter_.policies_depend_on(changed)) return;
+  policies_vary_ = true;
+  if (join_ == nullptr || !pass_) return;
+  feed_->close();  // which was packed behind those policies
+  read_heap();
 }
 
 bool SearchScan::foresee(Lookahead& ahead, uint64 row, Search& search) {
@@ -89,36 +121,34 @@ bool SearchScan::foresee(Lookahead& ahead, uint64 row, Search& search) {
   ResetExprContext(node_->ps.ps_ExprContext);
   MemoryContext caller = MemoryContextSwitchTo(node_->ps.ps_ExprContext->ecxt_per_tuple_memory);
   bounds_.set_query(query.value, quest_, search);
-  if (plan_.has_threshold && !plan_.threshold_follows_policy) {
+  if (threshold_ && !threshold_must_wait()) {
     search.selection.limit = bounds_.limit_for(
-        threshold ? reranker_.threshold_as_number(threshold->value) : threshold_, query.value);
+        threshold ? reranker_.threshold_as_number(threshold->value) : *threshold_, query.value);
   }
   MemoryContextSwitchTo(caller);
   return true;
 }
 
-/// Moves to a JoinFeed once that pays, and tells it which searches are coming.
-void SearchScan::prepare_join() {
-  auto* ahead = reinterpret_cast<Lookahead*>(
+Lookahead* SearchScan::lookahead() const {
+  return reinterpret_cast<Lookahead*>(
       DatumGetPointer(node_->ps.ps_ExprContext->ecxt_param_exec_vals[plan_.lookahead_param].value));
-  // A qual that changes with the outer row may keep that row's query from being evaluated.
-  if (ahead != nullptr && ahead->hints_may_fail() && plan_.quals.lasting < filter_.size())
-    ahead = nullptr;
-  if (join_ == nullptr) {
-    if (starts_ <= kFewSearches &&
-        (ahead == nullptr || !ahead->has_read(ahead->current() + kFewSearches)))
-      return;
-    feed_->close();
-    if (pass_) pass_->check_at_most(plan_.quals.lasting);
-    join_ =
-        pass_ ? new JoinFeed(*pass_, reranker_.argument(plan_.column_position), plan_.function.type)
-              : new JoinFeed(index_, node_->ps.state->es_snapshot, plan_.function.type);
-    replace_feed(std::unique_ptr<Feed>(join_));
+}
+
+/// Moves to a JoinFeed once that pays.
+void SearchScan::pack_if_due() {
+  const Lookahead* ahead = lookahead();
+  const bool many_coming = ahead != nullptr && ahead->has_read(ahead->current() + kFewSearches);
+  if (join_ != nullptr || (starts_ <= kFewSearches && !many_coming) || (pass_ && policies_vary_))
+    return;
+  feed_->close();
+  if (pass_) {
+    pass_->check_at_most(
+        std::max(plan_.quals.lasting, plan_.threshold_follows_policy ? plan_.quals.policies : 0));
   }
-  join_->prepare(quest_, ahead != nullptr ? ahead->current() : 0,
-                 [this, ahead](uint64 row, Search& search) {
-                   return ahead != nullptr && foresee(*ahead, row, search);
-                 });
+  join_ = pass_
+              ? new JoinFeed(*pass_, reranker_.argument(plan_.column_position), plan_.function.type)
+              : new JoinFeed(index_, node_->ps.state->es_snapshot, plan_.function.type);
+  replace_feed(std::unique_ptr<Feed>(join_));
 }
 
 void SearchScan::allow_approximation() {
@@ -135,42 +165,65 @@ void SearchScan::allow_approximation() {
 /// Returns false if no row can qualify.
 bool SearchScan::prepare_quest() {
   // The plain plan evaluates the query only for a row that has passed the filter.
-  if (plan_.fixed_values_may_fail && !filter_.passes_any_row(only_in_order_)) return false;
+  if (plan_.fixed_values_risk > Risk::kBadData && !filter_.passes_any_row(only_in_order_))
+    return false;
   quest_.query.reset();
   quest_.scheme.reset();
   quest_.search = {};
-  quest_.null_bound = plan_.nulls_first ? -INFINITY : INFINITY;
-  quest_.ordered = plan_.ordered || plan_.threshold_follows_policy;
+  quest_.null_bound = plan_.has_threshold ? NAN : plan_.nulls_first ? -INFINITY : INFINITY;
   quest_.expected_fetches = plan_.expected_fetches;
   allow_approximation();
-  quest_.null_query = reranker_.evaluate_fixed();
-  scoring_refused_ = !quest_.null_query && !bounds_.describe(reranker_.values(), quest_);
-  if (!plan_.has_threshold) return true;
+  const Reranker::Fixed fixed = reranker_.evaluate_fixed(true);
+  quest_.null_query = fixed == Reranker::Fixed::kNull;
+  query_fails_ = fixed == Reranker::Fixed::kBadData ||
+                 (!quest_.null_query && !bounds_.describe(reranker_.values(), quest_));
+  threshold_.reset();
+  if (!plan_.has_threshold || query_fails_) return true;
 
-  const NullableDatum threshold = reranker_.evaluate_threshold();
-  if (threshold.isnull || quest_.null_query) return false;
-  threshold_ = reranker_.threshold_as_number(threshold.value);
-  const float limit = bounds_.limit_for(threshold_, reranker_.query());
-  if (!plan_.threshold_follows_policy) {
-    quest_.search.selection.limit = limit;
-  } else if (plan_.quals.policies <= filter_.size()) {
-    last_bound_ = limit;
-  }
-  quest_.null_bound = NAN;
+  // If it is bad data, the first row that reaches it raises the error.
+  const std::optional<NullableDatum> threshold = reranker_.evaluate_threshold();
+  if (quest_.null_query || (threshold && threshold->isnull)) return false;
+  if (threshold) threshold_ = reranker_.threshold_as_number(threshold->value);
   return true;
+}
+
+void SearchScan::start_feed() {
+  if (plan_.repeats) pack_if_due();
+  const float limit = threshold_ ? bounds_.limit_for(*threshold_, reranker_.query()) : INFINITY;
+  const bool waits = threshold_must_wait();
+  quest_.ordered = plan_.ordered || waits;
+  quest_.search.selection.limit = waits ? INFINITY : limit;
+  // If a policy needs the distance, no row is known to be visible before it is reranked.
+  last_bound_ =
+      waits && plan_.quals.policies <= filter_.size() ? std::optional(limit) : std::nullopt;
+  if (join_ != nullptr) {
+    Lookahead* ahead = lookahead();
+    join_->prepare(quest_, ahead != nullptr ? ahead->current() : 0,
+                   [this, ahead](uint64 row, Search& search) {
+                     return ahead != nullptr && foresee(*ahead, row, search);
+                   });
+  }
+  feed_->start(quest_);
 }
 
 void SearchScan::start() {
   started_ = true;
-  if (starts_++ == 0) limit_read_ahead();
+  if (starts_++ == 0) {
+    // With an order, the plain plan reads every row to sort it. With none, it may stop early.
+    const bool harmless = plan_.quals.harmless == filter_.size() && !plan_.column_may_fail;
+    only_in_order_ = !plan_.ordered && !harmless && !is_read_to_end(&node_->ps);
+    if (only_in_order_ && pass_) read_heap();
+    if (only_in_order_ && !pass_ && plan_.threshold_follows_policy)
+      leave_index("under row security, the index gives rows out of the table's order");
+  }
   filter_.restart();
   waiting_.clear();
+  visible_.clear();
   last_returned_.reset();
   ended_ = !prepare_quest();
   if (ended_) return;
-  if (index_ != nullptr) pgstat_count_index_scan(index_);
-  if (plan_.repeats) prepare_join();
-  feed_->start(quest_);
+  if (!pass_) pgstat_count_index_scan(index_);
+  start_feed();
   if (wanted_ > 0) gather();
 }
 
@@ -188,34 +241,50 @@ bool SearchScan::passes_filter(int last) {
   return false;
 }
 
+bool SearchScan::fetch_from_index(ItemPointerData tid) {
+  pgstat_count_index_tuples(index_, 1);
+  bool more_versions = false;
+  if (!table_index_fetch_tuple(chains_, &tid, node_->ps.state->es_snapshot, node_->ss_ScanTupleSlot,
+                               &more_versions, nullptr))
+    return false;
+  pgstat_count_heap_fetch(index_);
+  return true;
+}
+
+/// Checks the policies of a row from the index, and only then the threshold against its bound.
+bool SearchScan::passes_policies(float bound) {
+  if (passes_filter(plan_.quals.policies)) {
+    visible_.push_back(label_of(node_->ss_ScanTupleSlot->tts_tid));
+    ended_ = bound > last_bound_;
+    return !ended_;
+  }
+  if (!ended_ && ++hidden_fetches_ > fetches_for_a_pass(node_->ss_currentRelation)) {
+    std::ranges::sort(visible_);
+    leave_index("row security hides most rows near the query");
+    start_feed();
+  }
+  return false;
+}
+
 /// Puts the feed's next row in the scan slot. Returns its bound, if it is visible and passes the
 /// filter.
 std::optional<float> SearchScan::fetch_next() {
   CHECK_FOR_INTERRUPTS();
   ResetExprContext(node_->ps.ps_ExprContext);
-  auto [tid, bound] = feed_->next();
+  const auto [tid, bound] = feed_->next();
   if (!ItemPointerIsValid(&tid)) return std::nullopt;
-  if (index_ == nullptr) {
-    if (!fetch_version(tid)) return std::nullopt;
-  } else {
-    pgstat_count_index_tuples(index_, 1);
-    bool more_versions = false;
-    if (!table_index_fetch_tuple(chains_, &tid, node_->ps.state->es_snapshot,
-                                 node_->ss_ScanTupleSlot, &more_versions, nullptr)) {
-      return std::nullopt;
-    }
-    pgstat_count_heap_fetch(index_);
-  }
+  // A pass that has taken over from the index skips the rows that the index gave.
+  const bool fetched =
+      pass_ ? !std::ranges::binary_search(visible_, label_of(tid)) && fetch_version(tid)
+            : fetch_from_index(tid);
   checked_ = pass_ ? pass_->checked_quals() : 0;
-  if (bound > last_bound_) {
-    if (passes_filter(plan_.quals.policies)) ended_ = true;
-    return std::nullopt;
-  }
+  if (!fetched || (last_bound_ && !passes_policies(bound))) return std::nullopt;
   return passes_filter(filter_.size()) ? std::optional(bound) : std::nullopt;
 }
 
 bool SearchScan::passes_with_distance(float bound) {
   ++statistics().reranked;
+  if (query_fails_) reranker_.evaluate_fixed(false);
   if (reranker_.passes_with_distance(node_->ss_ScanTupleSlot, bound)) return true;
   InstrCountFiltered1(node_, 1);
   return false;
@@ -232,8 +301,9 @@ bool SearchScan::rerank_next() {
   const std::optional<float> bound = fetch_next();
   if (!bound) return false;
   Rank rank = kUnranked;
-  if (*bound != -INFINITY || !defers_errors() ||
-      !(scoring_refused_ || reranker_.dimensions_differ(node_->ss_ScanTupleSlot))) {
+  if (!defers_errors() ||
+      !(query_fails_ ||
+        (*bound == -INFINITY && reranker_.dimensions_differ(node_->ss_ScanTupleSlot)))) {
     if (!passes_with_distance(*bound)) return false;
     rank = bounds_.rank_of(reranker_.distance());
     Assert(rank >= bounds_.lowest_rank(*bound) || std::isinf(rank.first));
@@ -293,7 +363,7 @@ TupleTableSlot* SearchScan::next() {
 bool SearchScan::recheck(TupleTableSlot* row) {
   if (!filter_.passes(row, 0, filter_.size())) return false;
   if (defers_errors()) return true;
-  reranker_.evaluate_fixed();
+  reranker_.evaluate_fixed(false);
   return reranker_.passes_with_distance(row, -INFINITY);
 }
 

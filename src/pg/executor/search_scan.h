@@ -10,6 +10,7 @@
 // Under row security, a threshold does not limit the feed. The scan takes rows nearest first, and
 // ends at the first that the policies pass and the threshold rules out. Which hidden rows it
 // fetches then depends only on where the visible ones lie, as in any ordered index scan.
+// Once it has fetched as many of them as a pass over the table costs, it makes that pass instead.
 #pragma once
 
 #include "src/pg/executor/bounds.h"
@@ -30,7 +31,8 @@ class SearchScan {
 
   /// The next row, in the node's scan slot; null at the end.
   TupleTableSlot* next();
-  void restart() { started_ = false; }
+  /// Takes the parameters that have changed.
+  void restart(const Bitmapset* changed);
 
   /// For EvalPlanQual: whether a newer version of a row still qualifies.
   bool recheck(TupleTableSlot* row);
@@ -52,19 +54,25 @@ class SearchScan {
   };
 
   void start();
-  void limit_read_ahead();
+  void read_heap();
+  void leave_index(const char* reason);
   bool prepare_quest();
   void allow_approximation();
-  void prepare_join();
+  Lookahead* lookahead() const;
+  void pack_if_due();
+  void start_feed();
   bool foresee(Lookahead& ahead, uint64 row, Search& search);
   void replace_feed(std::unique_ptr<Feed> feed);
 
   std::optional<float> watermark() const { return ended_ ? std::nullopt : feed_->watermark(); }
   std::optional<float> fetch_next();
   bool fetch_version(ItemPointerData tid);
+  bool fetch_from_index(ItemPointerData tid);
   bool passes_filter(int last);
+  bool passes_policies(float bound);
   bool passes_with_distance(float bound);
   bool defers_errors() const;
+  bool threshold_must_wait() const;
   bool rerank_next();
   void gather();
 
@@ -83,11 +91,16 @@ class SearchScan {
 
   Quest quest_;
   bool started_ = false;
-  bool ended_ = false;  // no row that is still in the feed can qualify
-  bool scoring_refused_ = false;
-  double threshold_ = 0;
-  float last_bound_ = INFINITY;  // under row security, that the threshold admits
-  int checked_ = 0;              // how many of the filter's quals the current row has passed
+  bool ended_ = false;        // no row that is still in the feed can qualify
+  bool query_fails_ = false;  // as soon as a row reaches the distance
+  std::optional<double> threshold_;
+  int checked_ = 0;  // how many of the filter's quals the current row has passed
+
+  // For a threshold that must wait for row security.
+  std::optional<float> last_bound_;  // that it admits
+  double hidden_fetches_ = 0;
+  bool policies_vary_ = false;   // from scan to scan
+  std::vector<uint64> visible_;  // the rows of this scan that the policies passed
 
   // For an approximate search.
   size_t wanted_ = 0;

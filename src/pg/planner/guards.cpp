@@ -4,7 +4,6 @@
 #include "src/pg/index/segments.h"
 #include "src/pg/index/tail.h"
 #include "src/pg/planner/quals.h"
-#include "src/pg/planner/risk.h"
 #include "src/pg/planner/search_path.h"
 #include "src/pg/types/vec.h"
 
@@ -13,6 +12,7 @@ extern "C" {
 #include <optimizer/joininfo.h>
 #include <optimizer/optimizer.h>
 #include <optimizer/pathnode.h>
+#include <utils/fmgroids.h>
 #include <utils/lsyscache.h>
 }
 
@@ -65,17 +65,30 @@ const RelOptInfo* named_table(PlannerInfo* root, const RelOptInfo* table) {
              : find_base_rel(root, bms_singleton_member(table->top_parent_relids));
 }
 
+/// The dimensions that the named table declares for a column of one of its members. The branches
+/// of a UNION ALL may each declare others.
+int32 dimensions_in(const RelOptInfo* named, const RelOptInfo* table, Expr* column) {
+  if (named->rtekind == RTE_RELATION) return dimensions_of(column);
+  for (int i = 0; i < list_length(table->reltarget->exprs); ++i) {
+    if (equal(list_nth(table->reltarget->exprs, i), column))
+      return dimensions_of(static_cast<Expr*>(list_nth(named->reltarget->exprs, i)));
+  }
+  return kUnknownDims;
+}
+
 /// Whether the distance could fail for some of the named table's rows, and not for others.
 bool some_rows_may_fail(PlannerInfo* root, const RelOptInfo* table, const Goal& goal,
                         const IndexOptInfo* index) {
   const RelOptInfo* named = named_table(root, table);
-  if (named != table) index = nullptr;  // it says nothing of the other partitions
   Expr* column = goal.distance.column();
-  if (index == nullptr && risk_of(root, column) != Risk::kHarmless) return true;
-  if (goal.distance.function.aligns()) return false;
-  // The branches of a UNION ALL may each declare other dimensions.
-  if (named->rtekind == RTE_RELATION && dimensions_of(column) != kUnknownDims) return false;
-  return index == nullptr || index->hypothetical || holds_several_dimensions(index->indexoid);
+  // An index shows that the column can be computed for each of its rows.
+  const bool indexes_all =
+      index != nullptr && (named == table || get_rel_relispartition(index->indexoid));
+  if (!indexes_all && risk_of(root, column) != Risk::kHarmless) return true;
+  if (goal.distance.function.aligns() || dimensions_in(named, table, column) != kUnknownDims)
+    return false;
+  return index == nullptr || named != table || index->hypothetical ||
+         holds_several_dimensions(index->indexoid);
 }
 
 /// Whether the plain plan might look up the table's rows by a join's key, and so skip the others.
@@ -87,7 +100,25 @@ bool can_be_probed(const RelOptInfo* table) {
   return false;
 }
 
-/// Adds the tables that join to these, directly or not, and do not join to `inner`.
+/// Whether joining a table can serve as a guard. It cannot if it is only left-joined, and is taken
+/// not to if it is searched itself, since two searches cannot both come last.
+bool can_guard(PlannerInfo* root, const RelOptInfo* table) {
+  bool filters = true;
+  for (int i = 0; i < list_length(root->join_info_list); ++i) {
+    const auto* join = list_nth_node(SpecialJoinInfo, root->join_info_list, i);
+    if (join->jointype == JOIN_LEFT && bms_overlap(join->min_righthand, table->relids) &&
+        bms_membership(join->min_righthand) == BMS_SINGLETON)
+      filters = false;
+  }
+  for (int i = 0; i < list_length(table->joininfo); ++i) {
+    const auto* qual = list_nth_node(RestrictInfo, table->joininfo, i);
+    if (match_comparison(root, table, qual->clause)) return false;
+    filters = filters || qual->is_pushed_down;
+  }
+  return filters;
+}
+
+/// Adds the tables that can guard these, directly or not, and do not join to `inner`.
 Relids with_their_joins(PlannerInfo* root, Relids outer, const RelOptInfo* inner) {
   const auto joins = [root](int a, int b) {
     return have_relevant_joinclause(root, find_base_rel(root, a), find_base_rel(root, b));
@@ -97,7 +128,8 @@ Relids with_their_joins(PlannerInfo* root, Relids outer, const RelOptInfo* inner
     todo = bms_del_member(todo, known);
     for (int other = -1; (other = bms_next_member(root->all_baserels, other)) >= 0;) {
       if (bms_is_member(other, outer) || bms_is_member(other, inner->relids) ||
-          !joins(known, other) || joins(static_cast<int>(inner->relid), other))
+          !joins(known, other) || joins(static_cast<int>(inner->relid), other) ||
+          !can_guard(root, find_base_rel(root, other)))
         continue;
       outer = bms_add_member(outer, other);
       todo = bms_add_member(todo, other);
@@ -106,36 +138,34 @@ Relids with_their_joins(PlannerInfo* root, Relids outer, const RelOptInfo* inner
   return outer;
 }
 
-/// A subquery, or one of the server's own volatile functions, such as nextval or a lock's.
-bool has_known_effect(Node* node) {
-  const auto is_built_in_and_volatile = [](Oid function, void* /*context*/) {
-    return function < FirstNormalObjectId && func_volatile(function) == PROVOLATILE_VOLATILE;
-  };
-  return IsA(node, SubPlan) || check_functions_in_node(node, is_built_in_and_volatile, nullptr);
+/// Whether a condition calls one of the server's own volatile functions, such as nextval or a
+/// lock's, or runs a subquery that has side effects.
+bool has_known_effects(const PlannerInfo* root, const RestrictInfo* qual) {
+  return any_node(reinterpret_cast<Node*>(qual->clause), [root](Node* node) {
+    const auto has_effect = [](Oid function, void* /*context*/) {
+      return function < FirstNormalObjectId && function != F_CLOCK_TIMESTAMP &&
+             func_volatile(function) == PROVOLATILE_VOLATILE;
+    };
+    return IsA(node, SubPlan) ? risk_of(root, reinterpret_cast<Expr*>(node)) == Risk::kSideEffects
+                              : check_functions_in_node(node, has_effect, nullptr);
+  });
 }
 
 }  // namespace
 
-bool conditions_rule_out_search(const PlannerInfo* root, const RelOptInfo* table,
-                                const Goal& goal) {
+bool conditions_rule_out_search(const PlannerInfo* root, const RelOptInfo* table) {
   for (int i = 0; i < list_length(table->baserestrictinfo); ++i) {
     const auto* qual = list_nth_node(RestrictInfo, table->baserestrictinfo, i);
-    if (is_policy(root, qual) || risk_of(root, qual->clause) != Risk::kSideEffects) continue;
-    const bool checks_rows_twice = goal.join != nullptr || fixed_values_may_fail(root, goal);
-    if (checks_rows_twice || any_node(reinterpret_cast<Node*>(qual->clause), has_known_effect))
-      return true;
+    if (!is_policy(root, qual) && has_known_effects(root, qual)) return true;
   }
   return false;
 }
 
-bool fixed_values_may_fail(const PlannerInfo* root, const Goal& goal) {
-  const List* arguments = arguments_of(goal.distance.call);
-  for (int i = goal.distance.paired ? 2 : 0; i < list_length(arguments); ++i) {
-    if (i != goal.distance.column_position &&
-        risk_of(root, static_cast<Expr*>(list_nth(arguments, i))) != Risk::kHarmless)
-      return true;
-  }
-  return goal.threshold_clause != nullptr && risk_of(root, goal.threshold.value) != Risk::kHarmless;
+Risk risk_of_fixed_values(const PlannerInfo* root, const Goal& goal) {
+  List* values = list_copy_tail(arguments_of(goal.distance.call), 2);
+  if (!goal.distance.paired) values = lappend(values, goal.distance.query());
+  if (goal.threshold_clause != nullptr) values = lappend(values, goal.threshold.value);
+  return risk_of(root, reinterpret_cast<Expr*>(values));
 }
 
 bool dimensions_agree(const PlannerInfo* root, const Goal& goal) {
@@ -149,17 +179,21 @@ bool dimensions_agree(const PlannerInfo* root, const Goal& goal) {
 
 ParamPathInfo* parameterise(PlannerInfo* root, RelOptInfo* table, const Goal& goal) {
   const RestrictInfo* threshold = goal.threshold_clause;
-  const bool may_fail = fixed_values_may_fail(root, goal) || !dimensions_agree(root, goal) ||
-                        !goal.distance.has_constant_scoring();
+  const bool may_fail = risk_of_fixed_values(root, goal) != Risk::kHarmless ||
+                        !dimensions_agree(root, goal) || !goal.distance.has_constant_scoring();
   Relids outer = bms_difference(threshold->clause_relids, table->relids);
   List* guards = NIL;
   for (int i = 0; i < list_length(table->joininfo); ++i) {
     auto* qual = list_nth_node(RestrictInfo, table->joininfo, i);
-    if (risk_of(root, qual->clause) == Risk::kSideEffects) return nullptr;
+    if (has_known_effects(root, qual)) return nullptr;
     // The rest of an outer join's ON, which the server leaves to the join.
     if (may_fail && !threshold->is_pushed_down && !qual->is_pushed_down &&
         bms_equal(qual->required_relids, threshold->required_relids) &&
         !bms_overlap(qual->clause_relids, table->relids)) {
+      // The join checks it too.
+      if (any_node(reinterpret_cast<Node*>(qual->clause), is_hashed_subplan) ||
+          risk_of(root, qual->clause) == Risk::kSideEffects)
+        return nullptr;
       guards = lappend(guards, qual);
       outer = bms_add_members(outer, qual->clause_relids);
     }
@@ -181,7 +215,9 @@ bool raises_no_new_errors(PlannerInfo* root, const RelOptInfo* table, const Goal
                           const IndexOptInfo* index) {
   if (!has_joins(root)) return true;
   const RelOptInfo* named = named_table(root, table);
-  if (goal.threshold_clause != nullptr) {
+  const auto is_distance = [&goal](Node* node) { return equal(node, goal.distance.call); };
+  if (goal.threshold_clause != nullptr ||
+      any_node(reinterpret_cast<Node*>(extract_actual_clauses(table->baserestrictinfo, false)), is_distance)) {
     // Whether the plain plan may discard some of the table's rows before it compares them, where
     // this plan does not: by another table, or in a partition that is scanned sequentially.
     const bool narrowed =
@@ -194,10 +230,12 @@ bool raises_no_new_errors(PlannerInfo* root, const RelOptInfo* table, const Goal
   }
   if (goal.order == nullptr) return true;
 
-  // The scan passes rows of other dimensions up unranked, and so leaves their error to the top of
-  // the plan. It can do that for nothing else, nor where a Merge Append needs the key.
+  // Where a row has other dimensions, or the query is bad data, the scan passes rows up unranked,
+  // and so leaves the error to the top of the plan. It can do that for nothing else, nor where a
+  // Merge Append needs the key.
   if (index == nullptr && risk_of(root, goal.distance.column()) != Risk::kHarmless) return false;
-  if (is_correlated(root) && fixed_values_may_fail(root, goal)) return false;
+  const Risk deferrable = named == table ? Risk::kBadData : Risk::kHarmless;
+  if (is_correlated(root) && risk_of_fixed_values(root, goal) > deferrable) return false;
   return named == table || (!some_rows_may_fail(root, table, goal, index) &&
                             dimensions_agree(root, goal) && goal.distance.has_constant_scoring());
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "src/pg/planner/goal.h"
+#include "src/pg/planner/risk.h"
 
 namespace akin::pg {
 
@@ -15,12 +16,12 @@ inline bool has_joins(const PlannerInfo* root) {
 }
 
 /// A search checks the table's conditions on fewer rows than the plain plan, and in another order,
-/// which would change what nextval or a lock does. Users' functions are volatile by default, so
-/// those rule out only a search that could check a row twice. Policies rule out none.
-bool conditions_rule_out_search(const PlannerInfo* root, const RelOptInfo* table, const Goal& goal);
+/// which would change what nextval or a lock does. Users' functions are volatile by default, and
+/// are treated as any index scan treats them. So are policies.
+bool conditions_rule_out_search(const PlannerInfo* root, const RelOptInfo* table);
 
 /// Of the distance's arguments that are fixed for a scan, and the threshold.
-bool fixed_values_may_fail(const PlannerInfo* root, const Goal& goal);
+Risk risk_of_fixed_values(const PlannerInfo* root, const Goal& goal);
 
 /// Whether the types show that no row's dimensions differ from the query's, short of a parameter
 /// that is wrong for every row.

@@ -60,12 +60,6 @@ Node* translate(Node* node, void* context) {
   return node;
 }
 
-/// Where a path lies within a join's inner side.
-struct Place {
-  const RelOptInfo* subquery = nullptr;  ///< the outermost that it is in
-  bool guarded = false;                  ///< a node above may skip it for some outer rows
-};
-
 /// The searches that one lookahead serves.
 struct Hints {
   const PlannerInfo* root;
@@ -73,25 +67,24 @@ struct Hints {
   List* expressions = NIL;
   List* params = NIL;
 
-  /// Null if an outer row does not give it, or if it could fail for a row that skips the search.
-  Node* of_outer_row(Expr* expression, Place place) const {
-    Translation translation{outer, place.subquery};
+  /// Null if an outer row does not give it, or if evaluating it early could be noticed.
+  Node* of_outer_row(Expr* expression, const RelOptInfo* subquery) const {
+    Translation translation{outer, subquery};
     Node* translated = translate(reinterpret_cast<Node*>(expression), &translation);
-    if (translation.failed) return nullptr;
-    return place.guarded && risk_of(root, expression) != Risk::kHarmless ? nullptr : translated;
+    return translation.failed || risk_of(root, expression) > Risk::kBadData ? nullptr : translated;
   }
 
-  void add(const CustomPath* search, Place place) {
+  void add(const CustomPath* search, const RelOptInfo* subquery) {
     const SearchPlan plan = SearchPlan::from(search->custom_private);
     if (!plan.repeats) return;
     const List* arguments = arguments_of(static_cast<Expr*>(lsecond(search->custom_private)));
     Node* query =
-        of_outer_row(static_cast<Expr*>(list_nth(arguments, 1 - plan.column_position)), place);
+        of_outer_row(static_cast<Expr*>(list_nth(arguments, 1 - plan.column_position)), subquery);
     if (query == nullptr) return;
     List* found = list_make1(query);
     if (Node* threshold =
             plan.has_threshold
-                ? of_outer_row(static_cast<Expr*>(lthird(search->custom_private)), place)
+                ? of_outer_row(static_cast<Expr*>(lthird(search->custom_private)), subquery)
                 : nullptr) {
       found = lappend(found, threshold);
     }
@@ -100,50 +93,46 @@ struct Hints {
   }
 
   template <class Kind>
-  void search_under(const Path* path, Place place) {
+  void search_under(const Path* path, const RelOptInfo* subquery) {
     const auto* node = reinterpret_cast<const Kind*>(path);
     if constexpr (requires { node->subpaths; }) {
       for (int i = 0; i < list_length(node->subpaths); ++i)
-        search(static_cast<Path*>(list_nth(node->subpaths, i)), place);
+        search(static_cast<Path*>(list_nth(node->subpaths, i)), subquery);
     } else {
-      search(node->subpath, place);
+      search(node->subpath, subquery);
     }
   }
 
   /// Looks through the nodes that run their input once each time that they run.
-  void search(const Path* path, Place place) {
+  void search(const Path* path, const RelOptInfo* subquery) {
     check_stack_depth();
     switch (nodeTag(path)) {
       case T_CustomPath:
-        if (is_search_path(path)) add(reinterpret_cast<const CustomPath*>(path), place);
+        if (is_search_path(path)) add(reinterpret_cast<const CustomPath*>(path), subquery);
         return;
       case T_SubqueryScanPath:
-        if (place.subquery == nullptr) place.subquery = path->parent;
-        place.guarded = place.guarded || path->parent->subroot->hasPseudoConstantQuals;
-        return search_under<SubqueryScanPath>(path, place);
+        return search_under<SubqueryScanPath>(path, subquery != nullptr ? subquery : path->parent);
       case T_NestPath:
-        return search(reinterpret_cast<const JoinPath*>(path)->outerjoinpath, place);
+        return search(reinterpret_cast<const JoinPath*>(path)->outerjoinpath, subquery);
       case T_AppendPath:
-        return search_under<AppendPath>(path, place);
+        return search_under<AppendPath>(path, subquery);
       case T_MergeAppendPath:
-        return search_under<MergeAppendPath>(path, place);
+        return search_under<MergeAppendPath>(path, subquery);
       case T_LimitPath:
-        if (const Node* count = reinterpret_cast<const LimitPath*>(path)->limitCount)
-          place.guarded = place.guarded || !IsA(count, Const);
-        return search_under<LimitPath>(path, place);
+        return search_under<LimitPath>(path, subquery);
       case T_ProjectionPath:
-        return search_under<ProjectionPath>(path, place);
+        return search_under<ProjectionPath>(path, subquery);
       case T_SortPath:
       case T_IncrementalSortPath:
-        return search_under<SortPath>(path, place);
+        return search_under<SortPath>(path, subquery);
       case T_AggPath:
-        return search_under<AggPath>(path, place);
+        return search_under<AggPath>(path, subquery);
       case T_WindowAggPath:
-        return search_under<WindowAggPath>(path, place);
+        return search_under<WindowAggPath>(path, subquery);
       case T_LockRowsPath:
-        return search_under<LockRowsPath>(path, place);
+        return search_under<LockRowsPath>(path, subquery);
       case T_MemoizePath:
-        return search_under<MemoizePath>(path, place);
+        return search_under<MemoizePath>(path, subquery);
       default:
         return;
     }
@@ -177,7 +166,7 @@ void add_lookahead(PlannerInfo* root, JoinPath* join) {
     return;
   }
   Hints hints{root, outer->pathtarget};
-  hints.search(join->innerjoinpath, {.guarded = root->hasPseudoConstantQuals});
+  hints.search(join->innerjoinpath, nullptr);
   if (hints.params == NIL ||
       any_node(reinterpret_cast<Node*>(outer->pathtarget->exprs), is_row_identity))
     return;

@@ -97,7 +97,7 @@ bool can_pack(const PlannerInfo* root, const RelOptInfo* table, const Goal& goal
 }
 
 void add_search(PlannerInfo* root, RelOptInfo* table, Goal goal) {
-  if (conditions_rule_out_search(root, table, goal)) return;
+  if (conditions_rule_out_search(root, table)) return;
   const IndexOptInfo* index = find_index(table, goal.distance);
   if (index != nullptr && !raises_no_new_errors(root, table, goal, index)) return;
   if (goal.join == nullptr && !goal.distance.paired &&

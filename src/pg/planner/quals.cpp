@@ -18,6 +18,7 @@ bool is_own(const RelOptInfo* table, const RestrictInfo* qual) {
 
 /// Whether evaluating an expression always makes this call.
 bool always_calls(const Expr* expression, const Expr* call) {
+  if (IsA(expression, NullTest)) expression = reinterpret_cast<const NullTest*>(expression)->arg;
   if (!OidIsValid(function_of(expression))) return false;
   check_stack_depth();
   const List* arguments = arguments_of(expression);
@@ -36,6 +37,12 @@ bool needs_distance(PlannerInfo* root, const RelOptInfo* table, Expr* qual,
 
 }  // namespace
 
+bool is_min_max(const PlannerInfo* root) {
+  const List* targets = root->parse->targetList;
+  const char* name = targets != NIL ? linitial_node(TargetEntry, targets)->resname : nullptr;
+  return name != nullptr && std::strcmp(name, "agg_target") == 0;
+}
+
 bool is_lasting(const PlannerInfo* root, const RelOptInfo* table, const RestrictInfo* qual) {
   return is_own(table, qual) && !varies_between_scans(qual->clause) &&
          risk_of(root, qual->clause) != Risk::kSideEffects;
@@ -43,10 +50,17 @@ bool is_lasting(const PlannerInfo* root, const RelOptInfo* table, const Restrict
 
 List* order_quals(const PlannerInfo* root, const RelOptInfo* table, const List* quals) {
   const auto place_of = [&](const RestrictInfo* qual) {
-    const bool promoted =
-        qual->leakproof && qual->eval_cost.per_tuple < kCheapOperators * cpu_operator_cost;
-    return std::tuple(!is_own(table, qual), promoted ? 0 : qual->security_level,
-                      risk_of(root, qual->clause) != Risk::kHarmless);
+    // Only a lasting one, so that a table can be packed once behind its policies.
+    const bool promoted = qual->leakproof &&
+                          qual->eval_cost.per_tuple < kCheapOperators * cpu_operator_cost &&
+                          is_lasting(root, table, qual);
+    const bool early = risk_of(root, qual->clause) == Risk::kHarmless ||
+                       (qual->can_join && qual->mergeopfamilies != NIL);
+    // The planner's own "argument IS NOT NULL" for min() is no part of the plain plan.
+    const bool added = is_min_max(root) && IsA(qual->clause, NullTest) &&
+                       equal(reinterpret_cast<const NullTest*>(qual->clause)->arg,
+                             linitial_node(TargetEntry, root->parse->targetList)->expr);
+    return std::tuple(added, !is_own(table, qual), promoted ? 0 : qual->security_level, !early);
   };
   // An insertion sort, which is stable.
   List* ordered = NIL;
@@ -71,7 +85,8 @@ QualPrefixes count_prefixes(PlannerInfo* root, const RelOptInfo* table, const Li
     if (prefixes.before_distance < i || needs_distance(root, table, qual->clause, distance))
       continue;
     ++prefixes.before_distance;
-    if (prefixes.harmless == i && risk_of(root, qual->clause) == Risk::kHarmless)
+    if (prefixes.harmless == i &&
+        (is_policy(root, qual) || risk_of(root, qual->clause) == Risk::kHarmless))
       ++prefixes.harmless;
     if (prefixes.lasting == i && is_lasting(root, table, qual)) ++prefixes.lasting;
   }

@@ -24,12 +24,6 @@ Expr* argument(const Expr* call, int position) {
   return static_cast<Expr*>(list_nth(arguments_of(call), position));
 }
 
-/// Two evaluations of one such subquery share its plan, and only the first learns that the plan's
-/// parameters have changed. The other would go on using a stale hash table.
-bool is_hashed_subplan(Node* node) {
-  return IsA(node, SubPlan) && reinterpret_cast<SubPlan*>(node)->useHashTable;
-}
-
 /// Whether the search may evaluate it apart from the rest of the plan, and fewer times or more.
 bool is_repeatable(const PlannerInfo* root, Expr* expression) {
   Node* node = as_node(expression);

@@ -14,6 +14,12 @@ inline bool is_executor_param(const Node* node) {
   return IsA(node, Param) && reinterpret_cast<const Param*>(node)->paramkind == PARAM_EXEC;
 }
 
+/// Two evaluations of one such subquery share its plan, and only the first learns that the plan's
+/// parameters have changed. The other would go on using a stale hash table.
+inline bool is_hashed_subplan(Node* node) {
+  return IsA(node, SubPlan) && reinterpret_cast<SubPlan*>(node)->useHashTable;
+}
+
 /// Whether an expression of a table's row may give another value when its scan is started again.
 bool varies_between_scans(Expr* expression);
 

@@ -8,15 +8,16 @@ namespace akin::pg {
 /// In rising order.
 enum class Risk : uint8 {
   kHarmless,     ///< it returns a value for every input, and does nothing else
-  kMayFail,      ///< it may raise an error, or run a user's code
+  kBadData,      ///< it only computes, but may refuse its input, which try_evaluate() can catch
+  kMayFail,      ///< it may raise any error, or run a subquery or a user's code
   kSideEffects,  ///< it is volatile, or takes locks
 };
 
-/// Anything that is not known to be harmless may fail. `runs_init_plan` says whether reading an
-/// executor parameter would run a subquery. The caller judges the plans of any SubPlans.
-Risk risk_of(Node* expression, const std::function<bool(int parameter)>& runs_init_plan);
+/// What is not known to be safer may fail. `of_subquery` judges each SubPlan, and each executor
+/// parameter, since reading one may run an InitPlan.
+Risk risk_of(Node* expression, const std::function<Risk(Node*)>& of_subquery);
 
-/// The same for an expression that is being planned, its SubPlans included.
+/// The same for an expression that is being planned.
 Risk risk_of(const PlannerInfo* root, Expr* expression);
 
 }  // namespace akin::pg

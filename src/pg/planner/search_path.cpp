@@ -51,10 +51,7 @@ List* limits_of(const PlannerInfo* root) {
   if (query->limitCount == nullptr || !projects_in_scan(root) || query->distinctClause != NIL ||
       query->rowMarks != NIL)
     return NIL;
-  // The planner writes min() and max() as such a query, and they must stay exact.
-  const char* name =
-      query->targetList != NIL ? linitial_node(TargetEntry, query->targetList)->resname : nullptr;
-  if (name != nullptr && std::strcmp(name, "agg_target") == 0) return NIL;
+  if (is_min_max(root)) return NIL;  // which must stay exact
   List* limits = query->limitOffset != nullptr ? list_make2(query->limitCount, query->limitOffset)
                                                : list_make1(query->limitCount);
   auto* node = reinterpret_cast<Node*>(limits);
@@ -111,7 +108,7 @@ Path* make_search_path(PlannerInfo* root, RelOptInfo* table, const Goal& goal,
       .column_position = goal.distance.column_position,
       .paired = goal.distance.paired,
       .zero_row_bound = zero_row_bound(goal),
-      .fixed_values_may_fail = fixed_values_may_fail(root, goal),
+      .fixed_values_risk = risk_of_fixed_values(root, goal),
       .column_may_fail =
           risk_of(root, goal.distance.column()) != Risk::kHarmless ||
           (goal.distance.paired && risk_of(root, goal.distance.query()) != Risk::kHarmless),

@@ -15,7 +15,7 @@ namespace {
 template <class Meaning>
 struct Symbol {
   std::string_view library;
-  std::string_view name;
+  std::string_view name;  ///< empty for any
   Meaning meaning;
 };
 
@@ -54,6 +54,18 @@ constexpr Symbol<DistanceFunction> kDistanceFunctions[] = {
     {"vector", "halfvec_cosine_distance", {kHalfvec, kCosine, 1, 1}},
 };
 
+constexpr Symbol<bool> kLibraries[] = {{"akin", "", true}, {"vector", "", true}};
+
+/// The sequences' length() is one of the server's own functions, which have no library.
+constexpr Symbol<bool> kTotalFunctions[] = {
+    {"akin", "akin_vec_dims", true},
+    {"akin", "akin_vec_l2_norm", true},
+    {"", "textoctetlen", true},
+    {"vector", "vector_dims", true},
+    {"vector", "halfvec_vector_dims", true},
+    {"vector", "vector_norm", true},
+};
+
 std::string_view text_column(HeapTuple function, AttrNumber column) {
   bool null = false;
   const Datum value = SysCacheGetAttr(PROCOID, function, column, &null);
@@ -68,12 +80,14 @@ std::optional<Meaning> look_up(Oid function, std::span<const Symbol<Meaning>> sy
   HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
   if (!HeapTupleIsValid(tuple)) return std::nullopt;
   std::optional<Meaning> meaning;
-  if (reinterpret_cast<Form_pg_proc>(GETSTRUCT(tuple))->prolang == ClanguageId) {
+  const Oid language = reinterpret_cast<Form_pg_proc>(GETSTRUCT(tuple))->prolang;
+  if (language == ClanguageId || language == INTERNALlanguageId) {
     const std::string_view name = text_column(tuple, Anum_pg_proc_prosrc);
     const std::string_view path = text_column(tuple, Anum_pg_proc_probin);
     const std::string_view library = path.substr(path.rfind('/') + 1);
     for (const Symbol<Meaning>& symbol : symbols) {
-      if (symbol.name == name && symbol.library == library) meaning = symbol.meaning;
+      if ((symbol.name.empty() || symbol.name == name) && symbol.library == library)
+        meaning = symbol.meaning;
     }
   }
   ReleaseSysCache(tuple);
@@ -91,6 +105,14 @@ std::optional<ColumnType> column_type_of(Oid type) {
 
 std::optional<DistanceFunction> distance_function_of(Oid function) {
   return look_up<DistanceFunction>(function, kDistanceFunctions);
+}
+
+bool is_known_function(Oid function) {
+  return look_up<bool>(function, kLibraries).has_value();
+}
+
+bool is_total_function(Oid function) {
+  return look_up<bool>(function, kTotalFunctions).has_value();
 }
 
 }  // namespace akin::pg

@@ -39,4 +39,9 @@ struct DistanceFunction {
 
 std::optional<DistanceFunction> distance_function_of(Oid function);
 
+/// Whether it is one of Akin's or pgvector's C functions.
+bool is_known_function(Oid function);
+/// Whether it is one of theirs that gives a value for every input: a length or a norm.
+bool is_total_function(Oid function);
+
 }  // namespace akin::pg
