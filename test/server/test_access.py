@@ -125,9 +125,10 @@ def test_a_tenant_with_few_rows_does_not_fetch_the_whole_index(start):
     owner("CREATE TABLE q AS SELECT * FROM t WHERE id <= 20; GRANT SELECT ON t, q TO tenant")
     owner("ALTER TABLE t ENABLE ROW LEVEL SECURITY; ANALYZE")
     owner("CREATE POLICY own ON t USING (id + 0 <= (SELECT 2))")
+    distance = f"v <-> '{owner.one(ORIGIN)}'"
     for query in [
-        f"SELECT id FROM t WHERE v <-> {ORIGIN} < 0.5",
-        f"SELECT id FROM t WHERE v <-> {ORIGIN} < 0.5 ORDER BY v <-> {ORIGIN} LIMIT 5",
+        f"SELECT id FROM t WHERE {distance} < 0.5",
+        f"SELECT id FROM t WHERE {distance} < 0.5 ORDER BY {distance} LIMIT 5",
         "SELECT t.id FROM q JOIN t ON t.v <-> q.v < 0.5 WHERE q.id > 1",
     ]:
         tenant("BEGIN")
@@ -143,7 +144,7 @@ def test_counters_do_not_tell_whether_a_hidden_row_passes_a_filter(start):
     owner("GRANT SELECT ON t TO tenant; ALTER TABLE t ENABLE ROW LEVEL SECURITY, ADD secret int")
     owner("UPDATE t SET secret = 7 WHERE id = 5")
     owner("CREATE POLICY admin ON t USING (current_setting('application_name') = 'admin')")
-    origin = owner.one(f"SELECT {ORIGIN}")
+    origin = owner.one(ORIGIN)
     tenant("BEGIN")
     counts = [0]
     for guess in (6, 7):

@@ -171,8 +171,10 @@ double cost_search(PlannerInfo* root, const Goal& goal, const IndexOptInfo* inde
     double near = goal.threshold_clause != nullptr ? kThresholdSelectivity : 1;
     if (goal.threshold_clause != nullptr && goal.repeats > 0)
       near = std::min(near, kJoinedRows / std::max(rows, 1.0));
-    // The planner sizes the join, and all above it, by this.
-    if (goal.join != nullptr)
+    // The planner sizes the join, and all above it, by this. If other tables guard the threshold,
+    // a small estimate would tempt it to check that ahead of them, even in a plan with no search.
+    if (goal.join != nullptr &&
+        bms_is_subset(goal.join->ppi_req_outer, goal.threshold_clause->clause_relids))
       goal.threshold_clause->norm_selec = goal.threshold_clause->outer_selec = near;
     path->rows = clamp_row_est(work.filtered * near);
     fetched = clamp_row_est(rows * near);
