@@ -1,6 +1,9 @@
 """What building and keeping an index costs: memory, progress, and space under churn."""
 
+import os
 import re
+import subprocess
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
@@ -79,9 +82,43 @@ def test_an_old_snapshot_does_not_multiply_the_index(start):
     assert rows_scored(sql) < 5000, "the new rows are not in cells"
 
 
-def start_with_compaction_due(start, *settings):
+@pytest.mark.parametrize("kind", ["TABLE", "TEMPORARY TABLE"])
+def test_a_snapshot_that_cannot_see_the_table_holds_no_pages(start, kind):
+    cluster = start()
+    sql = cluster.connect()
+    sql("CREATE DATABASE other")
+    sql(f"CREATE {kind} u AS TABLE t; CREATE INDEX u_v ON u USING akin (v)")
+    holder = cluster.connect(dbname="other" if kind == "TABLE" else "postgres")
+    holder("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    sizes = []
+    for _ in range(10):
+        sql("UPDATE u SET v = v * 1.01")
+        sql("VACUUM u")
+        sizes.append(sql.one(SIZE.replace("t_v", "u_v")))
+    assert sizes[-1] <= 1.05 * sizes[4]
+    assert sql.one("SELECT akin_check('u_v')") == 10000
+
+
+def test_a_standbys_snapshot_holds_the_pages(start):
+    settings = "hot_standby_feedback=on", "wal_receiver_status_interval=1"
+    primary = start(*settings)
+    sql, reader = primary.connect(), start(*settings, primary=primary).connect()
+    reader("BEGIN ISOLATION LEVEL REPEATABLE READ")
+    expected = reader(NEAREST)
+    eventually(lambda: sql.one("SELECT backend_xmin FROM pg_stat_replication"))
+    notices = []
+    sql.connection.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+    sql.fill(10001, 15000)
+    sql("VACUUM t")
+    sql("SELECT txid_current()")
+    sql("VACUUM (VERBOSE, INDEX_CLEANUP on) t")
+    assert re.search(r'"t_v": .* [1-9]\d* currently deleted, 0 reusable', "".join(notices))
+    assert reader(NEAREST) == expected
+
+
+def start_with_compaction_due(start, *settings, **environment):
     """A cluster whose index needs more temporary space to compact than a small limit allows."""
-    cluster = start("work_mem=64kB", *settings)
+    cluster = start("work_mem=64kB", *settings, **environment)
     sql = cluster.connect()
     sql("ALTER TABLE t SET (autovacuum_enabled = off); CREATE INDEX ON t (id)")
     sql("DELETE FROM t WHERE id % 5 = 0")
@@ -158,6 +195,45 @@ def test_vacuum_freezes_though_compaction_lacks_memory(start):
         assert sql.one(AGE) == 0
         assert sql.one("SELECT akin_check('t_v')") == 8000
     assert cluster.log().count("skipping compaction") == 3
+
+
+# Reports as many free kilobytes as the setting test.free_kb says.
+SMALL_DISK = """
+    #include <stdbool.h>
+    #include <stdlib.h>
+    #include <sys/statvfs.h>
+    __attribute__((weak)) const char* GetConfigOption(const char*, bool, bool);
+    int statvfs(const char* path, struct statvfs* disk) {
+      *disk = (struct statvfs){.f_frsize = 1024, .f_blocks = 1 << 30};
+      disk->f_bavail = atol(GetConfigOption("test.free_kb", false, false));
+      return 0;
+    }"""
+
+
+@unsanitized
+def test_a_compaction_takes_no_space_unless_it_has_room(start):
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        library = f"{folder}/small_disk.so"
+        command = ["cc", "-shared", "-fPIC", "-xc", "-o", library, "-"]
+        subprocess.run(command, input=SMALL_DISK, text=True, check=True)
+        cluster, sql = start_with_compaction_due(start, LD_PRELOAD=library)
+    del cluster.environment["LD_PRELOAD"]
+    cluster.expected_warning = 'skipping compaction of index "t_v".*free disk space'
+    size = sql.one(SIZE)
+    sql(f"SET test.free_kb = {size // 1024}")
+    sql("VACUUM (FREEZE) t")
+    assert "skipping compaction" in cluster.log()
+    assert (sql.one(SIZE), sql.one(AGE)) == (size, 0)
+    sql.verify()
+    sql(f"SET test.free_kb = {4 * size // 1024}")
+    sql("VACUUM t")
+    assert is_compact(sql)
+
+    # A rewrite that fits in the freed pages needs no room.
+    sql("SET test.free_kb = 0; DELETE FROM t WHERE id > 1000")
+    sql("VACUUM t")
+    assert rows_scored(sql) <= 800
 
 
 def test_a_cancel_stops_a_compaction(start):

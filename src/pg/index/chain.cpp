@@ -14,7 +14,7 @@ PageEdit turn_page(Relation index, Meta& meta, PageKind kind) {
   Chain& chain = chain_of(meta, kind);
   // The page count decides, because a link may be left over from a write that did not commit.
   const bool reuse = chain.bytes / kPageCapacity < chain.pages;
-  BlockNumber next = reuse ? chain.first : allocate_pages(meta, 1);
+  BlockNumber next = reuse ? chain.first : allocate_pages(index, meta, 1);
   if (chain.bytes == 0) {
     chain.first = next;
   } else {

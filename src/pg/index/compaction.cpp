@@ -20,6 +20,9 @@ constexpr uint64 kLooseShare = 8;
 constexpr uint64 kManyLooseSegments = 8;
 /// A longer tail would be much of a fast query's time.
 constexpr uint64 kLongTailBytes = uint64{128} << 10;
+/// A rewrite's temporary files and its WAL are each about as large as what it writes, and are
+/// usually on the same disk.
+constexpr uint64 kDiskMargin = 2;
 
 struct Census {
   uint64 rows = 0;
@@ -92,8 +95,23 @@ class Compaction {
     uint64 used = 0;
     for (const DirectoryEntry& entry : directory_) used += entry.pages();
     Meta meta = read_meta(index_);
-    const FreePages free = count_free_pages(meta);
+    const FreePages free = count_free_pages(index_, meta);
     return 2 * changed < rows && free.reusable < used && 2 * uint64{free.retired} > used;
+  }
+
+  /// The file would keep what a failed rewrite had added, leaving the disk full for everything
+  /// else. So one that extends it begins only if there is room.
+  void require_room() {
+    Meta meta = read_meta(index_);
+    uint64 written = meta.tail.bytes / kPageCapacity;
+    for (const DirectoryEntry& entry : directory_) {
+      const Census& census = census_[entry.shape];
+      if (census.is_due(entry.shape))
+        written += 1 + entry.pages() * (census.rows - census.dead) / census.rows;
+    }
+    const uint64 reusable = count_free_pages(index_, meta).reusable +
+                            RelationGetNumberOfBlocks(index_) - meta.allocated;
+    if (written > reusable) require_disk_space(index_, written - reusable + kDiskMargin * written);
   }
 
   Meta seal() {
@@ -106,6 +124,7 @@ class Compaction {
   }
 
   void rewrite() {
+    require_room();
     read_directory(index_, seal(), directory_);
 
     Revision& revision = *make_owned<Revision>(index_, directory_.size());

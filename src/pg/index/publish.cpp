@@ -12,7 +12,7 @@ void free_unused_pages(Relation index, Meta& meta, const Directory& directory) {
   list_chain_pages(index, meta, PageKind::kDirectory, used);
   list_chain_pages(index, meta, PageKind::kTail, used);
   for (const DirectoryEntry& entry : directory) used.push_back({entry.first, entry.pages()});
-  free_all_but(meta, used);
+  free_all_but(index, meta, used);
 }
 
 }  // namespace
@@ -53,7 +53,7 @@ void recover_lost_pages(Relation index) {
   lock_writers(index);
   Meta meta = read_meta(index);
   read_directory(index, meta, directory);
-  const FreePages free = count_free_pages(meta);
+  const FreePages free = count_free_pages(index, meta);
   BlockNumber known = 1 + meta.directory.pages + meta.tail.pages + free.reusable + free.retired;
   for (const DirectoryEntry& entry : directory) known += entry.pages();
   Assert(known <= meta.allocated);

@@ -20,7 +20,7 @@ DirectoryEntry write_pages(Relation index, Meta& meta, const PackedSegment& segm
   DirectoryEntry entry{random_id(), 0, segment.shape, static_cast<uint32>(segment.labels.size()),
                        static_cast<uint32>(segment.bytes.size())};
   Assert(entry.rows > 0 && entry.rows <= kMaxSegmentRows);
-  BlockNumber block = entry.first = allocate_pages(meta, entry.pages());
+  BlockNumber block = entry.first = allocate_pages(index, meta, entry.pages());
   const std::span<const std::byte> bytes = segment.bytes;
   for (size_t at = 0; at < bytes.size(); at += kPageCapacity) {
     write_page(index, block++, {PageKind::kCodes, entry.id[0]},

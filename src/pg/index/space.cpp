@@ -1,7 +1,11 @@
 #include "src/pg/index/space.h"
 
+#include <sys/statvfs.h>
+
 extern "C" {
+#include <access/table.h>
 #include <access/transam.h>
+#include <common/relpath.h>
 }
 
 namespace akin::pg {
@@ -28,23 +32,31 @@ size_t coalesce(std::span<FreeExtent> extents) {
   return count;
 }
 
-bool is_older_than_all_snapshots(uint64 date) {
-  return date == kReusable || (date != kUndated && GlobalVisCheckRemovableFullXid(
-                                                       nullptr, FullTransactionIdFromU64(date)));
+/// Only those snapshots count that could see the table's rows: this database's, and those that
+/// standbys report. A scan with a later snapshot reads a later metapage. A temporary table's
+/// horizon ignores even this session's snapshots, but VACUUM retires pages when it has no scan
+/// open.
+bool is_older_than_all_snapshots(Relation index, uint64 date) {
+  if (date == kReusable || date == kUndated) return date == kReusable;
+  // Whoever writes to an index has its table open and locked.
+  Relation table = table_open(index->rd_index->indrelid, NoLock);
+  const bool older = GlobalVisCheckRemovableFullXid(table, FullTransactionIdFromU64(date));
+  table_close(table, NoLock);
+  return older;
 }
 
-void end_retirements(Meta& meta) {
+void end_retirements(Relation index, Meta& meta) {
   for (FreeExtent& extent : free_list(meta)) {
-    if (is_older_than_all_snapshots(extent.retired_at)) extent.retired_at = kReusable;
+    if (is_older_than_all_snapshots(index, extent.retired_at)) extent.retired_at = kReusable;
   }
   meta.free_count = coalesce(free_list(meta));
 }
 
 }  // namespace
 
-BlockNumber allocate_pages(Meta& meta, uint32 count) {
+BlockNumber allocate_pages(Relation index, Meta& meta, uint32 count) {
   Assert(count > 0);
-  end_retirements(meta);
+  end_retirements(index, meta);
   FreeExtent* best = nullptr;
   for (FreeExtent& extent : free_list(meta)) {
     if (extent.retired_at == kReusable && extent.count >= count &&
@@ -68,10 +80,10 @@ BlockNumber allocate_pages(Meta& meta, uint32 count) {
   return std::exchange(meta.allocated, meta.allocated + count);
 }
 
-void free_all_but(Meta& meta, std::span<const Extent> used) {
-  end_retirements(meta);
+void free_all_but(Relation index, Meta& meta, std::span<const Extent> used) {
+  end_retirements(index, meta);
   const uint64 date =
-      is_older_than_all_snapshots(meta.published_at) ? kReusable : meta.published_at;
+      is_older_than_all_snapshots(index, meta.published_at) ? kReusable : meta.published_at;
   std::vector<FreeExtent> free(meta.free, meta.free + meta.free_count);
   std::vector<Extent> known(used.begin(), used.end());
   known.insert(known.end(), free.begin(), free.end());
@@ -100,12 +112,27 @@ void date_retired_pages(Meta& meta) {
   }
 }
 
-FreePages count_free_pages(Meta& meta) {
-  end_retirements(meta);
+FreePages count_free_pages(Relation index, Meta& meta) {
+  end_retirements(index, meta);
   FreePages pages;
   for (const FreeExtent& extent : free_list(meta))
     (extent.retired_at == kReusable ? pages.reusable : pages.retired) += extent.count;
   return pages;
+}
+
+void require_disk_space(Relation index, uint64 pages) {
+  const Oid tablespace = index->rd_rel->reltablespace;
+  const char* directory =
+      GetDatabasePath(MyDatabaseId, OidIsValid(tablespace) ? tablespace : MyDatabaseTableSpace);
+  struct statvfs disk = {};
+  // Some file systems report no size.
+  if (statvfs(directory, &disk) != 0 || disk.f_blocks == 0) return;
+  const uint64 available = uint64{disk.f_bavail} * disk.f_frsize;
+  if (available >= pages * BLCKSZ) return;
+  ereport(
+      ERROR, errcode(ERRCODE_DISK_FULL),
+      errmsg("it needs " UINT64_FORMAT " kB of free disk space, and there are " UINT64_FORMAT " kB",
+             pages * BLCKSZ / 1024, available / 1024));
 }
 
 }  // namespace akin::pg

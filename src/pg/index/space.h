@@ -8,11 +8,11 @@
 namespace akin::pg {
 
 /// The first of so many consecutive pages, by best fit, or else at the end of the file.
-BlockNumber allocate_pages(Meta& meta, uint32 count);
+BlockNumber allocate_pages(Relation index, Meta& meta, uint32 count);
 
 /// Adds every page to the free list but these, the metapage and those that are on it. They count as
 /// retired by the last publication.
-void free_all_but(Meta& meta, std::span<const Extent> used);
+void free_all_but(Relation index, Meta& meta, std::span<const Extent> used);
 
 /// Dates the last publication, if it has no date yet, and what it retired. The metapage of that
 /// publication must have been written.
@@ -23,6 +23,9 @@ struct FreePages {
   BlockNumber retired = 0;
 };
 
-FreePages count_free_pages(Meta& meta);
+FreePages count_free_pages(Relation index, Meta& meta);
+
+/// Raises an error unless the index's file system has room for so many pages.
+void require_disk_space(Relation index, uint64 pages);
 
 }  // namespace akin::pg

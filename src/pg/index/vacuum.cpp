@@ -92,7 +92,7 @@ IndexBulkDeleteResult* finish_vacuum(IndexVacuumInfo* info, IndexBulkDeleteResul
   stats->estimated_count = !live;
   stats->num_pages = RelationGetNumberOfBlocks(info->index);
   Meta meta = read_meta(info->index);
-  const FreePages free = count_free_pages(meta);
+  const FreePages free = count_free_pages(info->index, meta);
   stats->pages_free = free.reusable;
   stats->pages_deleted = free.reusable + free.retired;
   return stats;
