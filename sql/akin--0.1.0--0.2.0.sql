@@ -24,13 +24,17 @@ CREATE FUNCTION sw_evalue(
   AS 'MODULE_PATHNAME', 'akin_aa_sw_evalue'
   LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 600 SUPPORT akin_distance_support;
 
--- For numeric and floating-point lengths. double precision is the preferred numeric type, so a call
--- that fits both this and the function with bigint lengths is not ambiguous.
+-- For numeric and floating-point lengths. A call that also fits the function with bigint lengths must
+-- go to that one, or it would no longer match an index on the same expression. In overload resolution
+-- a domain is never an exact match or a preferred type, so these lengths win nothing over bigint, and
+-- this alphabet loses to text. Neither has a constraint, so the planner drops the casts to them.
+CREATE DOMAIN akin_length AS double precision;
+CREATE DOMAIN akin_alphabet AS text;
+
 CREATE FUNCTION evalue(
-  score integer, query_length double precision, database_length double precision, alphabet text,
+  score integer, query_length akin_length, database_length akin_length, alphabet akin_alphabet,
   matrix text DEFAULT 'default', match integer DEFAULT 2, mismatch integer DEFAULT -3,
-  gap_open integer DEFAULT -1, gap_extend integer DEFAULT -1,
-  target_length double precision DEFAULT 0
+  gap_open integer DEFAULT -1, gap_extend integer DEFAULT -1, target_length akin_length DEFAULT 0
 ) RETURNS double precision
   AS 'MODULE_PATHNAME', 'akin_evalue_float8'
   LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10;

@@ -76,6 +76,31 @@ SELECT is(array_agg(DISTINCT value_of(format('evalue(60, %s, %s, ''aa'', target_
                                              format(a.form, 300), format(b.form, 9000), format(c.form, 200)))),
           ARRAY[evalue(60, 300::bigint, 9000::bigint, 'aa', target_length => 200::bigint)], 'evalue takes any lengths')
 FROM spellings a, spellings b, spellings c;
+
+-- A call with integers must keep matching the indexes and views that were made with it.
+CREATE FUNCTION first_length_type(arguments text) RETURNS regtype LANGUAGE plpgsql AS $$
+DECLARE
+  result regtype;
+BEGIN
+  EXECUTE format('CREATE VIEW called AS SELECT evalue(%s)', arguments);
+  SELECT proargtypes[1] INTO STRICT result
+  FROM pg_rewrite r JOIN pg_depend ON classid = r.tableoid AND objid = r.oid
+  JOIN pg_proc p ON refclassid = p.tableoid AND refobjid = p.oid
+  WHERE ev_class = to_regclass('called');
+  DROP VIEW called;
+  RETURN result;
+END $$;
+SELECT is(array_agg(DISTINCT first_length_type(format(arguments, score, a, b, alphabet))), '{bigint}', arguments)
+FROM unnest(ARRAY['%s, %s, %s, %s', '%s, 9, %s, target_length => %s, alphabet => %s']) arguments,
+     unnest(ARRAY['9::smallint', '9', '''9''']) score,
+     unnest(ARRAY['9::smallint', '9', '9::bigint', '''9''']) a, unnest(ARRAY['9', '''9''']) b,
+     unnest(ARRAY['''aa''', 'text ''aa''', 'varchar ''aa''', 'name ''aa''']) alphabet
+GROUP BY arguments;
+PREPARE untyped AS SELECT evalue($1, $2, $3, $4, target_length => $5);
+SELECT is(parameter_types, '{integer,bigint,bigint,text,bigint}', 'untyped lengths are bigint')
+FROM pg_prepared_statements WHERE name = 'untyped';
+SELECT is(evalue(60, 300, sum(9000::bigint), varchar 'aa'), evalue(60, 300, 9000, 'aa'), 'a sum is a length');
+
 SELECT is(count(DISTINCT value_of(format('sw_evalue(''WCHWCH''::aa_seq, ''WCHWCH'', %s)', format(form, 9000)))),
           1::bigint, 'and so does sw_evalue') FROM spellings;
 

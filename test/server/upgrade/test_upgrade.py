@@ -369,6 +369,20 @@ def test_stored_values_read_back_whole(start):
     assert contents(sql) == expected
 
 
+def test_calls_still_match_the_indexes_that_were_made_with_them(start):
+    significant = "evalue(score, length, 9055569, 'aa') < 0.001"
+    cluster = start(bare=True, PATH=OLD)
+    cluster.connect()(
+        "CREATE EXTENSION akin; CREATE TABLE best (id int, score int, length int);"
+        f" CREATE UNIQUE INDEX ON best (id) WHERE {significant}"
+    )
+    sql = restart(cluster, NEW)
+    insert = f"INSERT INTO best VALUES (1, 200, 300) ON CONFLICT (id) WHERE {significant}"
+    for statement in (f"{insert} DO NOTHING", UPDATE, f"{insert} DO NOTHING"):
+        sql(statement)
+    assert sql("SELECT id FROM best") == [1]
+
+
 def test_an_updated_catalog_equals_a_fresh_one(start):
     def catalog(database):
         """In this mode, pg_dump writes out each member of an extension."""
