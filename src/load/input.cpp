@@ -35,6 +35,9 @@ Input::Input(const std::string& path) : stored_(kChunkBytes), inflated_(kChunkBy
   if (gzipped_ && inflateInit2(&stream_, kGzipWindowBits) != Z_OK) throw std::bad_alloc();
 }
 
+Input::Input(File file, uint64_t size)
+    : file_(std::move(file)), size_(size), stored_(kChunkBytes) {}
+
 /// Reads more of the file if need be.
 bool Input::has_stored_bytes() {
   if (!unused_.empty()) return true;

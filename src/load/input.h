@@ -14,9 +14,13 @@
 
 namespace akin::load {
 
+using File = std::unique_ptr<FILE, int (*)(FILE*)>;
+
 class Input {
  public:
   explicit Input(const std::string& path);
+  /// Plain data of this size, from the file's current position.
+  Input(File file, uint64_t size);
   Input(const Input&) = delete;
   Input& operator=(const Input&) = delete;
   ~Input() { inflateEnd(&stream_); }
@@ -36,7 +40,7 @@ class Input {
   bool begin_member();
   std::string_view inflate_chunk();
 
-  std::unique_ptr<FILE, int (*)(FILE*)> file_{nullptr, std::fclose};
+  File file_{nullptr, std::fclose};
   uint64_t size_ = 0;
   uint64_t offset_ = 0;
   std::vector<char> stored_;

@@ -40,23 +40,6 @@ void create_table(Connection& connection, const Options& options, const std::str
   connection.run("CREATE TABLE " + table + " (" + columns.erase(0, 2) + ')');
 }
 
-/// A vector's id is its only link to its place in the file, but a sequence does not roll back. Any
-/// ALTER SEQUENCE, even one that changes nothing, gives it new storage for this transaction. A load
-/// that fails in any way then uses up no ids, and nobody else takes any in the middle of a load.
-/// Only the owner may do that.
-void reserve_sequences(Connection& connection, const std::string& table) {
-  const Connection::Rows sequences = connection.run(
-      "SELECT seqrelid::pg_catalog.regclass, seqincrement FROM pg_catalog.pg_depend"
-      " JOIN pg_catalog.pg_sequence ON seqrelid = objid"
-      " JOIN pg_catalog.pg_class own ON own.oid = seqrelid"
-      " WHERE classid = 'pg_catalog.pg_class'::pg_catalog.regclass AND refclassid = classid"
-      " AND refobjid = $1::pg_catalog.regclass AND pg_catalog.pg_has_role(relowner, 'USAGE')"
-      " ORDER BY seqrelid",
-      {table});
-  for (const auto& sequence : sequences)
-    connection.run("ALTER SEQUENCE " + sequence[0] + " INCREMENT BY " + sequence[1]);
-}
-
 /// The types whose binary form is that of the field.
 bool suits(const std::string& type, bool vectors, size_t field) {
   if (vectors) return type == "vec" || type == "vector";
@@ -77,7 +60,8 @@ Destination prepare_table(Connection& connection, const Options& options, size_t
     create_table(connection, options, table, names, dims);
   }
   const Connection::Rows columns = connection.run(
-      "SELECT attname, base.typname FROM pg_catalog.pg_attribute"
+      "SELECT attname, base.typname, greatest(atttypmod, own.typtypmod, 0)"
+      " FROM pg_catalog.pg_attribute"
       " JOIN pg_catalog.pg_type own ON own.oid = atttypid"
       " JOIN pg_catalog.pg_type base ON base.oid = coalesce(nullif(own.typbasetype, 0), own.oid)"
       " WHERE attrelid = $1::pg_catalog.regclass AND attnum > 0",
@@ -107,11 +91,11 @@ Destination prepare_table(Connection& connection, const Options& options, size_t
     }
     if (type.ends_with("_seq"))
       destination.alphabet = type == "aa_seq" ? Alphabet::kProtein : Alphabet::kNucleotide;
+    if (vectors) destination.dims = std::stoul((*column)[2]);
     destination.fields.push_back(field);
     list += ", " + connection.quote((*column)[0]);
   }
   if (list.empty()) throw UsageError("--columns leaves out every field");
-  if (vectors) reserve_sequences(connection, table);
   destination.table_and_columns = table + " (" + list.erase(0, 2) + ')';
   return destination;
 }

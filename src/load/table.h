@@ -9,6 +9,7 @@ struct Destination {
   std::string table_and_columns;     ///< quoted, for COPY
   std::vector<size_t> fields;        ///< which of a record's fields they take
   std::optional<Alphabet> alphabet;  ///< of the sequence's column
+  size_t dims = 0;                   ///< of the vector's column; zero if it takes any
 };
 
 /// `dims` is for the column of a table that it creates; zero leaves them open.

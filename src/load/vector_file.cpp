@@ -104,6 +104,11 @@ bool VectorReader::read_row() {
     check_dims(dims);
     values_.resize(dims);
   }
+  if (!by_columns_ && !swapped_ && convert_ == convert<float>) {
+    read_exactly(values_.data(), values_.size() * sizeof(float));
+    check_finite(values_);
+    return true;
+  }
   if (!by_columns_) {
     raw_.resize(values_.size() * element_bytes_);
     read_exactly(raw_.data(), raw_.size());

@@ -6,6 +6,7 @@ import pty
 import struct
 import subprocess
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -166,27 +167,71 @@ def test_arrays_load_in_any_layout(load):
     )
 
 
-def test_ids_follow_the_rows_after_a_failed_load(load):
-    def rows(first, last):
-        return b"".join(struct.pack("<if", 1, value) for value in range(first, last))
+def fvecs_of(*values):
+    return b"".join(struct.pack("<if", 1, value) for value in values)
 
-    assert load("v.fvecs", rows(0, 2), "--create").returncode == 0
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "CREATE TABLE loaded (id serial, embedding vec(1))",
+        "CREATE SEQUENCE s; CREATE DOMAIN one AS vec(1);"
+        " CREATE TABLE loaded (id bigint DEFAULT nextval('s'), embedding one)",
+        "CREATE TABLE whole (id serial, embedding vec(1)) PARTITION BY RANGE (id);"
+        " CREATE TABLE loaded PARTITION OF whole DEFAULT",
+        "CREATE TABLE model (id serial, embedding vec(1));"
+        " CREATE TABLE loaded (LIKE model INCLUDING ALL)",
+    ],
+)
+def test_ids_follow_the_rows_after_a_failed_load(load, definition):
+    load.sql(f"{definition}; CREATE ROLE ann LOGIN; GRANT INSERT ON loaded TO ann")
+    load.sql("GRANT USAGE ON ALL SEQUENCES IN SCHEMA public TO ann")
+    ann = ["-U", "ann", "-d", "postgres"]
+
+    def pipe(name, format_):
+        with subprocess.Popen(["cat", load.folder / name], stdout=subprocess.PIPE) as cat:
+            return load("-", None, "-f", format_, *ann, stdin=cat.stdout)
+
+    assert load("good.fvecs", fvecs_of(1, 2), *ann).returncode == 0
     np.save(load.folder / "v.npy", np.r_[np.ones(100_000), np.nan][:, None])
-    assert "NaN" in load("v.npy", None).stderr
-    assert load("v.fvecs", rows(2, 4)).returncode == 0
+    assert "row 100000: NaN" in load("v.npy", None, *ann).stderr
+    assert "row 100000: NaN" in pipe("v.npy", "npy").stderr
+    for message, data in [
+        ("row 1: the file is cut off", fvecs_of(0, 0)[:-1]),
+        ("row 1: expected 1 dimensions, not 2", fvecs_of(0) + struct.pack("<iff", 2, 0, 0)),
+    ]:
+        assert message in load("v.fvecs", data, *ann, "good.fvecs").stderr
+        assert message in pipe("v.fvecs", "fvecs").stderr
+    assert "No such file" in load("absent.fvecs", None, *ann, "good.fvecs").stderr
 
-    command = ["akin-load", "-U", "postgres", "-t", "loaded", "-f", "fvecs", "-"]
-    copying = "SELECT 1 FROM pg_stat_progress_copy WHERE tuples_processed > 0"
-    with subprocess.Popen(command, env=load.environment, stdin=subprocess.PIPE) as killed:
-        killed.stdin.write(rows(0, 100_000))
-        eventually(lambda: load.sql(copying))
-        killed.kill()
-    load.sql("INSERT INTO loaded (embedding) VALUES ('[4]')")
-
-    load.sql("CREATE ROLE ann LOGIN; GRANT INSERT ON loaded TO ann")
-    assert load("v.fvecs", rows(5, 6), "-U", "ann", "-d", "postgres").returncode == 0
+    np.save(load.folder / "v.npy", [[3], [4]])
+    assert pipe("v.npy", "npy").returncode == 0
     found = load.sql("SELECT id || embedding::text FROM loaded ORDER BY id")
-    assert found == [f"{id}[{id}]" for id in range(6)]
+    assert found == [f"{id}[{id}]" for id in range(1, 5)]
+
+
+def test_a_load_neither_waits_for_other_writers_nor_blocks_them(load):
+    assert load("v.fvecs", fvecs_of(0), "--create").returncode == 0
+    load.sql("ALTER TABLE loaded ADD CHECK (id <> 2 OR pg_advisory_xact_lock(1) IS NOT NULL)")
+    insert = "INSERT INTO loaded (embedding) VALUES ('[9]')"
+    # The load draws id 2, and stops in the middle of its COPY until this transaction ends.
+    load.sql(f"BEGIN; SET LOCAL lock_timeout = '10s'; SELECT pg_advisory_xact_lock(1); {insert}")
+    waiting = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
+    with ThreadPoolExecutor() as pool:
+        loading = pool.submit(load, "v.fvecs", None)
+        try:
+            eventually(lambda: load.sql(waiting))
+            load.sql(insert)
+        finally:
+            load.sql("COMMIT")
+        assert loading.result().returncode == 0
+    assert load.sql("SELECT id FROM loaded ORDER BY id") == [0, 1, 2, 3]
+
+
+def test_only_vectors_from_a_pipe_need_a_temporary_file(load):
+    load.environment["TMPDIR"] = str(load.folder / "absent")
+    assert load("v.fvecs", fvecs_of(0), "--create").returncode == 0
+    assert "need room in TMPDIR" in load("-", None, "-f", "fvecs", input="\1\0\0\0AAAA").stderr
 
 
 def test_bad_arrays_are_refused(load):
