@@ -48,8 +48,8 @@ struct ScanJob {
 
   // A device may use these to do less. The queries that need each part, one part after another, or
   // none if all need all; and whether any one row of a block will do for the others.
-  std::span<const uint32_t> audiences = {};
-  std::span<const size_t> audience_ends = {};
+  std::span<const uint32_t> query_lists = {};
+  std::span<const size_t> query_list_ends = {};
   bool one_row_for_each_block = false;
 
   uint32_t blocks() const { return parts.back().first_block + blocks_for(parts.back().rows); }

@@ -1,4 +1,4 @@
-// Alignment with SIMD across targets, one in each lane, on one thread.
+// Alignment with SIMD across targets, one in each lane as in Rognes's SWIPE, on one thread.
 #pragma once
 
 #include "kernels/cpu/striped.h"

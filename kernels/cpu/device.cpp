@@ -22,13 +22,13 @@ constexpr size_t kQueriesPerRead = 8;
 
 struct Slice {
   ScanPart part;
-  std::span<const uint32_t> audience;
+  std::span<const uint32_t> query_list;
 };
 
 /// A scan's parts, cut up and gathered into tasks of about one size.
 struct Tasks {
   explicit Tasks(const ScanJob& job) {
-    if (job.audiences.empty()) everyone.resize(job.selections.size());
+    if (job.query_lists.empty()) everyone.resize(job.selections.size());
     std::iota(everyone.begin(), everyone.end(), 0);
     const size_t bytes = block_bytes(job.dims);
     const auto most = static_cast<uint32_t>(std::max<size_t>(1, kTaskBytes / bytes));
@@ -36,19 +36,19 @@ struct Tasks {
     size_t in_task = 0;
     for (size_t i = 0; i < job.parts.size(); ++i) {
       const ScanPart& part = job.parts[i];
-      std::span<const uint32_t> audience = everyone;
+      std::span<const uint32_t> query_list = everyone;
       if (everyone.empty())
-        audience = job.audiences.first(job.audience_ends[i])
-                       .subspan(i == 0 ? 0 : job.audience_ends[i - 1]);
+        query_list = job.query_lists.first(job.query_list_ends[i])
+                         .subspan(i == 0 ? 0 : job.query_list_ends[i - 1]);
       for (uint32_t first = 0; first < blocks_for(part.rows); first += most) {
         const uint32_t rows = std::min(most * kBlockRows, part.rows - first * kBlockRows);
         if (2 * in_task >= kTaskBytes) {
           starts.push_back(slices.size());
           in_task = 0;
         }
-        slices.push_back(
-            {{part.blocks + first * bytes, rows, part.first_block + first, part.frame}, audience});
-        const size_t cost = blocks_for(rows) * bytes * (1 + audience.size() / kQueriesPerRead);
+        slices.push_back({{part.blocks + first * bytes, rows, part.first_block + first, part.frame},
+                          query_list});
+        const size_t cost = blocks_for(rows) * bytes * (1 + query_list.size() / kQueriesPerRead);
         in_task += cost;
         total += cost;
       }
@@ -110,7 +110,7 @@ ScanResult CpuDevice::scan(const ScanJob& job) {
   pool_->run(tasks.size(), [&](size_t turn, size_t thread) {
     const size_t task = backwards_ ? tasks.size() - 1 - turn : turn;
     for (size_t i = tasks.starts[task]; i < tasks.starts[task + 1]; ++i) {
-      scan_part(job, tasks.slices[i].part, tasks.slices[i].audience, tallies[thread]);
+      scan_part(job, tasks.slices[i].part, tasks.slices[i].query_list, tallies[thread]);
     }
   });
 

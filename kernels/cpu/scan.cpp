@@ -40,18 +40,18 @@ HWY_INLINE void select(const QueryTerms& terms, const ScanPart& block,
   }
 }
 
-/// Scores one block for the audience from `first` on: in tiles of kQueries, then in smaller ones.
+/// Scores one block for the query list from `first` on: in tiles of kQueries, then in smaller ones.
 /// With few tiles, the first waits for memory. With many, each fetches a share of the next block.
 template <size_t kQueries>
-void scan_block(const ScanJob& job, const ScanPart& block, std::span<const uint32_t> audience,
+void scan_block(const ScanJob& job, const ScanPart& block, std::span<const uint32_t> query_list,
                 size_t first, std::span<Tally> tallies) {
   const size_t bytes = block_bytes(job.dims);
-  const size_t share = audience.size() < 8 * kQueryTile ? 0 : bytes / audience.size() + 1;
+  const size_t share = query_list.size() < 8 * kQueryTile ? 0 : bytes / query_list.size() + 1;
   const size_t framed = block.frame * tallies.size();
-  for (; first + kQueries <= audience.size(); first += kQueries) {
+  for (; first + kQueries <= query_list.size(); first += kQueries) {
     Codes codes[kQueries];
     for (size_t i = 0; i < kQueries; ++i) {
-      const size_t query = framed + audience[first + i];
+      const size_t query = framed + query_list[first + i];
       codes[i] = {&job.codes[query * padded_dims(job.dims)], job.terms[query].code_sum};
     }
     HWY_ALIGN BlockProducts products[kQueries];
@@ -60,8 +60,8 @@ void scan_block(const ScanJob& job, const ScanPart& block, std::span<const uint3
     for (size_t i = 0; i < kQueries; ++i) {
       for (size_t at = 0; at < share; at += 64)
         __builtin_prefetch(block.blocks + bytes + (first + i) * share + at, 0, 2);
-      const QueryTerms& terms = job.terms[framed + audience[first + i]];
-      Tally& tally = tallies[audience[first + i]];
+      const QueryTerms& terms = job.terms[framed + query_list[first + i]];
+      Tally& tally = tallies[query_list[first + i]];
       if (terms.metric == Metric::kL2) {
         select<Metric::kL2>(terms, block, products[i], job.one_row_for_each_block, tally);
       } else if (terms.metric == Metric::kDot) {
@@ -71,17 +71,17 @@ void scan_block(const ScanJob& job, const ScanPart& block, std::span<const uint3
       }
     }
   }
-  if constexpr (kQueries > 1) scan_block<kQueries - 1>(job, block, audience, first, tallies);
+  if constexpr (kQueries > 1) scan_block<kQueries - 1>(job, block, query_list, first, tallies);
 }
 
-void ScanBlocks(const ScanJob& job, const ScanPart& part, std::span<const uint32_t> audience,
+void ScanBlocks(const ScanJob& job, const ScanPart& part, std::span<const uint32_t> query_list,
                 std::span<Tally> tallies) {
   for (size_t at = 0; at < sizeof(BlockHeader); at += 64) __builtin_prefetch(part.blocks + at);
   for (uint32_t i = 0; i < blocks_for(part.rows); ++i) {
     const ScanPart block{part.blocks + i * block_bytes(job.dims),
                          std::min(kBlockRows, part.rows - i * kBlockRows), part.first_block + i,
                          part.frame};
-    scan_block<kQueryTile>(job, block, audience, 0, tallies);
+    scan_block<kQueryTile>(job, block, query_list, 0, tallies);
   }
 }
 
@@ -116,9 +116,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace akin::kernels::cpu {
 
-void scan_part(const ScanJob& job, const ScanPart& part, std::span<const uint32_t> audience,
+void scan_part(const ScanJob& job, const ScanPart& part, std::span<const uint32_t> query_list,
                std::span<Tally> tallies) {
-  AKIN_DISPATCH(ScanBlocks)(job, part, audience, tallies);
+  AKIN_DISPATCH(ScanBlocks)(job, part, query_list, tallies);
 }
 
 void bound_rows(uint32_t dims, const Panel& rows, const QueryTerms& terms, const int8_t* codes,

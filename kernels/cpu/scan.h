@@ -14,9 +14,9 @@ struct Tally {
   std::atomic<float>* limit;  ///< on the bounds that are still wanted; the threads share it
 };
 
-/// Offers the rows of `part` to the tallies of the queries in the audience. There is a tally for
+/// Offers the rows of `part` to the tallies of the queries in the query list. There is a tally for
 /// each of the job's queries. `part` may be a slice of one of the job's parts.
-void scan_part(const ScanJob& job, const ScanPart& part, std::span<const uint32_t> audience,
+void scan_part(const ScanJob& job, const ScanPart& part, std::span<const uint32_t> query_list,
                std::span<Tally> tallies);
 
 /// Writes one query's bound for each row, in whole blocks.

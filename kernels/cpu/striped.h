@@ -1,4 +1,4 @@
-// Alignment with SIMD inside one pair, on one thread.
+// Alignment with SIMD inside one pair, on one thread, in Farrar's striped layout.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,5 @@
-// The score or the alignment of one pair of any size, in memory linear in their lengths.
+// The score or the alignment of one pair of any size, in memory linear in their lengths. It is
+// Smith-Waterman or Needleman-Wunsch, with Gotoh's affine gaps.
 //
 // Ties are broken by one rule, whatever sweeps the tiles. The forward strand wins. Among equal
 // ends, the one earliest in the target wins, and then the one earliest in the query. From that end

@@ -62,8 +62,8 @@ std::vector<std::vector<Candidate>> BlockScan::run(std::span<Visit> visits, Sear
   const auto dims = static_cast<uint32_t>(queries_.front().values().size());
   std::vector<ScanPart> parts;
   std::vector<BlockRun> origins;
-  std::vector<uint32_t> audiences;
-  std::vector<size_t> audience_ends;
+  std::vector<uint32_t> query_lists;
+  std::vector<size_t> query_list_ends;
   std::vector<uint64_t> scanning(kernels::groups_for(visits.size(), 64));
   uint64_t blocks = 0;
   for (size_t i = 0; i + 1 < edges.size(); ++i) {
@@ -71,13 +71,13 @@ std::vector<std::vector<Candidate>> BlockScan::run(std::span<Visit> visits, Sear
     scanning[query / 64] ^= uint64_t{1} << query % 64;
     const uint64_t place = edges[i] >> kQueryBits;
     if (edges[i + 1] >> kQueryBits == place) continue;
-    const size_t before = audiences.size();
+    const size_t before = query_lists.size();
     for (size_t word = 0; word < scanning.size(); ++word) {
       for (uint64_t bits = scanning[word]; bits != 0; bits &= bits - 1)
-        audiences.push_back(64 * word + std::countr_zero(bits));
+        query_lists.push_back(64 * word + std::countr_zero(bits));
     }
-    if (audiences.size() == before) continue;
-    audience_ends.push_back(audiences.size());
+    if (query_lists.size() == before) continue;
+    query_list_ends.push_back(query_lists.size());
 
     const BlockRun& run = origins.emplace_back(
         BlockRun{static_cast<uint32_t>(place >> kBlockBits),
@@ -92,8 +92,8 @@ std::vector<std::vector<Candidate>> BlockScan::run(std::span<Visit> visits, Sear
                      static_cast<uint32_t>(blocks), frame_of(segment)});
     blocks += run.last - run.first;
     totals.bytes +=
-        (run.last - run.first) * kernels::block_bytes(dims) * (audiences.size() - before);
-    if (level_ == kFine) totals.rows += rows * (audiences.size() - before);
+        (run.last - run.first) * kernels::block_bytes(dims) * (query_lists.size() - before);
+    if (level_ == kFine) totals.rows += rows * (query_lists.size() - before);
   }
   if (blocks * kBlockRows > UINT32_MAX)
     throw Error(Error::kPastLimit, "too many rows for one scan of a device");
@@ -101,7 +101,7 @@ std::vector<std::vector<Candidate>> BlockScan::run(std::span<Visit> visits, Sear
   if (parts.empty()) return found;
 
   const kernels::ScanResult scanned = device_.scan(
-      {dims, parts, selections, terms_, codes_, audiences, audience_ends, level_ == kCoarse});
+      {dims, parts, selections, terms_, codes_, query_lists, query_list_ends, level_ == kCoarse});
   for (size_t query = 0; query < found.size(); ++query) {
     found[query].reserve(scanned.keys[query].size());
     for (const kernels::Key key : scanned.keys[query]) {

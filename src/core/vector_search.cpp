@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "src/core/block_scan.h"
-#include "src/core/cells/navigator.h"
+#include "src/core/cells/cell_ranker.h"
 
 namespace akin {
 namespace {
@@ -24,7 +24,7 @@ class VectorSearch {
  public:
   VectorSearch(kernels::Device& device, std::span<const PlacedSegment> segments,
                std::span<const Search* const> searches)
-      : device_(device), segments_(segments), searches_(searches), navigator_(segments) {
+      : device_(device), segments_(segments), searches_(searches), ranker_(segments) {
     for (const Search* search : searches) {
       queries_.emplace_back(search->vector, search->options);
       visits_.push_back({search->selection, {}});
@@ -33,9 +33,9 @@ class VectorSearch {
 
   SearchResults run() {
     BlockScan fine(device_, segments_, queries_, BlockScan::kFine);
-    std::vector<Visit> scouts(queries_.size());
-    for (size_t i = 0; i < queries_.size(); ++i) choose_blocks(i, scouts[i]);
-    if (!pruned_.empty()) prune(fine.run(scouts, results_), scouts);
+    std::vector<Visit> samples(queries_.size());
+    for (size_t i = 0; i < queries_.size(); ++i) choose_blocks(i, samples[i]);
+    if (!pruned_.empty()) prune(fine.run(samples, results_), samples);
     results_.candidates = fine.run(visits_, results_);
     return std::move(results_);
   }
@@ -43,33 +43,34 @@ class VectorSearch {
  private:
   struct Pruned {
     size_t query;
-    Navigator navigator;
+    CellRanker ranker;
   };
 
-  static void take_nearest(Navigator& navigator, uint64_t budget, std::vector<BlockRun>& runs) {
+  static void take_nearest(CellRanker& ranker, uint64_t budget, std::vector<BlockRun>& runs) {
     for (uint64_t spent = 0; spent < budget;) {
-      const RankedCell* cell = navigator.take_nearest();
+      const RankedCell* cell = ranker.take_nearest();
       if (cell == nullptr) return;
       runs.push_back(blocks_of(*cell));
       spent += cell->rows();
     }
   }
 
-  /// For a search that prunes, all but the cells; and for it, the scout's.
-  void choose_blocks(size_t i, Visit& scout) {
+  /// Chooses the blocks to scan. A search that prunes gets its cells later, and here the blocks
+  /// from which it takes a first limit.
+  void choose_blocks(size_t i, Visit& sample) {
     const Search& search = *searches_[i];
     bool by_cells =
-        navigator_.has_cells() && queries_[i].covered() && (search.budget > 0 || search.prunes);
-    if (by_cells) navigator_.aim(queries_[i]);
-    const uint64_t scouted = std::max(kRowsPerWanted * search.selection.count, kFewestRows);
-    const bool scouts = scouted < navigator_.rows_in_cells() / 4;
+        ranker_.has_cells() && queries_[i].covered() && (search.budget > 0 || search.prunes);
+    if (by_cells) ranker_.aim(queries_[i]);
+    const uint64_t sample_rows = std::max(kRowsPerWanted * search.selection.count, kFewestRows);
+    const bool takes_sample = sample_rows < ranker_.rows_in_cells() / 4;
     if (by_cells && search.budget > 0) {
-      take_nearest(navigator_, search.budget, visits_[i].runs);
-    } else if (by_cells && navigator_.is_euclidean() &&
-               (scouts || search.selection.limit < INFINITY)) {
-      scout.selection = search.selection;
-      if (scouts) take_nearest(navigator_, scouted, scout.runs);
-      pruned_.push_back({i, navigator_});
+      take_nearest(ranker_, search.budget, visits_[i].runs);
+    } else if (by_cells && ranker_.is_euclidean() &&
+               (takes_sample || search.selection.limit < INFINITY)) {
+      sample.selection = search.selection;
+      if (takes_sample) take_nearest(ranker_, sample_rows, sample.runs);
+      pruned_.push_back({i, ranker_});
     } else {
       by_cells = false;
     }
@@ -80,21 +81,21 @@ class VectorSearch {
     }
   }
 
-  /// The scouted blocks are scanned again, so that a limit from them always admits enough rows.
-  void prune(const std::vector<std::vector<Candidate>>& scouted, std::span<const Visit> scouts) {
+  /// The blocks that set the first limit are scanned again, so that it always admits enough rows.
+  void prune(const std::vector<std::vector<Candidate>>& sampled, std::span<const Visit> samples) {
     const auto projected = std::ranges::find_if(
         segments_, [](const PlacedSegment& segment) { return segment.header().axes > 0; });
     std::vector<Visit> coarse;
     std::vector<std::vector<float>> forms;
     std::vector<float> buffer;
-    for (const auto& [i, navigator] : pruned_) {
+    for (const auto& [i, ranker] : pruned_) {
       Visit& visit = visits_[i];
-      if (scouted[i].size() == visit.selection.count)
-        visit.selection.limit = scouted[i].back().bound;
-      visit.runs.insert(visit.runs.end(), scouts[i].runs.begin(), scouts[i].runs.end());
-      const float radius = navigator.radius_for(visit.selection.limit);
+      if (sampled[i].size() == visit.selection.count)
+        visit.selection.limit = sampled[i].back().bound;
+      visit.runs.insert(visit.runs.end(), samples[i].runs.begin(), samples[i].runs.end());
+      const float radius = ranker.radius_for(visit.selection.limit);
       Visit& sifted = coarse.emplace_back(Visit{{kMostSurvivors, radius}, {}});
-      for (const RankedCell& cell : navigator.cells()) {
+      for (const RankedCell& cell : ranker.cells()) {
         if (cell.bound > (radius + cell.radius) * (1 + kernels::kRoundingSlack)) continue;
         const SegmentHeader& header = segments_[cell.segment].header();
         const bool has_forms = header.axes > 0 && header.model_id == projected->header().model_id;
@@ -103,7 +104,7 @@ class VectorSearch {
       if (projected == segments_.end()) continue;
       const Projection projection = projection_of(*projected);
       const float error = projection.project(
-          navigator.probe(), forms.emplace_back(projection.coarse_dims()).data(), buffer);
+          ranker.probe(), forms.emplace_back(projection.coarse_dims()).data(), buffer);
       sifted.selection.limit = (radius + error) * (1 + kernels::kRoundingSlack);
     }
     if (!forms.empty()) sift(forms, coarse);
@@ -128,7 +129,7 @@ class VectorSearch {
   kernels::Device& device_;
   std::span<const PlacedSegment> segments_;
   std::span<const Search* const> searches_;
-  Navigator navigator_;
+  CellRanker ranker_;
   std::vector<Query> queries_;
   std::vector<Visit> visits_;
   std::vector<Pruned> pruned_;

@@ -8,10 +8,10 @@ constexpr double kCodesShare = 0.5;
 
 }  // namespace
 
-ClusterRun::ClusterRun(Station& station, std::shared_ptr<kernels::cpu::CpuDevice> host,
+ClusterRun::ClusterRun(DeviceState& state, std::shared_ptr<kernels::cpu::CpuDevice> host,
                        ClusterJob job, protocol::Message message)
-    : station_(station),
-      device_(station.device()),
+    : state_(state),
+      device_(state.device()),
       host_(std::move(host)),
       job_(std::move(job)),
       message_(std::move(message)),
@@ -20,12 +20,12 @@ ClusterRun::ClusterRun(Station& station, std::shared_ptr<kernels::cpu::CpuDevice
       }) {}
 
 ClusterRun::~ClusterRun() {
-  station_.cache().release(claimed_);
+  state_.cache().release(claimed_);
 }
 
 bool ClusterRun::claim(size_t bytes) {
-  if (!station_.cache().can_reserve(bytes, kCodesShare)) return false;
-  station_.cache().reserve(bytes);
+  if (!state_.cache().can_reserve(bytes, kCodesShare)) return false;
+  state_.cache().reserve(bytes);
   claimed_ += bytes;
   return true;
 }
@@ -33,10 +33,10 @@ bool ClusterRun::claim(size_t bytes) {
 protocol::ClusterReply ClusterRun::resume() {
   protocol::ClusterReply reply;
   reply.outcome.failure =
-      station_.attempt([&](kernels::Device& /*device*/) { reply.finished = slices_.resume(); });
-  reply.outcome.device = station_.description();
+      state_.attempt([&](kernels::Device& /*device*/) { reply.finished = slices_.resume(); });
+  reply.outcome.device = state_.description();
   if (!reply.finished) return reply;
-  station_.count(1, Work::kCodes, 0, 0);
+  state_.count(1, Work::kCodes, 0, 0);
   reply.result = std::move(result_);
   return reply;
 }

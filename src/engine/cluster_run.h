@@ -2,15 +2,15 @@
 #pragma once
 
 #include "kernels/cpu/device.h"
+#include "src/engine/device_state.h"
 #include "src/engine/sliced_job.h"
-#include "src/engine/station.h"
 
 namespace akin::engine {
 
-class ClusterRun final : Workplace {
+class ClusterRun final : ExecutionContext {
  public:
   /// The message's attachment holds the vectors.
-  ClusterRun(Station& station, std::shared_ptr<kernels::cpu::CpuDevice> host, ClusterJob job,
+  ClusterRun(DeviceState& state, std::shared_ptr<kernels::cpu::CpuDevice> host, ClusterJob job,
              protocol::Message message);
   ~ClusterRun();
 
@@ -25,8 +25,8 @@ class ClusterRun final : Workplace {
   void pause() override { slices_.pause(); }
   bool claim(size_t bytes) override;
 
-  Station& station_;
-  std::shared_ptr<kernels::Device> device_;  // the station drops a device that fails
+  DeviceState& state_;
+  std::shared_ptr<kernels::Device> device_;  // DeviceState drops a device that fails
   std::shared_ptr<kernels::cpu::CpuDevice> host_;
   ClusterJob job_;
   protocol::Message message_;

@@ -28,20 +28,20 @@ void end_job(Session& session) {
 
 SearchReply Engine::search(const SearchRequest& request, protocol::Bytes attachment) {
   const SearchRequest* alone[] = {&request};
-  return std::move(spread_search(fleet_, alone, attachment).front());
+  return std::move(spread_search(pool_, alone, attachment).front());
 }
 
 uint64_t Engine::held_bytes(const SearchRequest& request) {
-  return LongSearch::working_bytes(request, fleet_.host().threads());
+  return LongSearch::working_bytes(request, pool_.host().threads());
 }
 
 bool Engine::has_room_for(uint64_t bytes) {
-  return held_bytes_ == 0 || held_bytes_ + bytes <= fleet_.host().spare_bytes();
+  return held_bytes_ == 0 || held_bytes_ + bytes <= pool_.host().spare_bytes();
 }
 
 void Engine::start_long_search(Session& session, SearchRequest request, protocol::Message message) {
   const uint64_t bytes = held_bytes(request) + message.attachment.size();
-  session.search = std::make_unique<LongSearch>(fleet_, std::move(request), std::move(message));
+  session.search = std::make_unique<LongSearch>(pool_, std::move(request), std::move(message));
   held_bytes_ += session.held_bytes = bytes;
 }
 
@@ -71,18 +71,18 @@ void Engine::search_all(std::span<const SearchRequest> requests,
         searches += requests[i].searches.size();
       }
     }
-    std::vector<SearchReply> replies = spread_search(fleet_, batch, {});
+    std::vector<SearchReply> replies = spread_search(pool_, batch, {});
     for (size_t i = 0; i < batch.size(); ++i)
       reply(batch[i] - requests.data(), std::move(replies[i]));
   }
 }
 
-protocol::Outcome Engine::spread(const Fleet::Job& job, size_t items, const Range& work) {
-  return fleet_.run(job, [&](const Crew& crew) {
-    std::vector<Fleet::Part> parts(crew.members.size());
+protocol::Outcome Engine::spread(const DevicePool::Job& job, size_t items, const Range& work) {
+  return pool_.run(job, [&](const DeviceGroup& group) {
+    std::vector<DevicePool::Part> parts(group.members.size());
     double through = 0;
     for (size_t i = 0, first = 0; i < parts.size(); ++i) {
-      through += crew.shares[i];
+      through += group.shares[i];
       const size_t last =
           i + 1 == parts.size()
               ? items
@@ -123,9 +123,9 @@ protocol::SweepReply Engine::sweep(const protocol::SweepRequest& request) {
   protocol::SweepReply reply;
   const double cells =
       static_cast<double>(request.query.size()) * static_cast<double>(request.target.size());
-  reply.outcome = fleet_.run({choice, Work::kCells, cells}, [&](const Crew& crew) {
-    std::vector<Fleet::Part> parts(crew.members.size());
-    parts[std::ranges::max_element(crew.shares) - crew.shares.begin()] =
+  reply.outcome = pool_.run({choice, Work::kCells, cells}, [&](const DeviceGroup& group) {
+    std::vector<DevicePool::Part> parts(group.members.size());
+    parts[std::ranges::max_element(group.shares) - group.shares.begin()] =
         [&](kernels::Device& device) {
           reply.bottom = request.top;
           reply.right = request.left;
@@ -160,7 +160,7 @@ protocol::AdmissionReply Engine::admit(Session& session,
     const uint64_t vectors = uint64_t{request.vectors} * request.settings.dims * sizeof(float);
     const uint64_t mapped = request.in_a_file ? vectors : 0;
     const uint64_t working =
-        working_bytes(request.settings, request.vectors, fleet_.host().threads());
+        working_bytes(request.settings, request.vectors, pool_.host().threads());
     session.ticket = std::make_unique<JobQueue::Ticket>(queue_, working + vectors - mapped, mapped);
     session.job.settings = request.settings;
   }
@@ -178,19 +178,19 @@ protocol::ClusterReply Engine::cluster(Session& session, const protocol::Cluster
                                        protocol::Message message) {
   if (!message.attachment.empty() && session.ticket && session.ticket->is_admitted()) {
     session.run.reset();
-    const std::vector<Station*> admitted = fleet_.admitted(request.device);
-    Station& host = fleet_.host();
+    const std::vector<DeviceState*> admitted = pool_.admitted(request.device);
+    DeviceState& host = pool_.host();
     if (admitted.empty() || !host.device()) {
       end_job(session);
-      return {{fleet_.refusal(admitted.empty() ? request.device : host.id()), {}}, false, {}};
+      return {{pool_.refusal(admitted.empty() ? request.device : host.id()), {}}, false, {}};
     }
     // The job's codes stay on one device: the fastest, counting the other jobs that each has.
-    Station* fastest = std::ranges::max(admitted, {}, [](Station* station) {
-      return station->rate(Work::kCodes) / static_cast<double>(station->device().use_count());
+    DeviceState* fastest = std::ranges::max(admitted, {}, [](DeviceState* state) {
+      return state->rate(Work::kCodes) / static_cast<double>(state->device().use_count());
     });
-    Station& station = has_few_dims(session.job.settings.dims) ? host : *fastest;
+    DeviceState& state = has_few_dims(session.job.settings.dims) ? host : *fastest;
     session.run = std::make_unique<ClusterRun>(
-        station, std::static_pointer_cast<kernels::cpu::CpuDevice>(host.device()),
+        state, std::static_pointer_cast<kernels::cpu::CpuDevice>(host.device()),
         std::exchange(session.job, {}), std::move(message));
   }
   if (!session.run) return {{"the engine was restarted", {}}, false, {}};
@@ -204,14 +204,14 @@ protocol::ClusterReply Engine::cluster(Session& session, const protocol::Cluster
 void Engine::end(Session& session) {
   end_long_search(session);
   end_job(session);
-  for (Station& station : fleet_.stations()) {
-    for (const SegmentId& id : session.segments) station.cache().erase(id);
+  for (DeviceState& state : pool_.devices()) {
+    for (const SegmentId& id : session.segments) state.cache().erase(id);
   }
 }
 
 protocol::StatusReply Engine::status() {
   protocol::StatusReply reply{.engine_pid = getpid(), .devices = {}};
-  for (const Station& station : fleet_.stations()) reply.devices.push_back(station.status());
+  for (const DeviceState& state : pool_.devices()) reply.devices.push_back(state.status());
   return reply;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/engine/cluster_run.h"
-#include "src/engine/fleet.h"
+#include "src/engine/device_pool.h"
 #include "src/engine/job_queue.h"
 #include "src/engine/spread_search.h"
 
@@ -21,9 +21,9 @@ struct Session {
 class Engine {
  public:
   Engine(const std::filesystem::path& module_folder, const protocol::Limits& limits, const Log& log)
-      : fleet_(module_folder, limits, log) {}
+      : pool_(module_folder, limits, log) {}
 
-  void set_limits(const protocol::Limits& limits) { fleet_.set_limits(limits); }
+  void set_limits(const protocol::Limits& limits) { pool_.set_limits(limits); }
 
   protocol::SearchReply search(const protocol::SearchRequest& request, protocol::Bytes attachment);
 
@@ -49,7 +49,7 @@ class Engine {
                                  protocol::Message message);
 
   /// Evicts segments for a step that takes this much of the host's memory while it runs.
-  void make_room(uint64_t bytes) { fleet_.host().make_room(bytes); }
+  void make_room(uint64_t bytes) { pool_.host().make_room(bytes); }
 
   void end(Session& session);
 
@@ -58,12 +58,12 @@ class Engine {
  private:
   /// Gives each device a range of the items. work(device, first, last) runs one.
   using Range = std::function<void(kernels::Device& device, size_t first, size_t last)>;
-  protocol::Outcome spread(const Fleet::Job& job, size_t items, const Range& work);
+  protocol::Outcome spread(const DevicePool::Job& job, size_t items, const Range& work);
   void end_long_search(Session& session);
 
-  Fleet fleet_;
+  DevicePool pool_;
   uint64_t held_bytes_ = 0;  // by all long searches
-  JobQueue queue_{fleet_.host().cache()};
+  JobQueue queue_{pool_.host().cache()};
 };
 
 }  // namespace akin::engine

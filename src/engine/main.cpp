@@ -44,14 +44,14 @@ int main() {
   }
   prepare_process();
 
-  akin::engine::Lifeline lifeline(kControlFd);
+  akin::engine::Heartbeat heartbeat(kControlFd);
   try {
     akin::engine::Engine engine(std::filesystem::read_symlink("/proc/self/exe").parent_path(),
-                                lifeline.take_limits(),
-                                [&lifeline](const std::string& line) { lifeline.log(line); });
-    akin::engine::Server(kListenerFd, engine, lifeline).run();
+                                heartbeat.take_limits(),
+                                [&heartbeat](const std::string& line) { heartbeat.log(line); });
+    akin::engine::Server(kListenerFd, engine, heartbeat).run();
   } catch (const std::exception& error) {
-    lifeline.log(error.what());
+    heartbeat.log(error.what());
     _exit(1);
   }
 }

@@ -9,7 +9,7 @@
 #include <system_error>
 
 #include "src/core/error.h"
-#include "src/protocol/lingerer.h"
+#include "src/protocol/spin_wait.h"
 
 namespace akin::engine {
 namespace {
@@ -90,13 +90,13 @@ Request checked(const protocol::Message& message) {
 
 }  // namespace
 
-Server::Server(int listener, Engine& engine, Lifeline& lifeline)
+Server::Server(int listener, Engine& engine, Heartbeat& heartbeat)
     : listener_(listener),
       engine_(engine),
-      lifeline_(lifeline),
+      heartbeat_(heartbeat),
       events_(epoll_create1(EPOLL_CLOEXEC)) {
   watch(listener_);
-  watch(lifeline_.limits_changed());
+  watch(heartbeat_.limits_changed());
 }
 
 void Server::watch(int fd) {
@@ -145,7 +145,7 @@ void Server::drop(int client) {
 }
 
 void Server::reply(int client, auto message) {
-  lifeline_.set_busy(true);
+  heartbeat_.set_busy(true);
   if constexpr (requires { message.outcome; }) {
     message.outcome.contended = since_short_search_ && since_short_search_->ms() < kContendedMs;
   }
@@ -245,28 +245,28 @@ void Server::serve_step() {
 }
 
 void Server::run() {
-  lifeline_.report_ready();
+  heartbeat_.report_ready();
   std::array<epoll_event, kMaxEvents> events = {};
   int ready = 0;
   const auto poll = [&](int timeout) {
     return (ready = epoll_wait(events_.get(), events.data(), kMaxEvents, timeout)) != 0;
   };
-  for (protocol::Lingerer lingerer;;) {
-    lifeline_.set_busy(false);
+  for (protocol::SpinWait spin_wait;;) {
+    heartbeat_.set_busy(false);
     if (!steps_.empty()) {
       poll(0);
-    } else if (!lingerer.wait_for([&] { return poll(0); })) {
+    } else if (!spin_wait.wait_for([&] { return poll(0); })) {
       poll(-1);
     }
-    lifeline_.set_busy(true);
+    heartbeat_.set_busy(true);
     ++turn_;
     bool connecting = false;
     for (int i = 0; i < ready; ++i) {
       const int fd = events[i].data.fd;
       if (fd == listener_) {
         connecting = true;
-      } else if (fd == lifeline_.limits_changed()) {
-        engine_.set_limits(lifeline_.take_limits());
+      } else if (fd == heartbeat_.limits_changed()) {
+        engine_.set_limits(heartbeat_.take_limits());
       } else if ((events[i].events & EPOLLHUP) != 0) {
         drop(fd);  // with any request that it left
       } else {

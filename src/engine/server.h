@@ -8,13 +8,13 @@
 #include <map>
 
 #include "src/engine/engine.h"
-#include "src/engine/lifeline.h"
+#include "src/engine/heartbeat.h"
 
 namespace akin::engine {
 
 class Server {
  public:
-  Server(int listener, Engine& engine, Lifeline& lifeline);
+  Server(int listener, Engine& engine, Heartbeat& heartbeat);
 
   [[noreturn]] void run();
 
@@ -41,7 +41,7 @@ class Server {
 
   int listener_;
   Engine& engine_;
-  Lifeline& lifeline_;
+  Heartbeat& heartbeat_;
   protocol::Descriptor events_;
   std::map<int, Client> clients_;
   std::vector<protocol::SearchRequest> waiting_;

@@ -41,7 +41,7 @@ class SpreadSearch {
     }
   }
 
-  Fleet::Job job() const {
+  DevicePool::Job job() const {
     const bool passes_through = !attachment_.empty() && first_.keep == protocol::Keep::kNot;
     return {first_.device, kind_,
             (searches_.empty() ? static_cast<double>(first_.index_bytes) : most_bytes_) *
@@ -50,28 +50,29 @@ class SpreadSearch {
   }
 
   /// If it is `sliced`, the host's part only starts, and resume() runs the rest.
-  std::vector<Fleet::Part> plan(const Crew& crew, bool sliced) {
+  std::vector<DevicePool::Part> plan(const DeviceGroup& group, bool sliced) {
     sliced_.reset();
-    capacity_ = crew.capacity;
-    share_ = std::ranges::max(crew.members, {}, [this](Station* member) {
+    capacity_ = group.capacity;
+    share_ = std::ranges::max(group.members, {}, [this](DeviceState* member) {
                return member->rate(kind_);
              })->narrowest_share(!searches_.empty() && searches_.front()->has_long_query());
     missing_.clear();
-    shifts_.assign(crew.members.size(), {});
-    if (!attachment_.empty()) place_attachment(crew);
-    for (uint32_t i = attachment_.empty() ? 0 : 1; i < first_.segments.size(); ++i) assign(crew, i);
+    tasks_.assign(group.members.size(), {});
+    if (!attachment_.empty()) place_attachment(group);
+    for (uint32_t i = attachment_.empty() ? 0 : 1; i < first_.segments.size(); ++i)
+      assign(group, i);
 
-    std::vector<Fleet::Part> parts(shifts_.size());
+    std::vector<DevicePool::Part> parts(tasks_.size());
     for (size_t i = 0; i < parts.size() && first_.shape() != kNullShape; ++i) {
-      if (shifts_[i].positions.empty()) continue;
-      if (sliced && !crew.members[i]->id().is_gpu()) {
-        parts[i] = [this, i, threads = crew.members[i]->threads()](kernels::Device& /*device*/) {
-          sliced_shift_ = &shifts_[i];
-          sliced_.emplace(threads, shifts_[i].placed, searches_);
+      if (tasks_[i].positions.empty()) continue;
+      if (sliced && !group.members[i]->id().is_gpu()) {
+        parts[i] = [this, i, threads = group.members[i]->threads()](kernels::Device& /*device*/) {
+          sliced_shift_ = &tasks_[i];
+          sliced_.emplace(threads, tasks_[i].placed, searches_);
           return 0;
         };
       } else {
-        parts[i] = [this, i](kernels::Device& device) { return search_on(device, shifts_[i]); };
+        parts[i] = [this, i](kernels::Device& device) { return search_on(device, tasks_[i]); };
       }
     }
     return parts;
@@ -90,15 +91,15 @@ class SpreadSearch {
   SearchReply reply_to(const SearchRequest& request, const protocol::Outcome& outcome) {
     SearchReply reply{outcome, capacity_, share_, 0, missing_, {}};
     // Of merged requests, each is told its share.
-    for (const Shift& shift : shifts_)
+    for (const DeviceTask& task : tasks_)
       reply.rows_scored +=
-          shift.results.rows * request.searches.size() / std::max<size_t>(1, searches_.size());
+          task.results.rows * request.searches.size() / std::max<size_t>(1, searches_.size());
     for (size_t i = 0; i < request.searches.size() && outcome.failure.empty(); ++i, ++replied_) {
       std::vector<Candidate>& found = reply.candidates.emplace_back();
-      for (const Shift& shift : shifts_) {
-        if (shift.results.candidates.empty()) continue;
-        for (const Candidate& row : shift.results.candidates[replied_])
-          found.push_back({row.bound, shift.positions[row.segment], row.slot});
+      for (const DeviceTask& task : tasks_) {
+        if (task.results.candidates.empty()) continue;
+        for (const Candidate& row : task.results.candidates[replied_])
+          found.push_back({row.bound, task.positions[row.segment], row.slot});
       }
     }
     return reply;
@@ -106,7 +107,7 @@ class SpreadSearch {
 
  private:
   /// What one device does.
-  struct Shift {
+  struct DeviceTask {
     bool uploads = false;  ///< its first segment is the attachment, for this search alone
     std::vector<uint32_t> positions;
     std::vector<PlacedSegment> placed;
@@ -118,48 +119,48 @@ class SpreadSearch {
       positions.push_back(position);
       placed.push_back(segment);
     }
-    void add(uint32_t position, const Station& holder,
+    void add(uint32_t position, const DeviceState& holder,
              std::shared_ptr<const ResidentSegment> held) {
       add(position, held->placed());
       if (!holder.id().is_gpu()) pinned.push_back(std::move(held));
     }
   };
 
-  void place_attachment(const Crew& crew) {
+  void place_attachment(const DeviceGroup& group) {
     const auto& [id, number] = first_.segments.front();
-    const size_t owner = owner_of(crew.shares, number);
-    Station& station = *crew.members[owner];
-    Shift& shift = shifts_[owner];
-    const std::string failure = station.attempt([&, &id = id](kernels::Device& device) {
-      if (first_.keep != protocol::Keep::kNot) station.cache().insert(id, device, attachment_);
-      if (auto held = station.cache().find(id)) return shift.add(0, station, std::move(held));
-      shift.uploads = station.id().is_gpu();
-      shift.add(0, view_segment(attachment_));
+    const size_t owner = owner_of(group.shares, number);
+    DeviceState& state = *group.members[owner];
+    DeviceTask& task = tasks_[owner];
+    const std::string failure = state.attempt([&, &id = id](kernels::Device& device) {
+      if (first_.keep != protocol::Keep::kNot) state.cache().insert(id, device, attachment_);
+      if (auto held = state.cache().find(id)) return task.add(0, state, std::move(held));
+      task.uploads = state.id().is_gpu();
+      task.add(0, view_segment(attachment_));
     });
-    if (!failure.empty()) throw Fleet::MemberFailed{&station, failure};
+    if (!failure.empty()) throw DevicePool::MemberFailed{&state, failure};
   }
 
-  void assign(const Crew& crew, uint32_t position) {
+  void assign(const DeviceGroup& group, uint32_t position) {
     const auto& [id, number] = first_.segments[position];
-    const size_t owner = owner_of(crew.shares, number);
-    for (size_t turn = 0; turn < crew.members.size(); ++turn) {
-      const size_t i = (owner + turn) % crew.members.size();
+    const size_t owner = owner_of(group.shares, number);
+    for (size_t turn = 0; turn < group.members.size(); ++turn) {
+      const size_t i = (owner + turn) % group.members.size();
       if (turn > 0 &&
-          crew.members[i]->rate(kind_) * kWorthMoving < crew.members[owner]->rate(kind_))
+          group.members[i]->rate(kind_) * kWorthMoving < group.members[owner]->rate(kind_))
         continue;
-      if (auto held = crew.members[i]->cache().find(id))
-        return shifts_[i].add(position, *crew.members[i], std::move(held));
+      if (auto held = group.members[i]->cache().find(id))
+        return tasks_[i].add(position, *group.members[i], std::move(held));
     }
     missing_.push_back(position);
   }
 
-  double search_on(kernels::Device& device, Shift& shift) const {
+  double search_on(kernels::Device& device, DeviceTask& task) const {
     std::optional<ResidentSegment> uploaded;
-    if (shift.uploads) shift.placed.front() = uploaded.emplace(device, attachment_).placed();
-    shift.results = search(device, shift.placed, searches_);
+    if (task.uploads) task.placed.front() = uploaded.emplace(device, attachment_).placed();
+    task.results = search(device, task.placed, searches_);
     // Other searches spend much of their time choosing what to scan.
-    if (shift.uploads || !is_plain_) return 0;
-    return static_cast<double>(shift.results.bytes) *
+    if (task.uploads || !is_plain_) return 0;
+    return static_cast<double>(task.results.bytes) *
            (kind_ == Work::kCells ? 1 : work_per_byte_ / static_cast<double>(searches_.size()));
   }
 
@@ -174,17 +175,18 @@ class SpreadSearch {
   uint64_t capacity_ = 0;
   Share share_;
   std::vector<uint32_t> missing_;
-  std::vector<Shift> shifts_;
+  std::vector<DeviceTask> tasks_;
   size_t replied_ = 0;
-  Shift* sliced_shift_ = nullptr;
+  DeviceTask* sliced_shift_ = nullptr;
   std::optional<SlicedSearch> sliced_;  // last, so that it is unwound first
 };
 
-std::vector<SearchReply> spread_search(Fleet& fleet, std::span<const SearchRequest* const> requests,
+std::vector<SearchReply> spread_search(DevicePool& pool,
+                                       std::span<const SearchRequest* const> requests,
                                        protocol::Bytes attachment) {
   SpreadSearch spread(requests, attachment);
-  const protocol::Outcome outcome =
-      fleet.run(spread.job(), [&spread](const Crew& crew) { return spread.plan(crew, false); });
+  const protocol::Outcome outcome = pool.run(
+      spread.job(), [&spread](const DeviceGroup& group) { return spread.plan(group, false); });
   std::vector<SearchReply> replies;
   for (const SearchRequest* request : requests)
     replies.push_back(spread.reply_to(*request, outcome));
@@ -200,12 +202,12 @@ uint64_t LongSearch::working_bytes(const SearchRequest& request, size_t threads)
   return longest * kBytesPerResidue * threads;
 }
 
-LongSearch::LongSearch(Fleet& fleet, SearchRequest request, protocol::Message message)
-    : host_(fleet.host()), request_(std::move(request)), message_(std::move(message)) {
+LongSearch::LongSearch(DevicePool& pool, SearchRequest request, protocol::Message message)
+    : host_(pool.host()), request_(std::move(request)), message_(std::move(message)) {
   const SearchRequest* alone[] = {&request_};
   spread_ = std::make_unique<SpreadSearch>(alone, message_.attachment);
-  outcome_ =
-      fleet.run(spread_->job(), [this](const Crew& crew) { return spread_->plan(crew, true); });
+  outcome_ = pool.run(spread_->job(),
+                      [this](const DeviceGroup& group) { return spread_->plan(group, true); });
 }
 
 LongSearch::~LongSearch() = default;

@@ -1,13 +1,13 @@
 // Searches of the same segments, run as one product on each device that holds some of them.
 #pragma once
 
-#include "src/engine/fleet.h"
+#include "src/engine/device_pool.h"
 
 namespace akin::engine {
 
 /// `attachment` goes with the first request. A reply has the best rows of each device.
 std::vector<protocol::SearchReply> spread_search(
-    Fleet& fleet, std::span<const protocol::SearchRequest* const> requests,
+    DevicePool& pool, std::span<const protocol::SearchRequest* const> requests,
     protocol::Bytes attachment);
 
 class SpreadSearch;
@@ -19,14 +19,14 @@ class LongSearch {
   static uint64_t working_bytes(const protocol::SearchRequest& request, size_t threads);
 
   /// The message holds the request's attachment.
-  LongSearch(Fleet& fleet, protocol::SearchRequest request, protocol::Message message);
+  LongSearch(DevicePool& pool, protocol::SearchRequest request, protocol::Message message);
   ~LongSearch();
 
   /// Runs a slice, and returns the reply if it was the last.
   std::optional<protocol::SearchReply> resume();
 
  private:
-  Station& host_;
+  DeviceState& host_;
   protocol::SearchRequest request_;
   protocol::Message message_;
   std::unique_ptr<SpreadSearch> spread_;

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "src/core/cells/arranger.h"
+#include "src/core/cells/ivf_builder.h"
 #include "src/core/search.h"
 #include "test/unit/clustering_support.h"
 
@@ -37,12 +37,12 @@ class Arranged {
     const PlacedSegment placed = view_segment(packed.bytes);
     const size_t bytes = kernels::point_bytes(rows.dims);
     std::vector<std::byte> points(packed.labels.size() * bytes);
-    std::vector<StockedRow> stocked;
+    std::vector<EncodedRow> encoded;
     for (uint32_t slot = 0; slot < packed.labels.size(); ++slot)
-      stocked.push_back(stock_row(placed, slot, packed.labels[slot], &points[slot * bytes]));
+      encoded.push_back(copy_encoded_row(placed, slot, packed.labels[slot], &points[slot * bytes]));
     const Floats centre = centre_of(placed);
-    const Stock stock{{random_id(), {centre.begin(), centre.end()}}, stocked, points.data()};
-    calibration = arrange(place_, {&stock, 1}, size_t{1} << 19,
+    const EncodedRows input{{random_id(), {centre.begin(), centre.end()}}, encoded, points.data()};
+    calibration = arrange(place_, {&input, 1}, size_t{1} << 19,
                           [this](const PackedSegment& segment) { segments.push_back(segment); });
     for (const PackedSegment& segment : segments) placed_.push_back(view_segment(segment.bytes));
   }
@@ -59,7 +59,7 @@ class Arranged {
   std::vector<PackedSegment> segments;
 
  private:
-  TestPlace place_;
+  TestContext place_;
   std::vector<PlacedSegment> placed_;
 };
 

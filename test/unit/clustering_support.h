@@ -1,4 +1,4 @@
-// A workplace for the clustering tests.
+// A context for the clustering tests.
 #pragma once
 
 #include <numeric>
@@ -9,9 +9,9 @@
 
 namespace akin::test {
 
-class TestPlace final : public Workplace {
+class TestContext final : public ExecutionContext {
  public:
-  explicit TestPlace(size_t threads = 2) : cpu_(threads) {}
+  explicit TestContext(size_t threads = 2) : cpu_(threads) {}
 
   kernels::Device& device() override { return other != nullptr ? *other : cpu_; }
   kernels::cpu::ThreadPool& threads() override { return cpu_.threads(); }

@@ -10,7 +10,7 @@ namespace {
 
 std::vector<uint32_t> run(const Rows& rows, Metric metric, double eps, uint32_t min_points,
                           size_t threads = 3) {
-  TestPlace place(threads);
+  TestContext place(threads);
   const ClusterJob job{{.method = Method::kDbscan,
                         .metric = metric,
                         .dims = rows.dims,
@@ -119,7 +119,7 @@ TEST(KdTree, SplitsLargeNodesAtTheMedianWithAnyThreads) {
   // The root's median lies among equal values, and its children's do not.
   for (size_t i = 0; i < kCount; i += 3) rows.values[i] = 0;
   const auto order_with = [&](size_t threads) {
-    TestPlace place(threads);
+    TestContext place(threads);
     const Points points(place, rows.values, 1, Metric::kL2);
     const KdTree tree(place, points, place.positions(kCount), 4096);
     for (const KdTree::Node& node : tree.nodes()) {

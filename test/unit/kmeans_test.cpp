@@ -34,7 +34,7 @@ ClusterJob job_of(const Rows& rows, uint32_t k, Metric metric = Metric::kL2,
 }
 
 Clustering run(const ClusterJob& job, const Rows& rows) {
-  TestPlace place;
+  TestContext place;
   return cluster(place, job, rows.values);
 }
 
@@ -103,7 +103,7 @@ TEST(KMeans, DependsOnTheSetAndTheSeedAlone) {
       const Metric metric = shape % 2 == 0 ? Metric::kL2 : Metric::kCosine;
       const Rows rows = job_rows(Shape{shape}, 9000, dims, metric, random);
       const ClusterJob job = job_of(rows, 30, metric, 5);
-      TestPlace other(1 + shape % 4);
+      TestContext other(1 + shape % 4);
       other.has_memory = false;
       const Clustering expected = run(job, rows);
       kernels::cpu::instruction_set = supported_sets()[shape % supported_sets().size()];
@@ -121,7 +121,7 @@ TEST(KMeans, IsTheSameOnAGpu) {
   std::mt19937 random(5);
   for (const Metric metric : {Metric::kL2, Metric::kCosine}) {
     const Rows rows = job_rows(Shape::kNormal, 700, 19, metric, random);
-    TestPlace place;
+    TestContext place;
     place.other = gpu.get();
     EXPECT_EQ(cluster(place, job_of(rows, 70, metric), rows.values).centroids,
               run(job_of(rows, 70, metric), rows).centroids);

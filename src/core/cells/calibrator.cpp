@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "src/core/cells/navigator.h"
+#include "src/core/cells/cell_ranker.h"
 
 namespace akin {
 namespace {
@@ -45,7 +45,8 @@ bool reaches(std::span<const Needs> all, size_t depth, float budget, double allo
 
 }  // namespace
 
-Calibrator::Calibrator(Workplace& work, const std::vector<HeldOut>& rows, bool norms_are_alike)
+Calibrator::Calibrator(ExecutionContext& work, const std::vector<HeldOut>& rows,
+                       bool norms_are_alike)
     : work_(work), norms_are_alike_(norms_are_alike), queries_(rows.size()) {
   for (uint32_t metric = 0; metric < (norms_are_alike ? 1 : Calibration::kMetrics); ++metric) {
     for (size_t i = 0; i < rows.size(); ++i) {
@@ -85,15 +86,15 @@ void Calibrator::add(const PackedSegment& segment) {
 void Calibrator::calibrate(std::span<Trial> trials, Calibration& calibration) {
   std::vector<PlacedSegment> segments;
   for (const std::vector<std::byte>& prefix : prefixes_) segments.push_back({prefix, nullptr});
-  Navigator navigator(segments);
-  calibration.rows = static_cast<float>(navigator.rows_in_cells());
+  CellRanker ranker(segments);
+  calibration.rows = static_cast<float>(ranker.rows_in_cells());
 
   std::vector<Needs> all;
   double unpruned = 0;
   for (Trial& trial : trials) {
     work_.pause();
     const Query query(trial.search.vector, trial.search.options);
-    navigator.aim(query);
+    ranker.aim(query);
     // A search takes cells for as long as its budget is not spent, and reads whole blocks.
     std::vector<std::vector<float>> by_block(segments.size());
     for (size_t i = 0; i < segments.size(); ++i)
@@ -103,7 +104,7 @@ void Calibrator::calibrate(std::span<Trial> trials, Calibration& calibration) {
     float spent = 1;
     for (const Candidate& row : nearest) {
       while (by_block[row.segment][row.slot / kernels::kBlockRows] == INFINITY) {
-        const RankedCell& cell = *navigator.take_nearest();
+        const RankedCell& cell = *ranker.take_nearest();
         for (uint32_t block = cell.first / kernels::kBlockRows;
              block < kernels::blocks_for(cell.last); ++block) {
           by_block[cell.segment][block] = std::min(by_block[cell.segment][block], spent);
@@ -114,7 +115,7 @@ void Calibrator::calibrate(std::span<Trial> trials, Calibration& calibration) {
     }
     const float reach =
         nearest.empty() ? 0 : nearest[std::min<size_t>(nearest.size(), kShallowDepth) - 1].bound;
-    for (const RankedCell& cell : navigator.cells())
+    for (const RankedCell& cell : ranker.cells())
       unpruned += cell.bound - cell.radius <= reach ? cell.rows() : 0;
   }
 

@@ -4,7 +4,7 @@
 
 #include "kernels/selector.h"
 #include "src/core/cells/calibration.h"
-#include "src/core/clustering/workplace.h"
+#include "src/core/execution_context.h"
 #include "src/core/packer.h"
 #include "src/core/search.h"
 
@@ -18,7 +18,7 @@ class Calibrator {
   };
 
   /// With norms that are alike, one metric stands for all.
-  Calibrator(Workplace& work, const std::vector<HeldOut>& rows, bool norms_are_alike);
+  Calibrator(ExecutionContext& work, const std::vector<HeldOut>& rows, bool norms_are_alike);
 
   /// A segment with cells.
   void add(const PackedSegment& segment);
@@ -33,7 +33,7 @@ class Calibrator {
 
   void calibrate(std::span<Trial> trials, Calibration& calibration);
 
-  Workplace& work_;
+  ExecutionContext& work_;
   bool norms_are_alike_;
   size_t queries_;
   std::vector<Trial> trials_;                     // metric by metric

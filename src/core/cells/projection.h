@@ -1,6 +1,6 @@
-// The coarse form of a vector: its coordinates on a few leading axes, and the length of the rest.
-// Two coarse forms are never farther apart than their vectors, and on structured data not much
-// nearer.
+// The coarse form of a vector: its coordinates on the leading axes of a principal component
+// analysis (PCA), and the length of the rest. Two coarse forms are never farther apart than their
+// vectors, and on structured data not much nearer.
 #pragma once
 
 #include <vector>

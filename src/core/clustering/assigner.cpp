@@ -35,7 +35,7 @@ struct Assigner::Drift {
   float of_the_rest = 0;
 };
 
-Assigner::Assigner(Workplace& work, const Points& points, const Coder* coder)
+Assigner::Assigner(ExecutionContext& work, const Points& points, const Coder* coder)
     : work_(work),
       points_(points),
       coder_(coder),

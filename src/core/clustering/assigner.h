@@ -1,7 +1,7 @@
 // Keeps each point with its nearest centroid as the centroids move, and keeps the clusters' sums.
 //
-// A point whose bounds survive the move is not looked at. One whose bounds rule out all but the
-// centroids that moved most is compared with those alone.
+// As in Hamerly's algorithm, a point whose bounds survive the move is not looked at. One whose
+// bounds rule out all but the centroids that moved most is compared with those alone.
 #pragma once
 
 #include "src/core/clustering/codebook.h"
@@ -13,7 +13,7 @@ namespace akin {
 class Assigner {
  public:
   /// The coder is for points of many dimensions.
-  Assigner(Workplace& work, const Points& points, const Coder* coder);
+  Assigner(ExecutionContext& work, const Points& points, const Coder* coder);
 
   /// Takes the same number of centroids each time. Returns how many points changed cluster.
   size_t assign(std::vector<float> centroids);
@@ -38,7 +38,7 @@ class Assigner {
   const std::byte* records_of(size_t batch, size_t count);
   size_t count_moves(size_t first, const Picks& picks);
 
-  Workplace& work_;
+  ExecutionContext& work_;
   const Points& points_;
   const Coder* coder_;
   size_t batch_points_;

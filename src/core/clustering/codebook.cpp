@@ -47,7 +47,7 @@ float float32_square(Floats a, Floats b) {
       kernels::cpu::float32_sums().squared_difference(a.data(), b.data(), a.size()));
 }
 
-std::vector<float> unit_vectors(Workplace& work, Floats vectors, uint32_t dims) {
+std::vector<float> unit_vectors(ExecutionContext& work, Floats vectors, uint32_t dims) {
   constexpr size_t kValueCost = 256;  // in int8 multiplications, which are that much quicker
   std::vector<float> values = work.copy_of(vectors);
   work.in_steps(values.size() / dims, kValueCost * dims, [&](size_t first, size_t last) {
@@ -145,8 +145,8 @@ class Codebook::Judge {
   std::vector<float> squares_;
 };
 
-Codebook::Codebook(Workplace& work, std::vector<float> centroids, uint32_t dims, Metric metric,
-                   const Coder* coder)
+Codebook::Codebook(ExecutionContext& work, std::vector<float> centroids, uint32_t dims,
+                   Metric metric, const Coder* coder)
     : work_(work),
       metric_(metric),
       values_(std::move(centroids)),

@@ -39,7 +39,7 @@ class Codebook {
 
   /// The metric is L2 or the cosine. A coder, which must outlive the codebook, is made if none is
   /// given.
-  Codebook(Workplace& work, std::vector<float> centroids, uint32_t dims, Metric metric,
+  Codebook(ExecutionContext& work, std::vector<float> centroids, uint32_t dims, Metric metric,
            const Coder* coder = nullptr);
   Codebook(const Codebook&) = delete;
   Codebook& operator=(const Codebook&) = delete;
@@ -79,7 +79,7 @@ class Codebook {
   void classify_by_codes(const Batch& batch, std::span<const uint32_t> picks,
                          const Selection& rivals, Undecided& undecided) const;
 
-  Workplace& work_;
+  ExecutionContext& work_;
   Metric metric_;
   std::vector<float> values_;
   std::vector<float> unit_vectors_;  // under the cosine

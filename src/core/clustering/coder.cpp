@@ -31,7 +31,7 @@ Coder::Coder(const Points& points) {
   centre_ = middle_of(sample, points.dims());
 }
 
-void Coder::encode(Workplace& work, const Points& points, size_t count,
+void Coder::encode(ExecutionContext& work, const Points& points, size_t count,
                    const std::function<size_t(size_t)>& row_at,
                    std::vector<std::byte>& records) const {
   const size_t bytes = kernels::point_bytes(points.dims());
@@ -48,7 +48,7 @@ void Coder::encode(Workplace& work, const Points& points, size_t count,
   });
 }
 
-PlacedPanel Coder::upload(Workplace& work, const Points& points,
+PlacedPanel Coder::upload(ExecutionContext& work, const Points& points,
                           std::span<const uint32_t> rows) const {
   const uint32_t dims = points.dims();
   std::vector<std::byte> blocks(vector_block_bytes(dims, rows.size()));

@@ -19,11 +19,12 @@ class Coder {
   explicit Coder(const Points& points);
 
   /// Replaces `records` by those of the points that row_at(0) to row_at(count - 1) name.
-  void encode(Workplace& work, const Points& points, size_t count,
+  void encode(ExecutionContext& work, const Points& points, size_t count,
               const std::function<size_t(size_t)>& row_at, std::vector<std::byte>& records) const;
 
   /// `rows` is not empty.
-  PlacedPanel upload(Workplace& work, const Points& points, std::span<const uint32_t> rows) const;
+  PlacedPanel upload(ExecutionContext& work, const Points& points,
+                     std::span<const uint32_t> rows) const;
 
  private:
   std::vector<float> centre_;

@@ -4,7 +4,7 @@
 
 namespace akin {
 
-std::vector<uint32_t> dbscan(Workplace& work, const Points& points, double eps,
+std::vector<uint32_t> dbscan(ExecutionContext& work, const Points& points, double eps,
                              uint32_t min_points) {
   if (min_points > points.size()) return work.filled(points.size(), kNoLabel);
   std::vector<uint32_t> order = work.positions(points.size());

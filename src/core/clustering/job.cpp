@@ -83,7 +83,7 @@ uint64_t working_bytes(const ClusterJob::Settings& settings, size_t vectors, siz
   return classifying + (labels_only ? 0 : kmeans_bytes(k, settings.dims, vectors));
 }
 
-Clustering cluster(Workplace& work, const ClusterJob& job, Floats vectors) {
+Clustering cluster(ExecutionContext& work, const ClusterJob& job, Floats vectors) {
   const ClusterJob::Settings& settings = job.settings;
   const Points points(work, vectors, settings.dims, settings.metric);
   if (settings.method == Method::kDbscan)

@@ -54,6 +54,6 @@ struct Clustering {
 
 /// The job is valid, and k or else the count of vectors is within check_centroid_limits.
 /// There is at least one vector. None holds a negative zero, and under the cosine none is zero.
-Clustering cluster(Workplace& work, const ClusterJob& job, Floats vectors);
+Clustering cluster(ExecutionContext& work, const ClusterJob& job, Floats vectors);
 
 }  // namespace akin

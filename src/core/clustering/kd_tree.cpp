@@ -28,7 +28,7 @@ uint32_t widest_dimension(const Points& points, std::span<const uint32_t> rows) 
 }
 
 /// The value that sorting would put at `rank`, by radix selection from the highest digit down.
-uint32_t select(Workplace& work, std::span<const uint32_t> values, size_t rank) {
+uint32_t select(ExecutionContext& work, std::span<const uint32_t> values, size_t rank) {
   constexpr uint32_t kDigitBits = 11;  // three passes, with counts that fit the first-level cache
   using Counts = std::array<uint32_t, size_t{1} << kDigitBits>;
   uint64_t prefix = 0;
@@ -52,7 +52,7 @@ uint32_t select(Workplace& work, std::span<const uint32_t> values, size_t rank) 
 
 }  // namespace
 
-KdTree::KdTree(Workplace& work, const Points& points, std::vector<uint32_t> order,
+KdTree::KdTree(ExecutionContext& work, const Points& points, std::vector<uint32_t> order,
                uint32_t leaf_points)
     : dims_(points.dims()), taxicab_(points.metric() == Metric::kL1), order_(std::move(order)) {
   nodes_.reserve(2 * kernels::groups_for(order_.size(), leaf_points));
@@ -93,7 +93,7 @@ void KdTree::split(const Points& points, const Node& node) {
 
 /// Partitions the rows stably into those below, at and above the median, so the order does not
 /// depend on the threads.
-void KdTree::split_in_parallel(Workplace& work, const Points& points, const Node& node) {
+void KdTree::split_in_parallel(ExecutionContext& work, const Points& points, const Node& node) {
   const std::span rows = std::span(order_).subspan(node.first, node.size());
   const uint32_t dim = widest_dimension(points, rows);
   const auto values = std::make_unique_for_overwrite<uint32_t[]>(rows.size());
@@ -126,7 +126,7 @@ void KdTree::split_in_parallel(Workplace& work, const Points& points, const Node
   });
 }
 
-void KdTree::fit_boxes(Workplace& work, const Points& points) {
+void KdTree::fit_boxes(ExecutionContext& work, const Points& points) {
   boxes_ = work.filled<float>(2 * nodes_.size() * dims_);
   if (points.has_few_dims()) places_ = work.filled<float>(order_.size() * dims_);
   const auto extend = [this](size_t node, Box other, bool is_first) {

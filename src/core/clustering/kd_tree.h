@@ -26,7 +26,8 @@ class KdTree {
   };
 
   /// `order` names the points to take, and is not empty. All leaves but the last are full.
-  KdTree(Workplace& work, const Points& points, std::vector<uint32_t> order, uint32_t leaf_points);
+  KdTree(ExecutionContext& work, const Points& points, std::vector<uint32_t> order,
+         uint32_t leaf_points);
 
   /// The root comes first, and children come after their parents.
   const std::vector<Node>& nodes() const { return nodes_; }
@@ -64,7 +65,7 @@ class KdTree {
 
   /// For each node, combines the values that of_position gives.
   template <class T, class OfPosition, class Combine>
-  std::vector<T> summarise(Workplace& work, OfPosition of_position, Combine combine) const {
+  std::vector<T> summarise(ExecutionContext& work, OfPosition of_position, Combine combine) const {
     std::vector<T> values = work.filled<T>(nodes_.size());
     for (size_t i = nodes_.size(); i-- > 0; work.tick()) {
       const Node& node = nodes_[i];
@@ -89,8 +90,8 @@ class KdTree {
   }
 
   void split(const Points& points, const Node& node);
-  void split_in_parallel(Workplace& work, const Points& points, const Node& node);
-  void fit_boxes(Workplace& work, const Points& points);
+  void split_in_parallel(ExecutionContext& work, const Points& points, const Node& node);
+  void fit_boxes(ExecutionContext& work, const Points& points);
 
   uint32_t dims_;
   bool taxicab_;

@@ -20,7 +20,7 @@ constexpr double kStragglerShare = 0.001;
 
 class Lloyd {
  public:
-  Lloyd(Workplace& work, const Points& points, const ClusterJob::Settings& settings)
+  Lloyd(ExecutionContext& work, const Points& points, const ClusterJob::Settings& settings)
       : work_(work),
         points_(points),
         settings_(settings),
@@ -137,7 +137,7 @@ class Lloyd {
     return {std::move(centroids_), assigner_.take_labels()};
   }
 
-  Workplace& work_;
+  ExecutionContext& work_;
   const Points& points_;
   const ClusterJob::Settings& settings_;
   std::unique_ptr<Coder> coder_;
@@ -163,7 +163,7 @@ void check_centroid_limits(size_t k, size_t dims) {
   }
 }
 
-Clustering kmeans(Workplace& work, const Points& points, const ClusterJob& job) {
+Clustering kmeans(ExecutionContext& work, const Points& points, const ClusterJob& job) {
   return Lloyd(work, points, job.settings).run(job.centroids);
 }
 

@@ -11,6 +11,6 @@ void check_centroid_limits(size_t k, size_t dims);
 /// How many points the seeds are drawn from, if there are so many.
 size_t sample_size(size_t k, size_t dims);
 
-Clustering kmeans(Workplace& work, const Points& points, const ClusterJob& job);
+Clustering kmeans(ExecutionContext& work, const Points& points, const ClusterJob& job);
 
 }  // namespace akin

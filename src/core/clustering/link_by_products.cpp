@@ -22,7 +22,7 @@ constexpr size_t kPanelBytes = size_t{16} << 20;
 
 class ProductLinker {
  public:
-  ProductLinker(Workplace& work, Linkage& linkage)
+  ProductLinker(ExecutionContext& work, Linkage& linkage)
       : work_(work),
         linkage_(linkage),
         tree_(linkage.tree),
@@ -181,7 +181,7 @@ class ProductLinker {
     kept_.clear();
   }
 
-  Workplace& work_;
+  ExecutionContext& work_;
   Linkage& linkage_;
   const KdTree& tree_;
   const Points& points_;
@@ -204,7 +204,7 @@ class ProductLinker {
 
 }  // namespace
 
-void link_by_products(Workplace& work, Linkage& linkage) {
+void link_by_products(ExecutionContext& work, Linkage& linkage) {
   ProductLinker(work, linkage).run();
 }
 

@@ -14,7 +14,7 @@ constexpr uint32_t kMaxCellPoints = 8192;
 
 class TreeLinker {
  public:
-  TreeLinker(Workplace& work, Linkage& linkage)
+  TreeLinker(ExecutionContext& work, Linkage& linkage)
       : work_(work),
         linkage_(linkage),
         tree_(linkage.tree),
@@ -193,7 +193,7 @@ class TreeLinker {
     }
   }
 
-  Workplace& work_;
+  ExecutionContext& work_;
   Linkage& linkage_;
   const KdTree& tree_;
   const std::vector<Node>& nodes_;
@@ -204,7 +204,7 @@ class TreeLinker {
 
 }  // namespace
 
-void link_by_tree(Workplace& work, Linkage& linkage) {
+void link_by_tree(ExecutionContext& work, Linkage& linkage) {
   TreeLinker(work, linkage).run();
 }
 

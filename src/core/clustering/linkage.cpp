@@ -9,7 +9,8 @@ constexpr double kSumSlack = 1e-11;
 
 }  // namespace
 
-Linkage::Linkage(Workplace& work, const Points& of, const KdTree& in, double eps, uint32_t fewest)
+Linkage::Linkage(ExecutionContext& work, const Points& of, const KdTree& in, double eps,
+                 uint32_t fewest)
     : points(of),
       tree(in),
       min_points(fewest),
@@ -60,7 +61,7 @@ void Linkage::offer(uint32_t border, uint32_t core) {
   link(border).store(core, kRelaxed);
 }
 
-std::vector<uint32_t> Linkage::labels(Workplace& work) {
+std::vector<uint32_t> Linkage::labels(ExecutionContext& work) {
   // For each root, its cluster's least core point, and then the cluster's number. A root comes
   // first.
   std::vector<uint32_t> of_root = work.filled(points.size(), kNoLabel);

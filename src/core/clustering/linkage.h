@@ -11,7 +11,7 @@ namespace akin {
 /// Threads may use it together, except where a function says otherwise.
 class Linkage {
  public:
-  Linkage(Workplace& work, const Points& of, const KdTree& in, double eps, uint32_t fewest);
+  Linkage(ExecutionContext& work, const Points& of, const KdTree& in, double eps, uint32_t fewest);
 
   /// By the metric itself.
   double distance(uint32_t a, uint32_t b) const {
@@ -36,7 +36,7 @@ class Linkage {
   void offer(uint32_t border, uint32_t core);
 
   /// By the points' own order. For one thread, at the end.
-  std::vector<uint32_t> labels(Workplace& work);
+  std::vector<uint32_t> labels(ExecutionContext& work);
 
   const Points& points;
   const KdTree& tree;
@@ -59,11 +59,11 @@ class Linkage {
 };
 
 /// With few dimensions: by boxes, which take whole nodes at once where points are dense.
-void link_by_tree(Workplace& work, Linkage& linkage);
+void link_by_tree(ExecutionContext& work, Linkage& linkage);
 inline constexpr uint32_t kTreeLeafPoints = 16;
 
 /// With many: by the device's products, between those leaves whose boxes are near enough.
-void link_by_products(Workplace& work, Linkage& linkage);
+void link_by_products(ExecutionContext& work, Linkage& linkage);
 inline constexpr uint32_t kProductLeafPoints = 6 * kernels::kBlockRows;
 
 }  // namespace akin

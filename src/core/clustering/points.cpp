@@ -8,7 +8,7 @@
 
 namespace akin {
 
-Points::Points(Workplace& work, Floats values, uint32_t dims, Metric metric)
+Points::Points(ExecutionContext& work, Floats values, uint32_t dims, Metric metric)
     : values_(values.data()), size_(values.size() / dims), dims_(dims), metric_(metric) {
   if (metric != Metric::kCosine) return;
   factors_ = work.filled<double>(size_);

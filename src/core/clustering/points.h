@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "kernels/cpu/nearest_two.h"
-#include "src/core/clustering/workplace.h"
+#include "src/core/execution_context.h"
 #include "src/core/vector.h"
 
 namespace akin {
@@ -26,7 +26,7 @@ inline bool has_few_dims(uint32_t dims) {
 class Points {
  public:
   /// `values` must outlive the points. Under the cosine, none may be zero.
-  Points(Workplace& work, Floats values, uint32_t dims, Metric metric);
+  Points(ExecutionContext& work, Floats values, uint32_t dims, Metric metric);
 
   size_t size() const { return size_; }
   uint32_t dims() const { return dims_; }

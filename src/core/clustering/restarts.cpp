@@ -15,8 +15,8 @@ constexpr double kPasses = 2;
 constexpr double kFreeNanoseconds = 1e7;
 
 /// Moves the seeds by weighted means, and sets their inertia.
-void polish(Workplace& work, const Points& members, std::span<const Drawn> sample, Metric metric,
-            Seeds& seeds) {
+void polish(ExecutionContext& work, const Points& members, std::span<const Drawn> sample,
+            Metric metric, Seeds& seeds) {
   const uint32_t dims = members.dims();
   std::vector<uint32_t> labels;
   for (size_t step = 0; step < kSteps; ++step) {
@@ -54,7 +54,7 @@ size_t affordable_starts(size_t points, size_t sample, size_t k, size_t dims) {
   return k == 1 ? 1 : std::clamp<size_t>(std::min(starts, 2 + sample / 16), 1, kMostStarts);
 }
 
-Seeds choose_start(Workplace& work, const Points& points, const Coder* coder,
+Seeds choose_start(ExecutionContext& work, const Points& points, const Coder* coder,
                    std::span<const Drawn> sample, size_t k, uint64_t seed, size_t starts) {
   Random random(seed);
   Seeder seeder(work, points, coder, sample);

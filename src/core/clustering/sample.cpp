@@ -29,7 +29,8 @@ void keep_first_distinct(const Points& points, std::vector<Drawn>& drawn, size_t
 }
 
 /// Each place gets a random key from its hash, and those of the smallest keys are taken.
-std::vector<Drawn> draw_sample(Workplace& work, const Points& points, size_t count, uint64_t seed) {
+std::vector<Drawn> draw_sample(ExecutionContext& work, const Points& points, size_t count,
+                               uint64_t seed) {
   const uint64_t salt = std::bit_cast<uint64_t>(Random(seed).next());
   std::vector<Drawn> sample;
   std::mutex mutex;

@@ -16,7 +16,8 @@ struct Drawn {
 void keep_first_distinct(const Points& points, std::vector<Drawn>& drawn, size_t count);
 
 /// `count` distinct places, or all if there are no more, each weighted by how many points it has.
-std::vector<Drawn> draw_sample(Workplace& work, const Points& points, size_t count, uint64_t seed);
+std::vector<Drawn> draw_sample(ExecutionContext& work, const Points& points, size_t count,
+                               uint64_t seed);
 
 /// The same numbers on every platform: SplitMix64.
 class Random {

@@ -16,7 +16,7 @@ constexpr uint32_t kLeafPoints = 32;
 
 }  // namespace
 
-Seeder::Seeder(Workplace& work, const Points& points, const Coder* coder,
+Seeder::Seeder(ExecutionContext& work, const Points& points, const Coder* coder,
                std::span<const Drawn> sample)
     : work_(work), points_(points), coder_(coder) {
   for (const Drawn& drawn : sample) {

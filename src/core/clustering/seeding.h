@@ -18,7 +18,8 @@ struct Seeds {
 class Seeder {
  public:
   /// The coder is for points of many dimensions.
-  Seeder(Workplace& work, const Points& points, const Coder* coder, std::span<const Drawn> sample);
+  Seeder(ExecutionContext& work, const Points& points, const Coder* coder,
+         std::span<const Drawn> sample);
 
   /// The sample has at least k places.
   Seeds choose(size_t k, Random& random);
@@ -40,7 +41,7 @@ class Seeder {
   void pick(std::span<const uint32_t> candidates, const std::vector<Captures>& captures,
             size_t wanted, std::vector<uint32_t>& seeds);
 
-  Workplace& work_;
+  ExecutionContext& work_;
   const Points& points_;
   const Coder* coder_;
   std::vector<uint32_t> members_;

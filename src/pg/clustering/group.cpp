@@ -1,7 +1,7 @@
 #include "src/pg/clustering/group.h"
 
 #include "src/core/clustering/kmeans.h"
-#include "src/pg/clustering/backend_place.h"
+#include "src/pg/backend_context.h"
 #include "src/pg/executor/engine_link.h"
 
 namespace akin::pg {
@@ -95,7 +95,7 @@ void Group::run(Clustering& result) {
   const protocol::Attachment contents = spool_.attachment();
   if ((EngineLink::is_optional() && job.cost(size_) < kSmallCost) ||
       !run_on_engine(contents, result)) {
-    BackendPlace here;
+    BackendContext here;
     result = cluster(here, job, Row{job.settings.dims, contents.bytes}.floats());
   }
   spool_.put_away();

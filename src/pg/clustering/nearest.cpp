@@ -1,8 +1,8 @@
 // nearest_centroid, which keeps its centroids prepared for as long as they stay the same.
 
 #include "src/core/clustering/codebook.h"
+#include "src/pg/backend_context.h"
 #include "src/pg/clustering/arguments.h"
-#include "src/pg/clustering/backend_place.h"
 
 namespace akin::pg {
 namespace {
@@ -35,7 +35,7 @@ class Classifier {
 
  private:
   RowDecoder decoder_;
-  BackendPlace place_;
+  BackendContext place_;
   ClusterJob job_;
   std::string array_;
   std::optional<Codebook> book_;

@@ -4,8 +4,8 @@
 // its centroid in place of the sums, so that combining can leave it where it is.
 
 #include "src/core/clustering/exact_sum.h"
+#include "src/pg/backend_context.h"
 #include "src/pg/clustering/aggregate.h"
-#include "src/pg/clustering/backend_place.h"
 #include "src/pg/clustering/fixed_argument.h"
 #include "src/pg/clustering/group.h"
 #include "src/pg/types/matrix.h"
@@ -48,7 +48,7 @@ struct PartialState {
 
  private:
   void add_to_sums(Floats vectors) {
-    BackendPlace here;
+    BackendContext here;
     const Points points(here, vectors, batch.job.settings.dims, batch.job.settings.metric);
     std::vector<float> place;
     std::vector<float> buffer;

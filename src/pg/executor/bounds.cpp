@@ -19,7 +19,7 @@ std::optional<EvalueFloor> Bounds::floor_for(Datum query) const {
                          plan_.column_position == 1, arguments_.subspan(2));
 }
 
-bool Bounds::describe(std::span<const NullableDatum> arguments, Quest& quest) {
+bool Bounds::describe(std::span<const NullableDatum> arguments, ScanRequest& request) {
   arguments_ = arguments;
   floor_.reset();
   last_floor_ = {NAN, 0};
@@ -29,23 +29,24 @@ bool Bounds::describe(std::span<const NullableDatum> arguments, Quest& quest) {
     try {
       if (is_evalue) floor_ = floor_for(query);
       if (is_evalue && !floor_) return true;  // every E-value is NULL, whatever the score
-      quest.scheme =
+      request.scheme =
           scheme_of(*alphabet, plan_.function.local, arguments.subspan(is_evalue ? 3 : 2));
     } catch (const Error&) {
       return false;
     }
   }
   if (plan_.paired) return true;
-  set_query(query, quest, quest.search);
-  if (!quest.search.vector.empty()) quest.query.emplace(quest.search.vector, quest.search.options);
+  set_query(query, request, request.search);
+  if (!request.search.vector.empty())
+    request.query.emplace(request.search.vector, request.search.options);
   return true;
 }
 
-void Bounds::set_query(Datum query, const Quest& quest, Search& search) {
+void Bounds::set_query(Datum query, const ScanRequest& request, Search& search) {
   const Row row = decoder_.read(query, false, nullptr);
   if (row.shape == kSequenceShape) {
-    search.strands = plan_.column_position == 1 ? quest.scheme->strands_of_query(row.letters())
-                                                : quest.scheme->strands_of_target(row.letters());
+    search.strands = plan_.column_position == 1 ? request.scheme->strands_of_query(row.letters())
+                                                : request.scheme->strands_of_target(row.letters());
   } else if (is_vector_shape(row.shape)) {
     search.vector.assign(row.floats().begin(), row.floats().end());
     search.options = {plan_.function.metric, plan_.function.type != ColumnType::kVec,

@@ -1,8 +1,8 @@
-// Translates between the values of a search's SQL function and the bounds that its feed works in.
+// Translates between the values of a search's SQL function and the bounds that its source works in.
 #pragma once
 
 #include "src/core/pair_evalue.h"
-#include "src/pg/executor/feed.h"
+#include "src/pg/executor/candidate_source.h"
 #include "src/pg/executor/search_plan.h"
 #include "src/pg/types/row_decoder.h"
 
@@ -18,13 +18,13 @@ class Bounds {
  public:
   explicit Bounds(const SearchPlan& plan) : plan_(plan), decoder_(plan.function.type) {}
 
-  /// Fills in what the quest scores rows by, from the call's fixed arguments, none of them NULL.
-  /// They must last for the scan. Returns false if the function will refuse them; the quest then
+  /// Fills in what the request scores rows by, from the call's fixed arguments, none of them NULL.
+  /// They must last for the scan. Returns false if the function will refuse them; the request then
   /// scores nothing, and the first row that reaches the function raises the error.
-  bool describe(std::span<const NullableDatum> arguments, Quest& quest);
+  bool describe(std::span<const NullableDatum> arguments, ScanRequest& request);
 
-  /// Gives a search of the same quest another query.
-  void set_query(Datum query, const Quest& quest, Search& search);
+  /// Gives a search of the same request another query.
+  void set_query(Datum query, const ScanRequest& request, Search& search);
 
   /// The greatest bound of a row that passes the threshold, against this query.
   float limit_for(double threshold, Datum query) const;

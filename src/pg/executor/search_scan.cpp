@@ -1,10 +1,10 @@
 #include "src/pg/executor/search_scan.h"
 
-#include "src/pg/executor/heap_feed.h"
-#include "src/pg/executor/index_feed.h"
-#include "src/pg/executor/pair_feed.h"
+#include "src/pg/executor/heap_source.h"
+#include "src/pg/executor/index_source.h"
+#include "src/pg/executor/pair_source.h"
 #include "src/pg/executor/read_ahead.h"
-#include "src/pg/executor/sequential_feed.h"
+#include "src/pg/executor/sequential_source.h"
 
 extern "C" {
 #include <access/tableam.h>
@@ -51,7 +51,7 @@ void SearchScan::open(bool explain_only) {
     const Index position = reinterpret_cast<Scan*>(node_->ps.plan)->scanrelid;
     index_ = index_open(plan_.index, exec_rt_fetch(position, estate)->rellockmode);
     chains_ = table_index_fetch_begin(table);
-    feed_ = std::make_unique<IndexFeed>(index_, estate->es_snapshot);
+    source_ = std::make_unique<IndexSource>(index_, estate->es_snapshot);
     return;
   }
   pass_.emplace(node_, filter_);
@@ -60,44 +60,44 @@ void SearchScan::open(bool explain_only) {
 
 void SearchScan::close() {
   reranker_.close();
-  if (feed_) feed_->close();
+  if (source_) source_->close();
   if (index_ == nullptr) return;
   table_index_fetch_end(chains_);
   index_close(index_, NoLock);
 }
 
-/// The old feed must have been closed.
-void SearchScan::replace_feed(std::unique_ptr<Feed> feed) {
-  if (feed_) feed->statistics().add(statistics());
-  feed_ = std::move(feed);
+/// The old source must have been closed.
+void SearchScan::replace_source(std::unique_ptr<CandidateSource> source) {
+  if (source_) source->statistics().add(statistics());
+  source_ = std::move(source);
 }
 
-/// Makes the feed one that reads the table for each scan. Where the plain plan may stop early, it
+/// Makes the source one that reads the table for each scan. Where the plain plan may stop early, it
 /// reads ahead only through what is harmless.
 void SearchScan::read_heap() {
   join_ = nullptr;
   if (only_in_order_ && (!plan_.repeats || plan_.column_may_fail)) {
     plan_.repeats = false;
-    return replace_feed(std::make_unique<SequentialFeed>(*pass_));
+    return replace_source(std::make_unique<SequentialSource>(*pass_));
   }
   if (only_in_order_) pass_->check_at_most(std::max(plan_.quals.harmless, plan_.quals.policies));
   if (plan_.paired) {
-    return replace_feed(std::make_unique<PairFeed>(*pass_, reranker_.argument(0),
-                                                   reranker_.argument(1), plan_.function.type));
+    return replace_source(std::make_unique<PairSource>(*pass_, reranker_.argument(0),
+                                                       reranker_.argument(1), plan_.function.type));
   }
-  replace_feed(std::make_unique<HeapFeed>(*pass_, reranker_.argument(plan_.column_position),
-                                          plan_.function.type));
+  replace_source(std::make_unique<HeapSource>(*pass_, reranker_.argument(plan_.column_position),
+                                              plan_.function.type));
 }
 
 void SearchScan::leave_index(const char* reason) {
-  feed_->close();
+  source_->close();
   pass_.emplace(node_, filter_);
   if (plan_.column_may_fail) plan_.repeats = false;  // packing computes it ahead of some quals
   read_heap();
   statistics().fall_back(reason);
 }
 
-/// Whether the feed has rows that row security has yet to pass.
+/// Whether the source has rows that row security has yet to pass.
 bool SearchScan::threshold_must_wait() const {
   return plan_.threshold_follows_policy &&
          (!pass_ || pass_->checked_quals() < plan_.quals.policies);
@@ -108,7 +108,7 @@ void SearchScan::restart(const Bitmapset* changed) {
   if (!plan_.threshold_follows_policy || !filter_.policies_depend_on(changed)) return;
   policies_vary_ = true;
   if (join_ == nullptr || !pass_) return;
-  feed_->close();  // which was packed behind those policies
+  source_->close();  // which was packed behind those policies
   read_heap();
 }
 
@@ -120,7 +120,7 @@ bool SearchScan::foresee(Lookahead& ahead, uint64 row, Search& search) {
   if (query.isnull || (threshold && threshold->isnull)) return true;
   ResetExprContext(node_->ps.ps_ExprContext);
   MemoryContext caller = MemoryContextSwitchTo(node_->ps.ps_ExprContext->ecxt_per_tuple_memory);
-  bounds_.set_query(query.value, quest_, search);
+  bounds_.set_query(query.value, request_, search);
   if (threshold_ && !threshold_must_wait()) {
     search.selection.limit = bounds_.limit_for(
         threshold ? reranker_.threshold_as_number(threshold->value) : *threshold_, query.value);
@@ -134,21 +134,21 @@ Lookahead* SearchScan::lookahead() const {
       DatumGetPointer(node_->ps.ps_ExprContext->ecxt_param_exec_vals[plan_.lookahead_param].value));
 }
 
-/// Moves to a JoinFeed once that pays.
+/// Moves to a JoinSource once that pays.
 void SearchScan::pack_if_due() {
   const Lookahead* ahead = lookahead();
   const bool many_coming = ahead != nullptr && ahead->has_read(ahead->current() + kFewSearches);
   if (join_ != nullptr || (starts_ <= kFewSearches && !many_coming) || (pass_ && policies_vary_))
     return;
-  feed_->close();
+  source_->close();
   if (pass_) {
     pass_->check_at_most(
         std::max(plan_.quals.lasting, plan_.threshold_follows_policy ? plan_.quals.policies : 0));
   }
-  join_ = pass_
-              ? new JoinFeed(*pass_, reranker_.argument(plan_.column_position), plan_.function.type)
-              : new JoinFeed(index_, node_->ps.state->es_snapshot, plan_.function.type);
-  replace_feed(std::unique_ptr<Feed>(join_));
+  join_ =
+      pass_ ? new JoinSource(*pass_, reranker_.argument(plan_.column_position), plan_.function.type)
+            : new JoinSource(index_, node_->ps.state->es_snapshot, plan_.function.type);
+  replace_source(std::unique_ptr<CandidateSource>(join_));
 }
 
 void SearchScan::allow_approximation() {
@@ -156,33 +156,33 @@ void SearchScan::allow_approximation() {
       plan_.limited && wanted_recall() < 1 ? reranker_.evaluate_limit() : std::nullopt;
   const bool allowed = limit && *limit <= kMostApproximateRows;
   wanted_ = allowed ? static_cast<size_t>(*limit) + (plan_.reads_one_more ? 1 : 0) : 0;
-  quest_.recall = allowed ? wanted_recall() : 1;
+  request_.recall = allowed ? wanted_recall() : 1;
   if (!allowed) return;
-  quest_.expected_fetches = static_cast<double>(wanted_) * plan_.fetches_per_row;
-  quest_.depth = depth_for(static_cast<double>(wanted_), plan_.fetches_per_row);
+  request_.expected_fetches = static_cast<double>(wanted_) * plan_.fetches_per_row;
+  request_.depth = depth_for(static_cast<double>(wanted_), plan_.fetches_per_row);
 }
 
 /// Returns false if no row can qualify.
-bool SearchScan::prepare_quest() {
+bool SearchScan::prepare_request() {
   // The plain plan evaluates the query only for a row that has passed the filter.
   if (plan_.fixed_values_risk > Risk::kBadData && !filter_.passes_any_row(only_in_order_))
     return false;
-  quest_.query.reset();
-  quest_.scheme.reset();
-  quest_.search = {};
-  quest_.null_bound = plan_.has_threshold ? NAN : plan_.nulls_first ? -INFINITY : INFINITY;
-  quest_.expected_fetches = plan_.expected_fetches;
+  request_.query.reset();
+  request_.scheme.reset();
+  request_.search = {};
+  request_.null_bound = plan_.has_threshold ? NAN : plan_.nulls_first ? -INFINITY : INFINITY;
+  request_.expected_fetches = plan_.expected_fetches;
   allow_approximation();
   const Reranker::Fixed fixed = reranker_.evaluate_fixed(true);
-  quest_.null_query = fixed == Reranker::Fixed::kNull;
+  request_.null_query = fixed == Reranker::Fixed::kNull;
   query_fails_ = fixed == Reranker::Fixed::kBadData ||
-                 (!quest_.null_query && !bounds_.describe(reranker_.values(), quest_));
+                 (!request_.null_query && !bounds_.describe(reranker_.values(), request_));
   threshold_.reset();
   if (!plan_.has_threshold || query_fails_) return true;
 
   // If it is bad data, the first row that reaches it raises the error.
   const std::optional<NullableDatum> threshold = reranker_.evaluate_threshold();
-  if (quest_.null_query || (threshold && threshold->isnull)) return false;
+  if (request_.null_query || (threshold && threshold->isnull)) return false;
   if (threshold) threshold_ = reranker_.threshold_as_number(threshold->value);
   return true;
 }
@@ -191,19 +191,19 @@ void SearchScan::start_feed() {
   if (plan_.repeats) pack_if_due();
   const float limit = threshold_ ? bounds_.limit_for(*threshold_, reranker_.query()) : INFINITY;
   const bool waits = threshold_must_wait();
-  quest_.ordered = plan_.ordered || waits;
-  quest_.search.selection.limit = waits ? INFINITY : limit;
+  request_.ordered = plan_.ordered || waits;
+  request_.search.selection.limit = waits ? INFINITY : limit;
   // If a policy needs the distance, no row is known to be visible before it is reranked.
   last_bound_ =
       waits && plan_.quals.policies <= filter_.size() ? std::optional(limit) : std::nullopt;
   if (join_ != nullptr) {
     Lookahead* ahead = lookahead();
-    join_->prepare(quest_, ahead != nullptr ? ahead->current() : 0,
+    join_->prepare(request_, ahead != nullptr ? ahead->current() : 0,
                    [this, ahead](uint64 row, Search& search) {
                      return ahead != nullptr && foresee(*ahead, row, search);
                    });
   }
-  feed_->start(quest_);
+  source_->start(request_);
 }
 
 void SearchScan::start() {
@@ -220,7 +220,7 @@ void SearchScan::start() {
   waiting_.clear();
   visible_.clear();
   last_returned_.reset();
-  ended_ = !prepare_quest();
+  ended_ = !prepare_request();
   if (ended_) return;
   if (!pass_) pgstat_count_index_scan(index_);
   start_feed();
@@ -266,12 +266,12 @@ bool SearchScan::passes_policies(float bound) {
   return false;
 }
 
-/// Puts the feed's next row in the scan slot. Returns its bound, if it is visible and passes the
+/// Puts the source's next row in the scan slot. Returns its bound, if it is visible and passes the
 /// filter.
 std::optional<float> SearchScan::fetch_next() {
   CHECK_FOR_INTERRUPTS();
   ResetExprContext(node_->ps.ps_ExprContext);
-  const auto [tid, bound] = feed_->next();
+  const auto [tid, bound] = source_->next();
   if (!ItemPointerIsValid(&tid)) return std::nullopt;
   // A pass that has taken over from the index skips the rows that the index gave.
   const bool fetched =
@@ -296,7 +296,7 @@ bool SearchScan::defers_errors() const {
   return plan_.ordered && plan_.below_join && !reranker_.node_needs_distance();
 }
 
-/// Reranks the feed's next row, and returns whether it is now waiting.
+/// Reranks the source's next row, and returns whether it is now waiting.
 bool SearchScan::rerank_next() {
   const std::optional<float> bound = fetch_next();
   if (!bound) return false;
@@ -319,9 +319,9 @@ void SearchScan::gather() {
   best_.clear();
   for (double fetched = 0; const std::optional<float> lowest = watermark();) {
     if (best_.size() == wanted_ && best_.front() <= bounds_.lowest_rank(*lowest)) {
-      if (!feed_->deepen(kDepthTolerance *
-                         depth_for(static_cast<double>(wanted_),
-                                   fetched / static_cast<double>(waiting_.size()))))
+      if (!source_->deepen(kDepthTolerance *
+                           depth_for(static_cast<double>(wanted_),
+                                     fetched / static_cast<double>(waiting_.size()))))
         return;
       continue;
     }

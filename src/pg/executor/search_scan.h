@@ -1,20 +1,20 @@
 // One search, as a stream of rows.
 //
-// It takes rows from a feed in order of their lower bounds, and reranks each that is visible. A
-// reranked row is returned once no row still in the feed can come before it. LIMIT only sizes the
-// feed's first round, so filters, dead rows, OFFSET and cursors lose nothing.
+// It takes rows from a source in order of their lower bounds, and reranks each that is visible. A
+// reranked row is returned once no row still in the source can come before it. LIMIT only sizes the
+// source's first round, so filters, dead rows, OFFSET and cursors lose nothing.
 //
-// An approximate feed may give a near row late. Nothing is returned then until the LIMIT can be
+// An approximate source may give a near row late. Nothing is returned then until the LIMIT can be
 // met, so that the result is neither short nor out of order.
 //
-// Under row security, a threshold does not limit the feed. The scan takes rows nearest first, and
+// Under row security, a threshold does not limit the source. The scan takes rows nearest first, and
 // ends at the first that the policies pass and the threshold rules out. Which hidden rows it
 // fetches then depends only on where the visible ones lie, as in any ordered index scan.
 // Once it has fetched as many of them as a pass over the table costs, it makes that pass instead.
 #pragma once
 
 #include "src/pg/executor/bounds.h"
-#include "src/pg/executor/join_feed.h"
+#include "src/pg/executor/join_source.h"
 #include "src/pg/executor/lookahead.h"
 #include "src/pg/executor/reranker.h"
 #include "src/pg/executor/table_pass.h"
@@ -39,8 +39,8 @@ class SearchScan {
 
   const SearchPlan& plan() const { return plan_; }
   /// False if the plan is only being explained.
-  bool can_run() const { return feed_ != nullptr; }
-  SearchStatistics& statistics() { return feed_->statistics(); }
+  bool can_run() const { return source_ != nullptr; }
+  SearchStatistics& statistics() { return source_->statistics(); }
   /// Only for a search that reads the heap.
   TablePass& table_pass() { return *pass_; }
 
@@ -56,15 +56,15 @@ class SearchScan {
   void start();
   void read_heap();
   void leave_index(const char* reason);
-  bool prepare_quest();
+  bool prepare_request();
   void allow_approximation();
   Lookahead* lookahead() const;
   void pack_if_due();
   void start_feed();
   bool foresee(Lookahead& ahead, uint64 row, Search& search);
-  void replace_feed(std::unique_ptr<Feed> feed);
+  void replace_source(std::unique_ptr<CandidateSource> source);
 
-  std::optional<float> watermark() const { return ended_ ? std::nullopt : feed_->watermark(); }
+  std::optional<float> watermark() const { return ended_ ? std::nullopt : source_->watermark(); }
   std::optional<float> fetch_next();
   bool fetch_version(ItemPointerData tid);
   bool fetch_from_index(ItemPointerData tid);
@@ -84,14 +84,14 @@ class SearchScan {
   Relation index_ = nullptr;
   IndexFetchTableData* chains_ = nullptr;
   std::optional<TablePass> pass_;
-  std::unique_ptr<Feed> feed_;
-  JoinFeed* join_ = nullptr;  // the feed, once the search has shown that it repeats
+  std::unique_ptr<CandidateSource> source_;
+  JoinSource* join_ = nullptr;  // the source, once the search has shown that it repeats
   uint64 starts_ = 0;
   bool only_in_order_ = false;  // no row may be checked before those ahead of it in the table
 
-  Quest quest_;
+  ScanRequest request_;
   bool started_ = false;
-  bool ended_ = false;        // no row that is still in the feed can qualify
+  bool ended_ = false;        // no row that is still in the source can qualify
   bool query_fails_ = false;  // as soon as a row reaches the distance
   std::optional<double> threshold_;
   int checked_ = 0;  // how many of the filter's quals the current row has passed

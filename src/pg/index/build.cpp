@@ -2,8 +2,8 @@
 
 #include "src/pg/boundary.h"
 #include "src/pg/index/handler.h"
+#include "src/pg/index/row_staging.h"
 #include "src/pg/index/segments.h"
-#include "src/pg/index/stockroom.h"
 #include "src/pg/types/row_decoder.h"
 
 extern "C" {
@@ -22,14 +22,14 @@ struct Build {
   Detoaster detoaster{Detoaster::kTableOrder};
   RowDecoder decoder;
   Packer packer{static_cast<size_t>(maintenance_work_mem) << 10};
-  Stockroom stockroom;
+  RowStaging staging;
   Meta meta = {};
   MemoryContext row_context = nullptr;
   int64 rows = 0;
 
   void take(Relation index, const PackedSegment& segment) {
     if (is_vector_shape(segment.shape))
-      return stockroom.add(view_segment(segment.bytes), segment.labels);
+      return staging.add(view_segment(segment.bytes), segment.labels);
     write_segment(index, meta, segment, true);
   }
 };
@@ -74,7 +74,7 @@ IndexBuildResult* build_index(Relation heap, Relation index, IndexInfo* info) {
   const auto write = [&](const PackedSegment& segment) {
     write_segment(index, build.meta, segment, true);
   };
-  for (const Calibration& calibration : build.stockroom.arrange_all(budget, write))
+  for (const Calibration& calibration : build.staging.arrange_all(budget, write))
     store_calibration(build.meta, calibration);
   write_meta(index, build.meta);
 

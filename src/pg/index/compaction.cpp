@@ -4,8 +4,8 @@
 #include "src/pg/boundary.h"
 #include "src/pg/index/optional_work.h"
 #include "src/pg/index/publish.h"
+#include "src/pg/index/row_staging.h"
 #include "src/pg/index/space.h"
-#include "src/pg/index/stockroom.h"
 #include "src/pg/index/tail.h"
 
 namespace akin::pg {
@@ -140,7 +140,7 @@ class Compaction {
       }
     }
     while (const PackedSegment* segment = packer_.flush()) write(*segment);
-    const std::vector<Calibration>& calibrations = stockroom_.arrange_all(budget(), write);
+    const std::vector<Calibration>& calibrations = staging_.arrange_all(budget(), write);
     revision.publish([&](Meta& revised) {
       for (Calibration& old : revised.calibrations) {
         if (old.dims != 0 && census_[old.dims].is_due(old.dims)) old = {};
@@ -156,7 +156,7 @@ class Compaction {
     if (std::ranges::none_of(labels_, is_live)) return;
     bytes_.resize(entry.bytes);
     read_segment(index_, entry, bytes_);
-    if (is_vector_shape(entry.shape)) return stockroom_.add(view_segment(bytes_), labels_);
+    if (is_vector_shape(entry.shape)) return staging_.add(view_segment(bytes_), labels_);
 
     const auto repack = [&](uint64 label, Bytes codes) {
       const PackedSegment* segment =
@@ -182,7 +182,7 @@ class Compaction {
   Relation index_;
   Directory directory_;
   std::map<uint32, Census> census_;
-  Stockroom stockroom_;
+  RowStaging staging_;
   Packer packer_{budget()};
   std::vector<uint64_t> labels_;
   std::vector<std::byte> bytes_;

@@ -64,7 +64,7 @@ void report_damage(Relation index, BlockNumber block) {
           errhint("REINDEX the index."));
 }
 
-void report_stranger(Relation index, BlockNumber block) {
+void report_reused_page(Relation index, BlockNumber block) {
   if (!RecoveryInProgress()) report_damage(index, block);
   ereport(
       ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
@@ -80,16 +80,16 @@ Buffer lock_page(Relation index, BlockNumber block, PageKind kind, Access access
       index, block, access == Access::kWrite ? BUFFER_LOCK_EXCLUSIVE : BUFFER_LOCK_SHARE, strategy);
   Page page = BufferGetPage(buffer);
   if (!has_trailer(page) ||
-      (access != Access::kGlance && trailer_of(page).checksum != checksum_of(page)))
+      (access != Access::kSkipChecksum && trailer_of(page).checksum != checksum_of(page)))
     report_damage(index, block);
-  if (trailer_of(page).label.kind != kind) report_stranger(index, block);
+  if (trailer_of(page).label.kind != kind) report_reused_page(index, block);
   return buffer;
 }
 
 Buffer lock_page(Relation index, BlockNumber block, PageLabel label, Access access,
                  BufferAccessStrategy strategy) {
   const Buffer buffer = lock_page(index, block, label.kind, access, strategy);
-  if (trailer_of(BufferGetPage(buffer)).label != label) report_stranger(index, block);
+  if (trailer_of(BufferGetPage(buffer)).label != label) report_reused_page(index, block);
   return buffer;
 }
 

@@ -22,11 +22,11 @@ inline std::byte* contents_of(Page page) {
 
 /// For a sound page that belongs to something else. On a standby, whose snapshots the primary does
 /// not know, that is a conflict rather than damage.
-[[noreturn]] void report_stranger(Relation index, BlockNumber block);
+[[noreturn]] void report_reused_page(Relation index, BlockNumber block);
 
-/// Checksums would double the cost of what each query reads of the tail and the TIDs, so it only
-/// glances at those.
-enum class Access { kGlance, kVerify, kWrite };
+/// Checksums would double the cost of what each query reads of the tail and the TIDs, so it skips
+/// those.
+enum class Access { kSkipChecksum, kVerify, kWrite };
 
 /// Pins and locks a page of any kind or format. `mode` is as for LockBuffer.
 Buffer lock_unchecked_page(Relation index, BlockNumber block, int mode,

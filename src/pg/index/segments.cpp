@@ -53,7 +53,7 @@ void read_directory(Relation index, const Meta& meta, Directory& directory) {
            entry.rows <= kMaxSegmentRows && entry.first < meta.allocated &&
            entry.first_tid_block() < meta.allocated;
   };
-  if (!whole) report_stranger(index, meta.directory.first);
+  if (!whole) report_reused_page(index, meta.directory.first);
   if (!std::ranges::all_of(directory, in_range)) report_damage(index, meta.directory.first);
 }
 
@@ -98,7 +98,7 @@ void read_labels(Relation index, const DirectoryEntry& entry, std::vector<uint64
 }
 
 ItemPointerData read_tid(Relation index, const DirectoryEntry& entry, uint32 slot) {
-  const Buffer buffer = lock_tid_page(index, entry, slot, Access::kGlance);
+  const Buffer buffer = lock_tid_page(index, entry, slot, Access::kSkipChecksum);
   const ItemPointerData tid = tids_of(BufferGetPage(buffer))[slot % kTidsPerPage];
   UnlockReleaseBuffer(buffer);
   return tid;

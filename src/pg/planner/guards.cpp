@@ -50,7 +50,7 @@ bool holds_several_dimensions(Oid oid) {
     several = several || (shape != kNullShape && shape != first);
   };
   const Meta meta = read_meta(index);
-  for (TailReader tail(index, meta, Access::kGlance); tail.next();) note(tail.row().shape);
+  for (TailReader tail(index, meta, Access::kSkipChecksum); tail.next();) note(tail.row().shape);
   auto& directory = *make_owned<Directory>();
   read_directory(index, read_meta(index), directory);  // afresh, in case the tail was sealed
   for (const DirectoryEntry& entry : directory) note(entry.shape);
@@ -217,7 +217,8 @@ bool raises_no_new_errors(PlannerInfo* root, const RelOptInfo* table, const Goal
   const RelOptInfo* named = named_table(root, table);
   const auto is_distance = [&goal](Node* node) { return equal(node, goal.distance.call); };
   if (goal.threshold_clause != nullptr ||
-      any_node(reinterpret_cast<Node*>(extract_actual_clauses(table->baserestrictinfo, false)), is_distance)) {
+      any_node(reinterpret_cast<Node*>(extract_actual_clauses(table->baserestrictinfo, false)),
+               is_distance)) {
     // Whether the plain plan may discard some of the table's rows before it compares them, where
     // this plan does not: by another table, or in a partition that is scanned sequentially.
     const bool narrowed =

@@ -6,7 +6,7 @@
 #include "src/pg/server.h"
 #include "src/pg/worker/lock_file.h"
 #include "src/pg/worker/worker.h"
-#include "src/protocol/lingerer.h"
+#include "src/protocol/spin_wait.h"
 
 extern "C" {
 #include <access/xact.h>
@@ -35,7 +35,7 @@ protocol::Descriptor buffer;  // for large requests, until the transaction ends
 Ticket tickets = 0;
 Ticket in_flight = 0;
 std::map<Ticket, protocol::Message> early_replies;  // that had to make way for another request
-protocol::Lingerer lingerer;
+protocol::SpinWait spin_wait;
 char failure[256];
 std::optional<kernels::Stopwatch> failed_start;  // until the engine is next reached
 
@@ -127,7 +127,8 @@ const char* await_reply(const Patience& patience, Take take) {
     if (message) take(std::move(*message));
     answered = message.has_value();
   };
-  if (lingerer.wait_for([&] { return !attempt(receive) || answered; }) && !answered) return failure;
+  if (spin_wait.wait_for([&] { return !attempt(receive) || answered; }) && !answered)
+    return failure;
   for (const kernels::Stopwatch waited; !answered;) {
     if (waited.ms() > timeout_ms) {
       disconnect_engine();

@@ -1,0 +1,26 @@
+// This backend as an ExecutionContext, with one thread. Cancelling the query makes a pause throw.
+#pragma once
+
+#include "kernels/cpu/device.h"
+#include "src/core/execution_context.h"
+#include "src/pg/boundary.h"
+
+namespace akin::pg {
+
+class BackendContext final : public ExecutionContext {
+ public:
+  kernels::Device& device() override { return cpu_; }
+  kernels::cpu::ThreadPool& threads() override { return cpu_.threads(); }
+  void pause() override { check_for_interrupts(); }
+
+  bool claim(size_t bytes) override {
+    return (claimed_ += bytes) <= static_cast<size_t>(std::max(work_mem, maintenance_work_mem))
+                                      << 10;
+  }
+
+ private:
+  kernels::cpu::CpuDevice cpu_{check_for_interrupts};
+  size_t claimed_ = 0;
+};
+
+}  // namespace akin::pg

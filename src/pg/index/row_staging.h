@@ -1,0 +1,39 @@
+// Gathers the rows of vector segments, on disk beyond work_mem, and arranges them into new ones.
+#pragma once
+
+#include <map>
+
+#include "src/core/cells/ivf_builder.h"
+#include "src/pg/index/layout.h"
+#include "src/pg/spool.h"
+
+namespace akin::pg {
+
+class RowStaging {
+ public:
+  /// Takes the rows whose labels are valid TIDs.
+  void add(const PlacedSegment& segment, std::span<const uint64_t> labels);
+
+  /// `write` may raise errors. Returns the calibration of each length of vector that got cells.
+  const std::vector<Calibration>& arrange_all(
+      size_t budget_bytes, const std::function<void(const PackedSegment&)>& write);
+
+ private:
+  struct CentreGroup {
+    Centre centre;
+    Spool rows;
+    Spool points;
+  };
+
+  CentreGroup& group_for(const PlacedSegment& segment);
+
+  MemoryContext context_ = CurrentMemoryContext;
+  std::map<std::pair<uint32, SegmentId>, CentreGroup> groups_;
+  std::vector<EncodedRows> inputs_;
+  std::vector<Calibration> calibrations_;
+};
+
+/// Makes it the index's calibration for its length of vector. The largest few are kept.
+void store_calibration(Meta& meta, const Calibration& calibration);
+
+}  // namespace akin::pg
