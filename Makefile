@@ -52,7 +52,7 @@ dist: ## Make the source archive for PGXN, of the last commit, in build
 	git archive --prefix=$(DIST)/ -o build/$(DIST).zip HEAD
 
 installcheck: ## Run pg_regress against a running server that has Akin installed
-	@test/regress/run.sh
+	@test/regress.sh
 
 deps: ## Install the packages for building, testing and the demo
 	@scripts/deps.sh build test vulkan demo
@@ -69,7 +69,7 @@ test-devices: build-tests ## Run the tests that do not depend on PostgreSQL's ve
 	test/vulkan.sh $(BUILD)
 
 test-server: build-tests ## Run the tests that do
-	$(STAGE) $(CLUSTER) fsync=off test/regress/run.sh
+	$(STAGE) $(CLUSTER) fsync=off test/regress.sh
 	$(STAGE) $(CLUSTER) fsync=off test/sql/run.sh $(DEVICES)
 	$(STAGE) --emulator /usr/bin/python3 $(PYTEST) test/server \
 	  --ignore=test/server/clients --ignore=test/server/upgrade

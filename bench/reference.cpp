@@ -5,7 +5,7 @@
 
 #include "kernels/reference/alignment.h"
 #include "kernels/stopwatch.h"
-#include "src/core/scheme.h"
+#include "src/core/sequence/scheme.h"
 
 int main() {
   std::string alphabet;

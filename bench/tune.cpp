@@ -8,8 +8,8 @@
 #include "kernels/gpu/tuning.h"
 #include "kernels/module.h"
 #include "kernels/stopwatch.h"
-#include "src/core/packer.h"
 #include "src/core/search.h"
+#include "src/core/segment/packer.h"
 
 namespace akin {
 namespace {

@@ -1,7 +1,7 @@
 // The lower bound on a row's distance, from the integer product of its codes and the query's.
 //
 // Every back end compiles these functions, without contraction into fused multiply-adds, and so
-// gets the same bits. src/core/query.cpp derives the query's terms, rounding slack included.
+// gets the same bits. src/core/dense/query.cpp derives the query's terms, rounding slack included.
 #pragma once
 
 #include <cmath>

@@ -6,7 +6,7 @@
 
 #include "kernels/cpu/dispatch.h"
 #include "kernels/cpu/host.h"
-#include "kernels/cpu/scan.h"
+#include "kernels/cpu/scan/scan.h"
 
 namespace akin::kernels::cpu {
 namespace {

@@ -2,7 +2,7 @@
 // that were never uploaded.
 #pragma once
 
-#include "kernels/cpu/striped.h"
+#include "kernels/cpu/align/striped.h"
 #include "kernels/cpu/thread_pool.h"
 #include "kernels/device.h"
 

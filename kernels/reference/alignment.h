@@ -21,7 +21,7 @@ struct Path {
   bool operator==(const Path&) const = default;
 };
 
-/// With whole matrices, and by the rule for ties that src/core/aligner.h states.
+/// With whole matrices, and by the rule for ties that src/core/sequence/aligner.h states.
 Path trace(const Scoring& scoring, Residues query, Residues target);
 
 }  // namespace akin::kernels::reference

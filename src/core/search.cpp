@@ -4,8 +4,8 @@
 #include <cassert>
 
 #include "kernels/stopwatch.h"
-#include "src/core/sequence_segment.h"
-#include "src/core/vector_search.h"
+#include "src/core/dense/vector_search.h"
+#include "src/core/sequence/sequence_segment.h"
 
 namespace akin {
 namespace {

@@ -5,9 +5,9 @@
 #include <tuple>
 
 #include "kernels/device.h"
-#include "src/core/query.h"
-#include "src/core/scheme.h"
-#include "src/core/segment.h"
+#include "src/core/dense/query.h"
+#include "src/core/segment/segment.h"
+#include "src/core/sequence/scheme.h"
 
 namespace akin {
 

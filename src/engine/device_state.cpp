@@ -1,7 +1,7 @@
 #include "src/engine/device_state.h"
 
 #include "kernels/cpu/device.h"
-#include "kernels/self_test.h"
+#include "kernels/selftest/self_test.h"
 #include "src/core/error.h"
 
 namespace akin::engine {

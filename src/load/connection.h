@@ -7,7 +7,7 @@
 #include <memory>
 #include <span>
 
-#include "src/core/charset.h"
+#include "src/core/formats/charset.h"
 #include "src/load/options.h"
 
 namespace akin::load {

@@ -7,7 +7,7 @@
 #include <iostream>
 
 #include "src/core/error.h"
-#include "src/core/records.h"
+#include "src/core/formats/records.h"
 #include "src/load/progress.h"
 #include "src/load/spool.h"
 #include "src/load/table.h"

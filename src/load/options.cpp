@@ -6,7 +6,7 @@
 #include <iostream>
 #include <sstream>
 
-#include "src/core/matrix.h"
+#include "src/core/sequence/matrix.h"
 
 namespace akin::load {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "src/core/sequence.h"
+#include "src/core/sequence/sequence.h"
 
 namespace akin::load {
 

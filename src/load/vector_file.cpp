@@ -6,8 +6,8 @@
 #include <cstring>
 #include <regex>
 
+#include "src/core/dense/vector.h"
 #include "src/core/error.h"
-#include "src/core/vector.h"
 
 namespace akin::load {
 namespace {

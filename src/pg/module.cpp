@@ -1,8 +1,8 @@
 // What happens when the library loads, which may be in the middle of planning a query.
 
-#include "src/pg/executor/lookahead.h"
-#include "src/pg/executor/node.h"
+#include "src/pg/executor/join/lookahead.h"
 #include "src/pg/executor/read_ahead.h"
+#include "src/pg/executor/scan/node.h"
 #include "src/pg/planner/joins.h"
 #include "src/pg/planner/paths.h"
 #include "src/pg/settings.h"

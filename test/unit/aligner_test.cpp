@@ -1,6 +1,6 @@
 // Scores and tracebacks against the whole-matrix reference, ties included.
 
-#include "src/core/aligner.h"
+#include "src/core/sequence/aligner.h"
 
 #include "kernels/cpu/device.h"
 #include "kernels/reference/alignment.h"

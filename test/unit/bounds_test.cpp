@@ -1,8 +1,8 @@
 // The property that exactness rests on: no bound is above the value that the SQL function gives.
 
 #include "kernels/cpu/device.h"
-#include "src/core/packer.h"
 #include "src/core/search.h"
+#include "src/core/segment/packer.h"
 #include "test/unit/support.h"
 
 namespace akin::test {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "src/core/cells/ivf_builder.h"
+#include "src/core/ivf/ivf_builder.h"
 #include "src/core/search.h"
 #include "test/unit/clustering_support.h"
 

@@ -2,12 +2,12 @@
 // source under the emulators, and each module's first device. The emulators must load, and
 // AKIN_REQUIRE_DEVICE=cuda makes the lack of that device a failure too.
 
-#include "kernels/alignment_trial.h"
 #include "kernels/cpu/device.h"
 #include "kernels/gpu/tuning.h"
 #include "kernels/module.h"
-#include "kernels/points_trial.h"
-#include "kernels/self_test.h"
+#include "kernels/selftest/alignment_trial.h"
+#include "kernels/selftest/points_trial.h"
+#include "kernels/selftest/self_test.h"
 #include "test/unit/support.h"
 
 namespace akin::test {

@@ -2,8 +2,8 @@
 
 #include "src/engine/engine.h"
 
-#include "src/core/packer.h"
-#include "src/core/sequence_segment.h"
+#include "src/core/segment/packer.h"
+#include "src/core/sequence/sequence_segment.h"
 #include "test/unit/support.h"
 
 namespace akin::test {

@@ -1,14 +1,14 @@
 // SEG and DUST against their definitions, and the adjusted matrix against what it must satisfy.
 
-#include "src/core/low_complexity.h"
+#include "src/core/sequence/low_complexity.h"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 #include <map>
 
-#include "src/core/amino_acids.h"
-#include "src/core/composition.h"
+#include "src/core/sequence/amino_acids.h"
+#include "src/core/sequence/composition.h"
 #include "test/unit/sequence_support.h"
 
 namespace akin::test {

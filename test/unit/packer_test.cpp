@@ -1,4 +1,4 @@
-#include "src/core/packer.h"
+#include "src/core/segment/packer.h"
 
 #include <set>
 

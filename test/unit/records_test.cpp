@@ -1,11 +1,11 @@
 // The FASTA and FASTQ parser, and the sequence types' input, on clean, untidy and damaged text.
 
-#include "src/core/records.h"
+#include "src/core/formats/records.h"
 
 #include <regex>
 
 #include "src/core/error.h"
-#include "src/core/scheme.h"
+#include "src/core/sequence/scheme.h"
 #include "test/unit/support.h"
 
 namespace akin::test {

@@ -5,9 +5,9 @@
 #include <bit>
 #include <cmath>
 
-#include "kernels/cpu/striped.h"
-#include "src/core/pair_evalue.h"
-#include "src/core/portable_math.h"
+#include "kernels/cpu/align/striped.h"
+#include "src/core/sequence/pair_evalue.h"
+#include "src/core/sequence/portable_math.h"
 #include "test/unit/sequence_support.h"
 
 namespace akin::test {

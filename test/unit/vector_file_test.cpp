@@ -2,8 +2,8 @@
 
 #include "src/load/vector_file.h"
 
+#include "src/core/dense/vector.h"
 #include "src/core/error.h"
-#include "src/core/vector.h"
 #include "test/unit/support.h"
 
 namespace akin::test {

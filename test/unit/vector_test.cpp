@@ -1,6 +1,6 @@
 // The text form of a vector, with damaged input too.
 
-#include "src/core/vector.h"
+#include "src/core/dense/vector.h"
 
 #include <charconv>
 

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <numeric>
 
-#include "kernels/cpu/nearest_two.h"
+#include "kernels/cpu/cluster/nearest_two.h"
 #include "kernels/cpu/sums.h"
 
 namespace akin {

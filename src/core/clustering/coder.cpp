@@ -1,7 +1,7 @@
 #include "src/core/clustering/coder.h"
 
-#include "kernels/cpu/quantise.h"
-#include "src/core/centre.h"
+#include "kernels/cpu/scan/quantise.h"
+#include "src/core/dense/centre.h"
 
 namespace akin {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <vector>
 
-#include "src/core/vector.h"
+#include "src/core/dense/vector.h"
 
 namespace akin {
 

@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/cpu/nearest_two.h"
+#include "kernels/cpu/cluster/nearest_two.h"
+#include "src/core/dense/vector.h"
 #include "src/core/execution_context.h"
-#include "src/core/vector.h"
 
 namespace akin {
 

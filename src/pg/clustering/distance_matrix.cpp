@@ -2,7 +2,7 @@
 
 #include "src/pg/boundary.h"
 #include "src/pg/clustering/arguments.h"
-#include "src/pg/executor/engine_link.h"
+#include "src/pg/offload/engine_link.h"
 #include "src/pg/types/matrix.h"
 
 extern "C" {

@@ -2,7 +2,7 @@
 
 #include "src/core/clustering/kmeans.h"
 #include "src/pg/backend_context.h"
-#include "src/pg/executor/engine_link.h"
+#include "src/pg/offload/engine_link.h"
 
 namespace akin::pg {
 namespace {

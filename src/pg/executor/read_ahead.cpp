@@ -1,7 +1,7 @@
 #include "src/pg/executor/read_ahead.h"
 
 #include "src/pg/boundary.h"
-#include "src/pg/executor/lookahead.h"
+#include "src/pg/executor/join/lookahead.h"
 
 extern "C" {
 #include <access/xact.h>

@@ -1,8 +1,8 @@
 // sw_score, nw_score, sw_align, nw_align and format_alignment.
 
-#include "src/core/aligner.h"
-#include "src/pg/executor/tile_sweeper.h"
+#include "src/core/sequence/aligner.h"
 #include "src/pg/functions/scheme_arguments.h"
+#include "src/pg/offload/tile_sweeper.h"
 #include "src/pg/types/sequence.h"
 
 extern "C" {

@@ -1,6 +1,6 @@
 // Functions of nt_seq alone.
 
-#include "src/core/genetic_code.h"
+#include "src/core/sequence/genetic_code.h"
 #include "src/pg/types/sequence.h"
 
 namespace akin::pg {

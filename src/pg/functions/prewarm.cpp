@@ -1,8 +1,8 @@
 // akin_prewarm: loads an index onto the device before a query needs it.
 
 #include "src/pg/boundary.h"
-#include "src/pg/executor/dispatcher.h"
 #include "src/pg/index/partitions.h"
+#include "src/pg/offload/dispatcher.h"
 
 extern "C" {
 #include <utils/acl.h>

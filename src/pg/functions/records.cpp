@@ -1,6 +1,6 @@
 // parse_fasta, parse_fastq and to_fasta.
 
-#include "src/core/records.h"
+#include "src/core/formats/records.h"
 
 #include "src/pg/types/sequence.h"
 

@@ -1,7 +1,7 @@
 // The scoring arguments of sw_score and its kin.
 #pragma once
 
-#include "src/core/scheme.h"
+#include "src/core/sequence/scheme.h"
 #include "src/pg/server.h"
 
 namespace akin::pg {

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "src/core/error.h"
-#include "src/pg/executor/tile_sweeper.h"
 #include "src/pg/functions/scheme_arguments.h"
+#include "src/pg/offload/tile_sweeper.h"
 #include "src/pg/types/sequence.h"
 
 namespace akin::pg {

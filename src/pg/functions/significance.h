@@ -5,7 +5,7 @@
 // scheme_of() last returned.
 #pragma once
 
-#include "src/core/pair_evalue.h"
+#include "src/core/sequence/pair_evalue.h"
 #include "src/pg/server.h"
 
 namespace akin::pg {

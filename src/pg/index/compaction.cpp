@@ -1,6 +1,6 @@
 #include "src/pg/index/compaction.h"
 
-#include "src/core/sequence_segment.h"
+#include "src/core/sequence/sequence_segment.h"
 #include "src/pg/boundary.h"
 #include "src/pg/index/optional_work.h"
 #include "src/pg/index/publish.h"

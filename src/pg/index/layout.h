@@ -1,8 +1,8 @@
 // What an akin index's pages hold. README.md explains how the parts work together.
 #pragma once
 
-#include "src/core/cells/calibration.h"
-#include "src/core/segment.h"
+#include "src/core/ivf/calibration.h"
+#include "src/core/segment/segment.h"
 #include "src/pg/server.h"
 
 extern "C" {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "src/core/cells/ivf_builder.h"
+#include "src/core/ivf/ivf_builder.h"
 #include "src/pg/index/layout.h"
 #include "src/pg/spool.h"
 

@@ -1,7 +1,7 @@
 // Sealed segments on pages, and the directory that lists them.
 #pragma once
 
-#include "src/core/packer.h"
+#include "src/core/segment/packer.h"
 #include "src/pg/index/pages.h"
 
 namespace akin::pg {

@@ -1,8 +1,8 @@
 #include "src/pg/planner/joins.h"
 
 #include "src/pg/boundary.h"
-#include "src/pg/executor/lookahead.h"
-#include "src/pg/executor/search_plan.h"
+#include "src/pg/executor/join/lookahead.h"
+#include "src/pg/executor/scan/search_plan.h"
 #include "src/pg/planner/risk.h"
 #include "src/pg/planner/search_path.h"
 

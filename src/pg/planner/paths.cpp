@@ -1,7 +1,7 @@
 #include "src/pg/planner/paths.h"
 
 #include "src/pg/boundary.h"
-#include "src/pg/executor/node.h"
+#include "src/pg/executor/scan/node.h"
 #include "src/pg/index/format.h"
 #include "src/pg/index/handler.h"
 #include "src/pg/planner/guards.h"

@@ -1,7 +1,7 @@
 #include "src/pg/planner/search_path.h"
 
 #include "src/pg/boundary.h"
-#include "src/pg/executor/node.h"
+#include "src/pg/executor/scan/node.h"
 #include "src/pg/planner/cost.h"
 #include "src/pg/planner/guards.h"
 #include "src/pg/planner/risk.h"

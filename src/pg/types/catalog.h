@@ -4,8 +4,8 @@
 // and the order of installation then don't matter, and Akin needs no dependency on pgvector.
 #pragma once
 
-#include "src/core/query.h"
-#include "src/core/sequence.h"
+#include "src/core/dense/query.h"
+#include "src/core/sequence/sequence.h"
 #include "src/pg/server.h"
 
 namespace akin::pg {

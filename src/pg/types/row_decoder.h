@@ -1,7 +1,7 @@
 // A value of any type that the index takes, as a Row.
 #pragma once
 
-#include "src/core/segment.h"
+#include "src/core/segment/segment.h"
 #include "src/pg/types/catalog.h"
 #include "src/pg/types/detoaster.h"
 

@@ -2,7 +2,7 @@
 // so the server's own functions read a slice of one without the rest.
 #pragma once
 
-#include "src/core/sequence.h"
+#include "src/core/sequence/sequence.h"
 #include "src/pg/boundary.h"
 
 namespace akin::pg {

@@ -1,7 +1,7 @@
 // The stored form of a vec, which is also that of pgvector's vector.
 #pragma once
 
-#include "src/core/vector.h"
+#include "src/core/dense/vector.h"
 #include "src/pg/boundary.h"
 
 namespace akin::pg {

@@ -1,0 +1,140 @@
+#include "kernels/selftest/self_test.h"
+
+#include <random>
+#include <stdexcept>
+
+#include "kernels/reference/scan.h"
+#include "kernels/selftest/alignment_trial.h"
+#include "kernels/selftest/points_trial.h"
+
+namespace akin::kernels {
+namespace {
+
+constexpr uint32_t kFrames = 2;
+
+class Generator {
+ public:
+  Generator(const ScanTrial& trial, uint32_t stream)
+      : extreme_(trial.extreme_codes), random_(trial.seed * 1000003ULL + stream * 7919ULL + 1) {
+    random_.discard(2);
+  }
+
+  int8_t code() {
+    const int code = std::uniform_int_distribution(-127, 127)(random_);
+    return static_cast<int8_t>(!extreme_ ? code : code < -120 ? -127 : 127);
+  }
+
+  float between(float low, float high) {
+    return std::uniform_real_distribution(low, high)(random_);
+  }
+
+  /// Mostly `usual`, and now and then `rare`.
+  float mostly(float usual, float rare) { return between(0, 1) < 0.98F ? usual : rare; }
+
+ private:
+  bool extreme_;
+  std::minstd_rand random_;
+};
+
+std::vector<std::byte> make_blocks(const ScanTrial& trial, uint32_t first_row, uint32_t rows) {
+  std::vector<std::byte> blocks(blocks_for(rows) * block_bytes(trial.dims));
+  const float typical_norm = std::sqrt(static_cast<float>(trial.dims));
+  for (uint32_t row = 0; row < rows; ++row) {
+    Generator random(trial, (first_row + row) % trial.distinct_rows + 1);
+    std::byte* block = &blocks[row / kBlockRows * block_bytes(trial.dims)];
+    for (uint32_t dim = 0; dim < trial.dims; ++dim) {
+      block[code_offset(row % kBlockRows, dim)] = static_cast<std::byte>(random.code());
+    }
+    reinterpret_cast<BlockHeader*>(block)->set(
+        row % kBlockRows,
+        {.scale = random.between(0.005F, 0.01F),
+         .code_norm = typical_norm * random.between(1, 1.5F),
+         .error = random.mostly(random.between(0, 0.01F), INFINITY),
+         .norm = random.mostly(random.mostly(typical_norm * random.between(1, 2), 1e-20F), 0),
+         .along = random.between(-1, 1)});
+    if (trial.decoy_period != 0 && (first_row + row) / kBlockRows % trial.decoy_period == 0) {
+      reinterpret_cast<BlockHeader*>(block)->set(
+          row % kBlockRows, {.code_norm = random.between(1e3F, 2e3F), .norm = 1});
+    }
+  }
+  return blocks;
+}
+
+QueryTerms make_query(const ScanTrial& trial, size_t query, Generator& random, int8_t* codes) {
+  const float typical_norm = std::sqrt(static_cast<float>(trial.dims));
+  int32_t code_sum = 0;
+  for (uint32_t dim = 0; dim < trial.dims; ++dim) {
+    codes[dim] = random.code();
+    code_sum += codes[dim];
+  }
+  return {.metric = static_cast<Metric>((query + trial.seed) % 3),
+          .code_sum = code_sum,
+          .scale = random.between(0.005F, 0.01F),
+          .code_norm = typical_norm * random.between(1, 1.5F),
+          .error = random.between(0, 0.01F),
+          .norm = typical_norm * random.between(1, 2),
+          .shrink = random.between(0.99F, 1),
+          .offset = random.between(-1, 1),
+          .per_along = random.between(-1, 1),
+          .per_error = random.between(0, 1),
+          .per_code_norm = random.between(0, 0.01F),
+          .per_norm = random.between(0, 0.01F),
+          .zero_row_bound = query % 2 == 0 ? INFINITY : -INFINITY};
+}
+
+}  // namespace
+
+bool agrees(Device& device, const ScanTrial& trial) {
+  const size_t queries = trial.selections.size();
+  Generator random(trial, 0);
+  std::vector<int8_t> codes(kFrames * queries * padded_dims(trial.dims));
+  std::vector<QueryTerms> terms;
+  for (size_t i = 0; i < kFrames * queries; ++i) {
+    terms.push_back(make_query(trial, i % queries, random, &codes[i * padded_dims(trial.dims)]));
+  }
+
+  std::vector<std::vector<std::byte>> on_host;
+  std::vector<ScanPart> parts;
+  uint32_t blocks = 0;
+  for (const uint32_t rows : trial.part_rows) {
+    on_host.push_back(make_blocks(trial, blocks * kBlockRows, rows));
+    parts.push_back(
+        {on_host.back().data(), rows, blocks, static_cast<uint32_t>(parts.size() % kFrames)});
+    blocks += blocks_for(rows);
+  }
+  const ScanJob job{trial.dims, parts, trial.selections, terms, codes};
+  const ScanResult expected = reference::scan(job);
+
+  std::vector<DeviceBytes> on_device;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    on_device.push_back(device.upload(on_host[i]));
+    parts[i].blocks = on_device.back().get();
+  }
+  return device.scan(job).keys == expected.keys;
+}
+
+void self_test(Device& device) {
+  // Fifteen queries make a tile of every size.
+  ScanTrial trial{.dims = 37, .part_rows = {130, 1, 700}, .selections = {}};
+  for (uint32_t query = 0; query < 15; ++query) {
+    trial.selections.push_back({1 + query * query * 5, query % 4 == 3 ? 0.0F : INFINITY});
+  }
+  if (!agrees(device, trial)) {
+    throw std::runtime_error("self-test failed: the vector scan differs from the reference");
+  }
+  if (!agrees(device, PointsTrial{.dims = 37, .points = 35, .rows = 70})) {
+    throw std::runtime_error("self-test failed: a comparison of points differs from the reference");
+  }
+  // Short and long queries in 16 bits, then scores that need 32.
+  const AlignmentTrial alignments[] = {
+      {Ends::kLocal, 40, std::vector<uint16_t>(20, 30)},
+      {Ends::kFreeTarget, 300, {40, 33, 0}},
+      {.ends = Ends::kLocal, .query_length = 300, .target_lengths = {350}, .largest_score = 127}};
+  for (const AlignmentTrial& alignment : alignments) {
+    if (!agrees(device, alignment)) {
+      throw std::runtime_error("self-test failed: an alignment differs from the reference");
+    }
+  }
+}
+
+}  // namespace akin::kernels

@@ -1,0 +1,16 @@
+// Choosing the point that a segment's codes are relative to. Any choice gives right answers; a
+// good one gives tight bounds, and so few rows to rerank.
+#pragma once
+
+#include "src/core/dense/vector_segment.h"
+
+namespace akin {
+
+/// A mean that outliers do not drag.
+std::vector<float> middle_of(Floats rows, size_t dims);
+
+/// Moves `centre` to the middle of `rows`, unless it already serves them nearly as well. An empty
+/// centre is always moved.
+void fit_centre(Floats rows, size_t dims, Centre& centre);
+
+}  // namespace akin

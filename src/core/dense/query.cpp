@@ -1,0 +1,99 @@
+#include "src/core/dense/query.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "kernels/cpu/scan/quantise.h"
+#include "kernels/cpu/sums.h"
+
+namespace akin {
+namespace {
+
+namespace cpu = kernels::cpu;
+using kernels::kMaxCoveredNorm;
+using kernels::kMinCoveredNorm;
+using kernels::kRoundingSlack;
+
+/// Absolute slack for float32 products that underflow, in a sum and in a sum's square root.
+constexpr double kUnderflow = 1e-32;
+constexpr double kRootUnderflow = 1e-16;
+/// Relative error of a float64 sum of kMaxDims terms, generously.
+constexpr double kFloat64Sum = 1e-11;
+
+/// A float32 sum is off by about one rounding for each addition in its longest chain. A cosine has
+/// that error in its numerator and again in its denominator.
+double float32_slack(size_t additions, Metric metric) {
+  const double sum = 1.01 * 0x1p-24 * static_cast<double>(additions + 10);
+  return metric == Metric::kCosine ? 2 * sum : sum;
+}
+
+}  // namespace
+
+Query::Query(Floats values, QueryOptions options)
+    : values_(values),
+      options_(options),
+      norm_(l2_norm(values)),
+      slack_(kRoundingSlack +
+             (options.float32_sums ? float32_slack(values.size(), options.metric) : 0)) {}
+
+bool Query::covered() const {
+  return norm_ <= kMaxCoveredNorm &&
+         (options_.metric != Metric::kCosine || norm_ >= kMinCoveredNorm);
+}
+
+kernels::QueryTerms Query::prepare(Floats centre, int8_t* codes) const {
+  const size_t dims = values_.size();
+  kernels::QueryTerms terms{.metric = options_.metric, .zero_row_bound = options_.zero_row_bound};
+  if (!covered()) {
+    std::fill_n(codes, dims, 0);
+    terms.error = terms.offset = INFINITY;
+    terms.zero_row_bound = -INFINITY;
+    return terms;
+  }
+
+  // With x = c + r, the distance is |u - r| for u = q - c. A product is split instead as
+  // q.x = q.c + a (c.r) + u.r for u = q - a c, where a makes u as short as it can be.
+  const auto [qc, qq, cc] = cpu::float64_sums().products(values_.data(), centre.data(), dims);
+  std::vector<float> origin(centre.begin(), centre.end());
+  if (options_.metric != Metric::kL2) {
+    const double a = cc > 0 && norm_ >= kMinCoveredNorm ? qc / cc : 0;
+    for (float& value : origin) value = static_cast<float>(a * value);
+    terms.per_along = static_cast<float>(a * std::sqrt(cc));
+  }
+  const cpu::Quantised u = cpu::quantise(values_.data(), origin.data(), dims, codes);
+  terms.code_sum = u.code_sum;
+  terms.scale = u.scale;
+  terms.code_norm = u.code_norm;
+  terms.error = static_cast<float>(u.error + kRootUnderflow);
+  terms.norm = static_cast<float>(norm_);
+  terms.shrink = static_cast<float>(1 - slack_);
+
+  // |u.r - (the codes' product)| <= |u| |r's error| + |u's error| |r's codes|
+  const double rounding = kRoundingSlack * (norm_ + u.code_norm + u.error);
+  terms.per_error = static_cast<float>(rounding + u.code_norm + u.error);
+  terms.per_code_norm = static_cast<float>(rounding + u.error);
+  terms.per_norm = static_cast<float>(slack_ * norm_);
+  terms.offset = static_cast<float>(qc + kRoundingSlack * std::abs(qc) +
+                                    kFloat64Sum * norm_ * std::sqrt(cc) + kUnderflow);
+  return terms;
+}
+
+float Query::bound_of(Floats row) const {
+  const cpu::Sums& sums = cpu::float32_sums();
+  const double slack = slack_ + float32_slack(row.size() / kernels::kPartialSums, options_.metric);
+  if (options_.metric == Metric::kL2) {
+    const double squared = sums.squared_difference(values_.data(), row.data(), row.size());
+    const float distance = std::min(std::sqrt(static_cast<float>(squared)), kMaxCoveredNorm);
+    return static_cast<float>(std::max(0.0, distance * (1 - slack) - kRootUnderflow));
+  }
+  const auto [qx, qq, xx] = sums.products(values_.data(), row.data(), row.size());
+  const double row_norm = std::sqrt(xx);
+  if (!covered() || row_norm > kMaxCoveredNorm) return -INFINITY;
+  if (options_.metric == Metric::kDot) {
+    return static_cast<float>(-qx - slack * norm_ * (row_norm + kRootUnderflow) - kUnderflow);
+  }
+  if (row_norm < kMinCoveredNorm) return l2_norm(row) == 0 ? options_.zero_row_bound : -INFINITY;
+  return static_cast<float>(-qx / (norm_ * row_norm) - slack);
+}
+
+}  // namespace akin

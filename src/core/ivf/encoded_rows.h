@@ -1,0 +1,40 @@
+// Quantised rows taken out of their segments, to be arranged anew. Their codes never change, so
+// arranging them again and again loses nothing.
+#pragma once
+
+#include "kernels/points.h"
+#include "src/core/dense/vector_segment.h"
+
+namespace akin {
+
+struct EncodedRow {
+  uint64_t label;
+  kernels::RowTerms terms;
+};
+
+/// Copies a row out. `point` has room for kernels::point_bytes, and gets the codes as a point with
+/// no error.
+EncodedRow copy_encoded_row(const PlacedSegment& segment, uint32_t slot, uint64_t label,
+                            std::byte* point);
+
+/// Whether bounds cover the row under every metric. Others belong to no cell.
+bool fits_in_a_cell(const kernels::RowTerms& terms);
+
+/// Rows around one centre. There is at least one.
+struct EncodedRows {
+  Centre centre;
+  std::span<const EncodedRow> rows;
+  const std::byte* points;
+
+  uint32_t dims() const { return centre.values.size(); }
+  std::span<const int8_t> codes(size_t row) const {
+    return {reinterpret_cast<const int8_t*>(points + row * kernels::point_bytes(dims()) +
+                                            sizeof(kernels::PointTerms)),
+            kernels::padded_dims(dims())};
+  }
+
+  /// Writes the vector that the codes stand for, and returns how far the row may be from it.
+  float decode(size_t row, float* vector) const;
+};
+
+}  // namespace akin

@@ -1,0 +1,77 @@
+#include "src/core/sequence/sequence_segment.h"
+
+#include <cassert>
+#include <cstring>
+#include <numeric>
+
+#include "kernels/cpu/align/batch.h"
+
+namespace akin {
+namespace {
+
+using kernels::kBatchColumns;
+using kernels::kBatchLanes;
+
+/// SIMD across targets is about this many times as fast as within a pair.
+constexpr size_t kWorthPadding = 4;
+
+/// Calls visit(first slot, count, offset, columns) for each batch, with no columns for a sequence
+/// that is alone. Returns the length of the blocks.
+template <class Visit>
+size_t for_each_batch(Lengths lengths, Visit visit) {
+  size_t offset = 0;
+  for (size_t first = 0; first < lengths.size();) {
+    const Lengths next =
+        lengths.subspan(first, std::min<size_t>(kBatchLanes, lengths.size() - first));
+    const size_t longest = next.front();
+    const bool interleaved =
+        longest > 0 && longest <= kMaxInterleavedLength &&
+        std::reduce(next.begin(), next.end(), size_t{0}) * kWorthPadding >= longest * kBatchLanes;
+    const size_t columns =
+        interleaved ? (longest + kBatchColumns - 1) / kBatchColumns * kBatchColumns : 0;
+    const size_t count = interleaved ? next.size() : 1;
+    visit(first, count, offset, columns);
+    offset +=
+        (std::max(longest, columns * kBatchLanes) + kBatchLanes - 1) / kBatchLanes * kBatchLanes;
+    first += count;
+  }
+  return offset + kBatchLanes;
+}
+
+}  // namespace
+
+size_t sequence_block_bytes(Lengths lengths) {
+  return for_each_batch(lengths, [](auto... /*batch*/) {});
+}
+
+std::vector<kernels::Batch> batches_of(const PlacedSegment& segment) {
+  const Lengths lengths = lengths_of(segment);
+  std::vector<kernels::Batch> batches;
+  for_each_batch(lengths, [&](size_t first, size_t count, size_t offset, size_t columns) {
+    batches.push_back({reinterpret_cast<const uint8_t*>(segment.blocks) + offset,
+                       columns == 0 ? 1 : kBatchLanes, lengths.subspan(first, count)});
+  });
+  return batches;
+}
+
+void encode_sequences(std::span<const kernels::Residues> sequences, std::vector<std::byte>& bytes) {
+  const SegmentHeader header{kSequenceShape, static_cast<uint32_t>(sequences.size()), {}};
+  std::vector<uint16_t> lengths(header.rows);
+  std::ranges::transform(sequences, lengths.begin(), &kernels::Residues::size);
+  assert(std::ranges::equal(sequences, lengths, {}, &kernels::Residues::size));
+  assert(std::ranges::is_sorted(lengths, std::greater()));
+  const size_t prefix = sequence_prefix_bytes(header.rows);
+  bytes.assign(prefix + sequence_block_bytes(lengths), std::byte{0});
+  std::memcpy(bytes.data(), &header, sizeof header);
+  std::memcpy(bytes.data() + sizeof header, lengths.data(), header.rows * sizeof(uint16_t));
+  for_each_batch(lengths, [&](size_t first, size_t count, size_t offset, size_t columns) {
+    auto* batch = reinterpret_cast<uint8_t*>(&bytes[prefix + offset]);
+    if (columns == 0) {
+      std::ranges::copy(sequences[first], batch);
+    } else {
+      kernels::cpu::interleave(sequences.subspan(first, count), columns, batch);
+    }
+  });
+}
+
+}  // namespace akin
