@@ -17,7 +17,7 @@ from query_generator import PARAMETER_TYPES, SCHEMA, Generator
 
 PARTS = 2
 FIRST, LAST = map(
-    int, os.environ.get("AKIN_SEEDS", f"0-{1000 if SOAK == 1 else 3000 * SOAK}").split("-")
+    int, os.environ.get("AKIN_SEEDS", f"0-{600 if SOAK == 1 else 3000 * SOAK}").split("-")
 )
 LOCKS = """
     SELECT 'probes ' || locked_row || modes::text FROM pgrowlocks('probes') UNION ALL

@@ -15,6 +15,10 @@ constexpr size_t kBatchCandidates = size_t{1} << 19;
 /// each partition, and each holds up to two batches.
 constexpr size_t kBatchBytes = size_t{12} << 20;
 constexpr uint32 kFirstThresholdCount = 256;
+/// A search gets this multiple of the candidates that nearly all recent ones needed. A top-k's need
+/// hardly varies, while the rows within a threshold vary with the density around each query.
+constexpr double kOrderedMargin = 1.3;
+constexpr double kThresholdMargin = 4;
 /// Small enough to stay in the processor's cache.
 constexpr size_t kPackingBytes = size_t{10} << 20;
 
@@ -89,7 +93,7 @@ uint32 JoinSource::next_count(const ScanRequest& request) {
   if (needs_.size() >= kFirstBatch / 2) {
     const auto high = needs_.end() - 1 - static_cast<ptrdiff_t>(needs_.size() / 32);
     std::ranges::nth_element(needs_, high);
-    enough_ = (request.ordered ? 1.3 : 4) * *high + 6;
+    enough_ = (request.ordered ? kOrderedMargin : kThresholdMargin) * *high + 6;
     needs_.clear();
   }
   return static_cast<uint32>(

@@ -31,10 +31,15 @@ double fetches_for_a_pass(Relation table) {
   return table->rd_rel->relpages / 2.0 + table->rd_rel->reltuples / kRowsPerFetch + kSetupFetches;
 }
 
-/// How deep among all rows the wanted ones lie. Those that pass a filter may crowd at the far end,
-/// where recall is lower than on average.
+/// The rows that pass a filter may crowd at the far end of those fetched, where recall is lower
+/// than on average. So a search aims deeper than it fetches, by this factor, less an offset that
+/// spares a search with no filter.
+constexpr double kFilteredDepth = 1.5;
+constexpr double kFilteredDepthOffset = 0.7;
+
+/// How deep among all rows the wanted ones lie.
 double depth_for(double wanted, double fetches_per_row) {
-  return wanted * std::max(1.0, 1.5 * fetches_per_row - 0.7);
+  return wanted * std::max(1.0, kFilteredDepth * fetches_per_row - kFilteredDepthOffset);
 }
 
 }  // namespace
@@ -187,7 +192,7 @@ bool SearchScan::prepare_request() {
   return true;
 }
 
-void SearchScan::start_feed() {
+void SearchScan::start_source() {
   if (plan_.repeats) pack_if_due();
   const float limit = threshold_ ? bounds_.limit_for(*threshold_, reranker_.query()) : INFINITY;
   const bool waits = threshold_must_wait();
@@ -223,7 +228,7 @@ void SearchScan::start() {
   ended_ = !prepare_request();
   if (ended_) return;
   if (!pass_) pgstat_count_index_scan(index_);
-  start_feed();
+  start_source();
   if (wanted_ > 0) gather();
 }
 
@@ -261,7 +266,7 @@ bool SearchScan::passes_policies(float bound) {
   if (!ended_ && ++hidden_fetches_ > fetches_for_a_pass(node_->ss_currentRelation)) {
     std::ranges::sort(visible_);
     leave_index("row security hides most rows near the query");
-    start_feed();
+    start_source();
   }
   return false;
 }

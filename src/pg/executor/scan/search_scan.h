@@ -60,7 +60,7 @@ class SearchScan {
   void allow_approximation();
   Lookahead* lookahead() const;
   void pack_if_due();
-  void start_feed();
+  void start_source();
   bool foresee(Lookahead& ahead, uint64 row, Search& search);
   void replace_source(std::unique_ptr<CandidateSource> source);
 

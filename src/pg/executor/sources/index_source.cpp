@@ -7,6 +7,10 @@ namespace {
 
 /// The tail's number among the segments.
 constexpr uint32 kTail = UINT32_MAX;
+/// Spare candidates in a first round, for rows whose bounds overlap the last wanted one's. An
+/// approximate search takes more, since a second round would also make it probe more cells.
+constexpr double kSpareExactRows = 12;
+constexpr double kSpareApproximateRows = 28;
 
 }  // namespace
 
@@ -32,8 +36,9 @@ uint64 IndexSource::survey() {
 uint32 IndexSource::first_round(uint64 rows) const {
   const uint32 usual = SegmentSource::first_round(rows);
   if (!request_->ordered || !reads_a_part()) return usual;
-  return static_cast<uint32>(
-      std::min<double>(usual, 2 * request_->expected_fetches + (request_->recall < 1 ? 28 : 12)));
+  return static_cast<uint32>(std::min<double>(
+      usual, 2 * request_->expected_fetches +
+                 (request_->recall < 1 ? kSpareApproximateRows : kSpareExactRows)));
 }
 
 void IndexSource::collect(uint32 count) {
