@@ -56,7 +56,8 @@ bool never_fails(Oid function, const List* arguments) {
   }
 }
 
-/// Whether values of the type are made without a catalog's help, or a domain's constraints.
+/// Whether values of the type are made and compared without running a user's code, such as a
+/// domain's constraint or a composite's operators.
 bool is_plain_type(Oid type) {
   return get_typtype(type) == TYPTYPE_BASE &&
          (type < FirstNormalObjectId || column_type_of(type).has_value());
@@ -64,9 +65,11 @@ bool is_plain_type(Oid type) {
 
 Risk risk_of_call(Oid function, const List* arguments, Oid result) {
   if (never_fails(function, arguments)) return Risk::kHarmless;
-  const bool only_computes = (function < FirstNormalObjectId || is_known_function(function)) &&
-                             func_volatile(function) == PROVOLATILE_IMMUTABLE;
-  return only_computes && is_plain_type(result) ? Risk::kBadData : Risk::kMayFail;
+  bool only_computes = (function < FirstNormalObjectId || is_known_function(function)) &&
+                       func_volatile(function) == PROVOLATILE_IMMUTABLE && is_plain_type(result);
+  for (int i = 0; only_computes && i < list_length(arguments); ++i)
+    only_computes = is_plain_type(exprType(static_cast<Node*>(list_nth(arguments, i))));
+  return only_computes ? Risk::kBadData : Risk::kMayFail;
 }
 
 /// Judges one node, without its arguments.
