@@ -28,6 +28,11 @@ ENDLESS = """SELECT dbscan(a.v + b.v, 0.1, 5) OVER () FROM t a, t b WHERE b.id <
 SHORT = "SELECT cardinality(kmeans(v, 50, '{\"max_iterations\": 1}')) FROM t"
 
 
+def libraries_kb(engine):
+    """Of an engine that has had no job. A Vulkan driver's shared code alone can take 60 MB."""
+    return memory_kb(engine, "RssFile")
+
+
 def all_at_once(cluster, count, query):
     """Holds the engine until every request has reached it. Returns the results."""
     sql = cluster.connect()
@@ -50,9 +55,10 @@ def test_twelve_jobs_stay_within_the_limit(start, job):
     sql = cluster.connect()
     sql(WIDE if job == "kmeans" else f"{WIDE} AND a.id <= 4000")
     engine = sql.device("engine_pid")
+    libraries = libraries_kb(engine)
     results = all_at_once(cluster, 12, JOBS[job])
     assert sql.device("jobs") >= 12
-    assert memory_kb(engine, "VmHWM") < LIMIT_KB
+    assert memory_kb(engine, "VmHWM") - libraries < LIMIT_KB
     assert results == 12 * [sql(JOBS[job])]
 
 
@@ -68,10 +74,11 @@ def test_eighty_cold_connections_stay_within_the_limit(start):
           a.v + b.v + b.v AS v FROM t a, t b WHERE b.id <= 11 OFFSET 0) rows;
         CREATE INDEX ON wide (id); CREATE INDEX ON wide USING akin (v); ANALYZE wide""")
     engine = sql.device("engine_pid")
+    libraries = libraries_kb(engine)
     query = "SELECT v <-> (SELECT v FROM wide WHERE id = 1) AS d FROM wide ORDER BY d LIMIT 1"
     assert all_at_once(cluster, 80, query) == 80 * [[0]]
     assert sql.device("memory_used") > 80_000_000
-    assert memory_kb(engine, "VmHWM") < LIMIT_KB
+    assert memory_kb(engine, "VmHWM") - libraries < LIMIT_KB
 
 
 def test_jobs_wait_their_turn(start):
