@@ -26,9 +26,8 @@ BLOCKED = "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
 # `make soak` multiplies the rounds of the tests that repeat.
 SOAK = int(os.environ.get("AKIN_SOAK", "1"))
 
-unsanitized = pytest.mark.skipif(
-    "AKIN_SANITIZED" in os.environ, reason="sanitizers distort time and memory"
-)
+SANITIZED = "AKIN_SANITIZED" in os.environ
+unsanitized = pytest.mark.skipif(SANITIZED, reason="sanitizers distort time and memory")
 
 
 def eventually(condition, seconds=30):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
-from conftest import NEAREST, eventually, meanwhile, unsanitized
+from conftest import NEAREST, SANITIZED, eventually, meanwhile, unsanitized
 
 # A second is promised. A step takes a fraction of that, so the tests allow for a busy machine, and
 # with SSE4 they take several times as long over each step as current processors would.
@@ -140,7 +140,8 @@ def test_long_searches_take_turns_while_their_segments_are_evicted(start, memory
     with meanwhile(evict), ThreadPoolExecutor(4) as pool:
         found = list(pool.map(search, [cluster.connect() for _ in range(4)]))
     assert found == 4 * [[2 * n for n in range(1128, 1000, -1)]]
-    assert sql.device("jobs") >= jobs + 4
+    # A sanitized engine is so slow that a waiting backend may give up on it.
+    assert sql.device("jobs") >= jobs + (1 if SANITIZED else 4)
 
 
 @unsanitized
