@@ -27,7 +27,7 @@ struct Data {
     Packer packer(SIZE_MAX);
     for (size_t i = 0; i < rows; ++i) {
       const Row row = make_row();
-      units += static_cast<double>(row.shape == kSequenceShape ? row.data.size() : row.shape);
+      units += static_cast<double>(row.shape == kSequenceShape ? row.data.size() : row.shape.dims);
       if (const PackedSegment* segment = packer.add(i, row)) segments.push_back(segment->bytes);
     }
     while (const PackedSegment* segment = packer.flush()) segments.push_back(segment->bytes);

@@ -88,9 +88,10 @@ bool Search::covers(const Search& other) const {
 SearchResults search(kernels::Device& device, std::span<const PlacedSegment> segments,
                      std::span<const Search* const> searches) {
   assert(!segments.empty() && !searches.empty());
-  const uint32_t shape = searches.front()->shape();
-  for (const Search* search : searches) check_same_dims(shape, search->shape());
-  for (const PlacedSegment& segment : segments) check_same_dims(shape, segment.header().shape);
+  const Shape shape = searches.front()->shape();
+  for (const Search* search : searches) check_same_dims(shape.dims, search->shape().dims);
+  for (const PlacedSegment& segment : segments)
+    check_same_dims(shape.dims, segment.header().shape.dims);
 
   const kernels::Stopwatch stopwatch;
   SearchResults results;

@@ -47,7 +47,7 @@ struct Search {
   bool prunes = false;  ///< an exact search tries to rule out cells and blocks
 
   /// Of the rows that it scores.
-  uint32_t shape() const { return strands.empty() ? vector.size() : kSequenceShape; }
+  Shape shape() const { return strands.empty() ? Row::of(vector).shape : kSequenceShape; }
   /// Cells of the score matrix for each residue that is searched.
   uint64_t cells_per_residue() const {
     return strands.empty() ? 0 : strands.size() * strands.front().residues.size();

@@ -16,7 +16,8 @@ ClusterRun::ClusterRun(DeviceState& state, std::shared_ptr<kernels::cpu::CpuDevi
       job_(std::move(job)),
       message_(std::move(message)),
       slices_([this] {
-        result_ = cluster(*this, job_, Row{job_.settings.dims, message_.attachment}.floats());
+        result_ = cluster(*this, job_,
+                          Row{Shape::dense(job_.settings.dims), message_.attachment}.floats());
       }) {}
 
 ClusterRun::~ClusterRun() {

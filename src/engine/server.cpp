@@ -57,9 +57,10 @@ void validate(const protocol::SweepRequest& request) {
 }
 
 Floats vectors_in(Bytes bytes, uint32_t dims) {
-  require(is_vector_shape(dims) && !bytes.empty() && bytes.size() % (dims * sizeof(float)) == 0 &&
+  require(dims >= 1 && dims <= kMaxDims && !bytes.empty() &&
+          bytes.size() % (dims * sizeof(float)) == 0 &&
           bytes.size() / (dims * sizeof(float)) <= kMaxPoints);
-  return Row{dims, bytes}.floats();
+  return Row{Shape::dense(dims), bytes}.floats();
 }
 
 void validate(const protocol::DistanceRequest& request) {
@@ -67,7 +68,8 @@ void validate(const protocol::DistanceRequest& request) {
 }
 
 void validate(const protocol::AdmissionRequest& request) {
-  require(is_vector_shape(request.settings.dims) && request.vectors <= kMaxPoints);
+  require(request.settings.dims >= 1 && request.settings.dims <= kMaxDims &&
+          request.vectors <= kMaxPoints);
 }
 
 void validate(const protocol::ClusterRequest& /*request*/) {}

@@ -30,10 +30,10 @@ class SpreadSearch {
         searches_.push_back(&search);
         is_plain_ = is_plain_ && search.budget == 0 && !search.prunes;
         const auto bytes = static_cast<double>(first_.index_bytes);
-        most_bytes_ = std::max(
-            most_bytes_, search.budget > 0 ? static_cast<double>(search.budget) * search.shape()
-                         : search.prunes   ? bytes * kPrunedShare
-                                           : bytes);
+        most_bytes_ = std::max(most_bytes_, search.budget > 0 ? static_cast<double>(search.budget) *
+                                                                    search.shape().dims
+                                            : search.prunes ? bytes * kPrunedShare
+                                                            : bytes);
         work_per_byte_ += kind_ == Work::kCells
                               ? static_cast<double>(search.cells_per_residue()) / search.share.count
                               : 1 / kQueriesPerPass;

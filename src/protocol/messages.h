@@ -63,7 +63,7 @@ struct SearchRequest {
   Keep keep = Keep::kNot;        ///< of the attachment
   std::vector<Search> searches;  ///< of one shape; none to only load or look for segments
 
-  uint32_t shape() const { return searches.empty() ? kNullShape : searches.front().shape(); }
+  Shape shape() const { return searches.empty() ? kNullShape : searches.front().shape(); }
 
   static void fields(auto& self, auto& visit) {
     visit(self.device, self.index_bytes, self.segments, self.keep, self.searches);

@@ -25,8 +25,8 @@ TEST(Packer, PutsEachRowInOneSegmentOfItsDimensions) {
   for (auto& row : rows) row = make_rows(Shape::kNormal, 1, random() % 5 * 100, random);
   std::multiset<uint64_t> labels;
   for (const PackedSegment& segment : pack(size_t{6} << 20, rows)) {
-    EXPECT_LE(segment.labels.size() * segment.shape * sizeof(float), size_t{6} << 20);
-    for (const uint64_t label : segment.labels) EXPECT_EQ(rows[label].size(), segment.shape);
+    EXPECT_LE(segment.labels.size() * segment.shape.dims * sizeof(float), size_t{6} << 20);
+    for (const uint64_t label : segment.labels) EXPECT_EQ(rows[label].size(), segment.shape.dims);
     labels.insert(segment.labels.begin(), segment.labels.end());
   }
   EXPECT_EQ(labels.size(), rows.size());

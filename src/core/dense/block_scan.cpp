@@ -86,7 +86,7 @@ std::vector<std::vector<Candidate>> BlockScan::run(std::span<Visit> visits, Sear
     const PlacedSegment& segment = segments_[run.segment];
     const SegmentHeader& header = segment.header();
     const std::byte* first =
-        segment.blocks + (level_ == kFine ? 0 : vector_block_bytes(header.shape, header.rows));
+        segment.blocks + (level_ == kFine ? 0 : vector_block_bytes(header.shape.dims, header.rows));
     const uint32_t rows = std::min(header.rows, run.last * kBlockRows) - run.first * kBlockRows;
     parts.push_back({first + run.first * kernels::block_bytes(dims), rows,
                      static_cast<uint32_t>(blocks), frame_of(segment)});

@@ -50,7 +50,7 @@ Cells cells_of(const PlacedSegment& segment) {
 Projection projection_of(const PlacedSegment& segment) {
   const SegmentHeader& header = segment.header();
   return {reinterpret_cast<const float*>(segment.prefix.data() + VectorLayout(header).projection),
-          header.shape, header.axes};
+          header.shape.dims, header.axes};
 }
 
 void encode_row(Floats vector, Floats centre, std::byte* blocks, size_t row,
@@ -74,7 +74,8 @@ VectorLayout start_vector_segment(const SegmentHeader& header, Floats centre,
 void encode_vectors(Floats rows, const Centre& centre, std::vector<std::byte>& bytes) {
   const auto dims = static_cast<uint32_t>(centre.values.size());
   const auto count = static_cast<uint32_t>(rows.size() / dims);
-  const VectorLayout layout = start_vector_segment({dims, count, centre.id}, centre.values, bytes);
+  const VectorLayout layout =
+      start_vector_segment({Shape::dense(dims), count, centre.id}, centre.values, bytes);
   std::vector<int8_t> codes;
   for (size_t row = 0; row < count; ++row)
     encode_row(rows.subspan(row * dims, dims), centre.values, &bytes[layout.blocks], row, codes);

@@ -23,13 +23,13 @@ inline size_t vector_block_bytes(uint32_t dims, uint32_t rows) {
 /// Where each part starts.
 struct VectorLayout {
   explicit VectorLayout(const SegmentHeader& header)
-      : ends(padded_prefix(header.shape * sizeof(float))),
+      : ends(padded_prefix(header.shape.dims * sizeof(float))),
         radii(ends + header.cells * sizeof(uint32_t)),
         centroids(padded(radii + header.cells * sizeof(float))),
-        projection(centroids + vector_block_bytes(header.shape, header.cells)),
-        blocks(
-            padded(projection + Projection::values_for(header.shape, header.axes) * sizeof(float))),
-        coarse_blocks(blocks + vector_block_bytes(header.shape, header.rows)),
+        projection(centroids + vector_block_bytes(header.shape.dims, header.cells)),
+        blocks(padded(projection +
+                      Projection::values_for(header.shape.dims, header.axes) * sizeof(float))),
+        coarse_blocks(blocks + vector_block_bytes(header.shape.dims, header.rows)),
         end(coarse_blocks +
             (header.axes == 0 ? 0 : vector_block_bytes(header.axes + 1, header.rows))) {}
 
@@ -49,7 +49,7 @@ struct Cells {
 };
 
 inline Floats centre_of(const PlacedSegment& segment) {
-  return segment.after_header<float>(segment.header().shape);
+  return segment.after_header<float>(segment.header().shape.dims);
 }
 
 Cells cells_of(const PlacedSegment& segment);

@@ -123,7 +123,7 @@ void Calibrator::calibrate(std::span<Trial> trials, Calibration& calibration) {
   double share = unpruned / calibration.rows / static_cast<double>(trials.size());
   if (const SegmentHeader& header = segments.front().header(); header.axes > 0) {
     share = kSurvivingShare + share * static_cast<double>(kernels::block_bytes(header.axes + 1)) /
-                                  static_cast<double>(kernels::block_bytes(header.shape));
+                                  static_cast<double>(kernels::block_bytes(header.shape.dims));
   }
   if (metric == 0 && share < kPrunedShare) {
     calibration.prunes = 1;

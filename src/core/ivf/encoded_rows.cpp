@@ -11,7 +11,7 @@ using kernels::kStepDims;
 
 EncodedRow copy_encoded_row(const PlacedSegment& segment, uint32_t slot, uint64_t label,
                             std::byte* point) {
-  const uint32_t dims = segment.header().shape;
+  const uint32_t dims = segment.header().shape.dims;
   const std::byte* block = segment.blocks + slot / kBlockRows * kernels::block_bytes(dims);
   const kernels::RowTerms terms =
       reinterpret_cast<const kernels::BlockHeader*>(block)->get(slot % kBlockRows);

@@ -34,7 +34,7 @@ class IvfBuilder {
         segment_rows_(kBlockRows * std::clamp<size_t>(std::min(budget_bytes / 2, kMaxSegmentBytes) /
                                                           kernels::block_bytes(dims),
                                                       1, kMaxSegmentRows / kBlockRows)),
-        model_{.shape = dims,
+        model_{.shape = Shape::dense(dims),
                .rows = 0,
                .centre_id = {},
                .model_id = random_id(),
@@ -47,7 +47,7 @@ class IvfBuilder {
       in_cells += static_cast<double>(
           std::ranges::count_if(input.rows, fits_in_a_cell, &EncodedRow::terms));
     }
-    const bool has_cells = deserves_cells(static_cast<uint64_t>(in_cells), model_.shape);
+    const bool has_cells = deserves_cells(static_cast<uint64_t>(in_cells), model_.shape.dims);
     std::vector<std::vector<uint32_t>> members;
     for (const EncodedRows& input : inputs) members.push_back(write_loose_rows(input, has_cells));
     if (!has_cells) return {};
@@ -55,9 +55,9 @@ class IvfBuilder {
     const auto quota = [&](double all, size_t i) {
       return static_cast<size_t>(all * static_cast<double>(members[i].size()) / in_cells);
     };
-    const double sampled = std::min(kAxisRows, kAxisValues / model_.shape);
+    const double sampled = std::min(kAxisRows, kAxisValues / model_.shape.dims);
     std::vector<float> sample;
-    sample.reserve(static_cast<size_t>(sampled) * model_.shape);
+    sample.reserve(static_cast<size_t>(sampled) * model_.shape.dims);
     std::vector<Calibrator::HeldOut> held_out;
     for (size_t i = 0; i < inputs.size(); ++i) {
       std::ranges::shuffle(members[i], std::minstd_rand());
@@ -70,7 +70,7 @@ class IvfBuilder {
         held_out.push_back({inputs[i].rows[row].label, vector_});
       }
     }
-    if (!sample.empty()) projection_ = fit_projection(std::exchange(sample, {}), model_.shape);
+    if (!sample.empty()) projection_ = fit_projection(std::exchange(sample, {}), model_.shape.dims);
     if (!held_out.empty())
       calibrator_.emplace(work_, held_out,
                           norms_are_alike(model_.least_norm, model_.greatest_norm));
@@ -161,7 +161,7 @@ class IvfBuilder {
 
   /// Of the vector that was decoded last.
   void write_coarse_row(std::byte* blocks, size_t slot, float error) {
-    const Projection projection(projection_.values.data(), model_.shape, projection_.axes);
+    const Projection projection(projection_.values.data(), model_.shape.dims, projection_.axes);
     float form[kMaxAxes + 1];
     error += projection.project(vector_, form, buffer_);
     encode_row({form, projection.coarse_dims()}, projection.centre(), blocks, slot, codes_, error);

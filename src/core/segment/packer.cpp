@@ -28,21 +28,21 @@ size_t working_bytes(const Row& row) {
 
 /// The shape, and above it a class of length. Sequences of unusual length need much padding among
 /// the few of their kind that one segment has, so they wait for each other.
-uint32_t bin_of(const Row& row) {
+std::pair<Shape, int> bin_of(const Row& row) {
   const size_t length = row.shape == kSequenceShape ? row.data.size() : 0;
-  return row.shape | (length > 2048 ? 2U : length > 768 ? 1U : 0U) << 16;
+  return {row.shape, length > 2048 ? 2 : length > 768 ? 1 : 0};
 }
 
 }  // namespace
 
 void Packer::suggest(const PlacedSegment& segment) {
   const Floats centre = centre_of(segment);
-  groups_[segment.header().shape].centre = {segment.header().centre_id,
-                                            {centre.begin(), centre.end()}};
+  groups_[{segment.header().shape, 0}].centre = {segment.header().centre_id,
+                                                 {centre.begin(), centre.end()}};
 }
 
 const PackedSegment* Packer::add(uint64_t label, const Row& row, bool encoded) {
-  const uint32_t bin = bin_of(row);
+  const Bin bin = bin_of(row);
   Group& group = groups_[bin];
   const size_t most =
       std::clamp(budget_, row.shape == kSequenceShape ? kMinSequenceBytes : 0, kMaxWorkingBytes);
@@ -93,24 +93,24 @@ void Packer::pack_sequences(const Group& group) {
   encode_sequences(sequences, packed_.bytes);
 }
 
-const PackedSegment* Packer::pack(uint32_t bin) {
+const PackedSegment* Packer::pack(Bin bin) {
   Group& group = groups_[bin];
-  const uint32_t shape = bin & UINT16_MAX;
+  const Shape shape = bin.first;
   held_bytes_ -= std::exchange(group.working_bytes, 0);
   packed_.shape = shape;
   packed_.labels = group.labels;
   packed_.bytes.clear();
   if (shape == kSequenceShape) {
     pack_sequences(group);
-  } else if (is_vector_shape(shape)) {
+  } else if (shape.kind == Kind::kDense) {
     const Floats rows = Row{shape, group.data}.floats();
-    fit_centre(rows, shape, group.centre);
+    fit_centre(rows, shape.dims, group.centre);
     encode_vectors(rows, group.centre, packed_.bytes);
   }
   group.labels.clear();
   group.lengths.clear();
   group.data.clear();
-  if (is_vector_shape(shape) && groups_.size() - groups_.count(kNullShape) > 1)
+  if (shape.kind == Kind::kDense && groups_.size() - groups_.count({kNullShape, 0}) > 1)
     group.data.shrink_to_fit();
   return &packed_;
 }

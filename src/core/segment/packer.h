@@ -9,7 +9,7 @@
 namespace akin {
 
 struct PackedSegment {
-  uint32_t shape = kNullShape;
+  Shape shape = kNullShape;
   std::vector<std::byte> bytes;  ///< none for a shape that is not packed
   std::vector<uint64_t> labels;  ///< the caller's name for the row in each slot
 };
@@ -30,6 +30,7 @@ class Packer {
   const PackedSegment* flush();
 
  private:
+  using Bin = std::pair<Shape, int>;
   struct Group {
     Centre centre;
     std::vector<std::byte> data;
@@ -38,12 +39,12 @@ class Packer {
     size_t working_bytes = 0;
   };
 
-  const PackedSegment* pack(uint32_t bin);
+  const PackedSegment* pack(Bin bin);
   void pack_sequences(const Group& group);
 
   size_t budget_;
   size_t held_bytes_ = 0;
-  std::map<uint32_t, Group> groups_;
+  std::map<Bin, Group> groups_;
   PackedSegment packed_;
 };
 

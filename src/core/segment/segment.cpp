@@ -29,7 +29,7 @@ PlacedSegment view_segment(Bytes bytes) {
   const SegmentHeader& header = whole.header();
   require(is_packed_shape(header.shape) && header.rows >= 1 && header.rows <= kMaxSegmentRows);
   size_t prefix = sequence_prefix_bytes(header.rows);
-  if (is_vector_shape(header.shape)) {
+  if (header.shape.kind == Kind::kDense) {
     require(header.cells <= header.rows && header.axes <= kMaxAxes &&
             bytes.size() == VectorLayout(header).end);
     const std::span ends = cells_of(whole).ends;

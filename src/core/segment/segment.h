@@ -9,44 +9,16 @@
 #include <cstdint>
 #include <vector>
 
-#include "src/core/dense/vector.h"
+#include "src/core/segment/row.h"
 
 namespace akin {
 
-using Bytes = std::span<const std::byte>;
-
 inline constexpr uint32_t kMaxSegmentRows = 16384;
-/// Longer sequences are aligned one by one.
-inline constexpr size_t kMaxPackedLength = 64000;
-
-// A row's shape is its dimensions if it is a vector, and otherwise one of these.
-inline constexpr uint32_t kNullShape = 0;
-inline constexpr uint32_t kSequenceShape = 0xFFFE;
-inline constexpr uint32_t kLongSequenceShape = 0xFFFF;
-
-inline bool is_vector_shape(uint32_t shape) {
-  return shape >= 1 && shape <= kMaxDims;
-}
 
 /// Whether rows of this shape have data, and their segments bytes.
-inline bool is_packed_shape(uint32_t shape) {
-  return is_vector_shape(shape) || shape == kSequenceShape;
+inline bool is_packed_shape(Shape shape) {
+  return shape.kind == Kind::kDense || shape == kSequenceShape;
 }
-
-struct Row {
-  uint32_t shape = kNullShape;
-  Bytes data = {};  ///< float32 values, or letters
-
-  static Row of(Floats values) {
-    return {static_cast<uint32_t>(values.size()), std::as_bytes(values)};
-  }
-  Floats floats() const {
-    return {reinterpret_cast<const float*>(data.data()), data.size() / sizeof(float)};
-  }
-  std::string_view letters() const {
-    return {reinterpret_cast<const char*>(data.data()), data.size()};
-  }
-};
 
 /// Random, and so unique across indexes, databases, rebuilds and standbys.
 using SegmentId = std::array<uint32_t, 4>;
@@ -54,7 +26,7 @@ using SegmentId = std::array<uint32_t, 4>;
 SegmentId random_id();
 
 struct SegmentHeader {
-  uint32_t shape;
+  Shape shape;
   uint32_t rows;
   SegmentId centre_id;  ///< vector segments with the same one share a quantised query
   // For vectors in cells.

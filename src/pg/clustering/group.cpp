@@ -96,7 +96,7 @@ void Group::run(Clustering& result) {
   if ((EngineLink::is_optional() && job.cost(size_) < kSmallCost) ||
       !run_on_engine(contents, result)) {
     BackendContext here;
-    result = cluster(here, job, Row{job.settings.dims, contents.bytes}.floats());
+    result = cluster(here, job, Row{Shape::dense(job.settings.dims), contents.bytes}.floats());
   }
   spool_.put_away();
 }

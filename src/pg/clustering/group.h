@@ -14,7 +14,7 @@ class Group {
 
   size_t size() const { return size_; }
   /// They last until the next call.
-  Floats vectors() { return Row{job.settings.dims, spool_.contents()}.floats(); }
+  Floats vectors() { return Row{Shape::dense(job.settings.dims), spool_.contents()}.floats(); }
   void clear();
 
   /// There is at least one vector.

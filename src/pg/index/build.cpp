@@ -28,7 +28,7 @@ struct Build {
   int64 rows = 0;
 
   void take(Relation index, const PackedSegment& segment) {
-    if (is_vector_shape(segment.shape))
+    if (segment.shape.kind == Kind::kDense)
       return staging.add(view_segment(segment.bytes), segment.labels);
     write_segment(index, meta, segment, true);
   }

@@ -44,7 +44,9 @@ class Check {
   }
 
  private:
-  static uint64 entry_of(uint64 label, uint32 shape) { return label << 16 | shape; }
+  static uint64 entry_of(uint64 label, Shape shape) {
+    return label << 16 | TailHeader::code_of(shape);
+  }
 
   void read_entries() {
     Meta meta;
@@ -69,14 +71,14 @@ class Check {
                         void* state) {
     Check& check = *static_cast<Check*>(state);
     MemoryContext caller = MemoryContextSwitchTo(check.row_context_);
-    const uint32 shape = check.decoder_.read(values[0], nulls[0], &check.detoaster_).shape;
+    const Shape shape = check.decoder_.read(values[0], nulls[0], &check.detoaster_).shape;
     MemoryContextSwitchTo(caller);
     MemoryContextReset(check.row_context_);
 
     const uint64 label = label_of(*tid);
-    const auto found = std::ranges::lower_bound(check.entries_, entry_of(label, 0));
+    const auto found = std::ranges::lower_bound(check.entries_, entry_of(label, kNullShape));
     const auto count =
-        std::ranges::upper_bound(check.entries_, entry_of(label, UINT16_MAX)) - found;
+        std::ranges::upper_bound(check.entries_, entry_of(label, kLongSequenceShape)) - found;
     ++check.rows_;
     if (count == 1 && *found == entry_of(label, shape)) return;
     ereport(ERROR, errcode(ERRCODE_INDEX_CORRUPTED),

@@ -30,9 +30,9 @@ struct Census {
   uint64 loose_rows = 0;
   uint64 loose_segments = 0;
 
-  bool is_due(uint32 shape) const {
+  bool is_due(Shape shape) const {
     if (dead * kDeadShare > rows) return true;
-    if (is_vector_shape(shape) && deserves_cells(rows - dead, shape))
+    if (shape.kind == Kind::kDense && deserves_cells(rows - dead, shape.dims))
       return loose_rows * kLooseShareWithCells > rows;
     return loose_segments >= kManyLooseSegments && loose_rows * kLooseShare > rows;
   }
@@ -143,7 +143,8 @@ class Compaction {
     const std::vector<Calibration>& calibrations = staging_.arrange_all(budget(), write);
     revision.publish([&](Meta& revised) {
       for (Calibration& old : revised.calibrations) {
-        if (old.dims != 0 && census_[old.dims].is_due(old.dims)) old = {};
+        if (old.dims != 0 && census_[Shape::dense(old.dims)].is_due(Shape::dense(old.dims)))
+          old = {};
       }
       for (const Calibration& calibration : calibrations) store_calibration(revised, calibration);
     });
@@ -156,7 +157,7 @@ class Compaction {
     if (std::ranges::none_of(labels_, is_live)) return;
     bytes_.resize(entry.bytes);
     read_segment(index_, entry, bytes_);
-    if (is_vector_shape(entry.shape)) return staging_.add(view_segment(bytes_), labels_);
+    if (entry.shape.kind == Kind::kDense) return staging_.add(view_segment(bytes_), labels_);
 
     const auto repack = [&](uint64 label, Bytes codes) {
       const PackedSegment* segment =
@@ -181,7 +182,7 @@ class Compaction {
 
   Relation index_;
   Directory directory_;
-  std::map<uint32, Census> census_;
+  std::map<Shape, Census> census_;
   RowStaging staging_;
   Packer packer_{budget()};
   std::vector<uint64_t> labels_;

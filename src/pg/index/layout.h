@@ -88,7 +88,7 @@ struct Meta {
 struct DirectoryEntry {
   SegmentId id;
   BlockNumber first;
-  uint32 shape;
+  Shape shape;
   uint32 rows;
   uint32 bytes;
   uint32 arranged = 0;  ///< a flag: it is from a build or a compaction, not from the tail
@@ -107,7 +107,17 @@ using Directory = std::vector<DirectoryEntry>;
 /// no header straddles two pages.
 struct TailHeader {
   ItemPointerData tid;  ///< invalid once VACUUM has removed the row
-  uint16 shape;
+  uint16 code;
+
+  Shape shape() const {
+    return code == 0        ? kNullShape
+           : code == 0xFFFE ? kSequenceShape
+           : code == 0xFFFF ? kLongSequenceShape
+                            : Shape::dense(code);
+  }
+  static uint16 code_of(Shape shape) {
+    return shape == kSequenceShape ? 0xFFFE : shape == kLongSequenceShape ? 0xFFFF : shape.dims;
+  }
 
   static size_t padded(uint32 bytes) {
     return TYPEALIGN(sizeof(TailHeader), sizeof bytes + bytes) - sizeof bytes;

@@ -17,7 +17,7 @@ RowStaging::CentreGroup& RowStaging::group_for(const PlacedSegment& segment) {
 
 void RowStaging::add(const PlacedSegment& segment, std::span<const uint64_t> labels) {
   CentreGroup& group = group_for(segment);
-  const size_t bytes = kernels::point_bytes(segment.header().shape);
+  const size_t bytes = kernels::point_bytes(segment.header().shape.dims);
   for (uint32 slot = 0; slot < labels.size(); ++slot) {
     if (!is_live(labels[slot])) continue;
     const EncodedRow row =

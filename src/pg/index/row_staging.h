@@ -28,7 +28,7 @@ class RowStaging {
   CentreGroup& group_for(const PlacedSegment& segment);
 
   MemoryContext context_ = CurrentMemoryContext;
-  std::map<std::pair<uint32, SegmentId>, CentreGroup> groups_;
+  std::map<std::pair<Shape, SegmentId>, CentreGroup> groups_;
   std::vector<EncodedRows> inputs_;
   std::vector<Calibration> calibrations_;
 };

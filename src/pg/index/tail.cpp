@@ -14,8 +14,9 @@ constexpr uint32 kFullRows = 4096;
 void suggest_centre(Relation index, const Meta& meta, uint32 dims, Packer& packer) {
   auto& directory = *make_owned<Directory>();
   read_directory(index, meta, directory);
-  const auto newest = std::find_if(directory.rbegin(), directory.rend(),
-                                   [dims](const auto& entry) { return entry.shape == dims; });
+  const auto newest = std::find_if(directory.rbegin(), directory.rend(), [dims](const auto& entry) {
+    return entry.shape == Shape::dense(dims);
+  });
   if (newest == directory.rend()) return;
   const size_t bytes = padded_prefix(dims * sizeof(float));
   const std::span prefix(static_cast<std::byte*>(palloc(bytes)), bytes);
@@ -26,7 +27,7 @@ void suggest_centre(Relation index, const Meta& meta, uint32 dims, Packer& packe
 }  // namespace
 
 void append_to_tail(Relation index, Meta& meta, const ItemPointerData& tid, const Row& row) {
-  const TailHeader header{tid, static_cast<uint16>(row.shape)};
+  const TailHeader header{tid, TailHeader::code_of(row.shape)};
   const auto length = static_cast<uint32>(row.data.size());
   const size_t bytes = sizeof header + sizeof length + TailHeader::padded(length);
   auto* record = static_cast<std::byte*>(palloc0(bytes));
@@ -46,14 +47,14 @@ bool tail_is_full(const Meta& meta) {
 void seal_tail(Relation index, Meta& meta) {
   Assert(is_sole_writer(index));  // so nothing overtakes the reader below
   Packer& packer = *make_owned<Packer>(kTailPackingBytes);
-  uint32 shape = kNullShape;
+  Shape shape = kNullShape;
   for (TailReader tail(index, meta); tail.next();) {
     shape = std::max(shape, tail.row().shape);
     if (const PackedSegment* segment = packer.add(label_of(tail.tid()), tail.row())) {
       write_segment(index, meta, *segment);
     }
   }
-  if (is_vector_shape(shape)) suggest_centre(index, meta, shape, packer);
+  if (shape.kind == Kind::kDense) suggest_centre(index, meta, shape.dims, packer);
   while (const PackedSegment* segment = packer.flush()) write_segment(index, meta, *segment);
   meta.tail_rows = 0;
   meta.tail.bytes = 0;
@@ -65,7 +66,7 @@ bool TailReader::next() {
     overtaken_ = !chain_.read(&header_, sizeof header_) || !chain_.read(&bytes_, sizeof bytes_);
     if (overtaken_) break;
     if (bytes_ > kMaxRowBytes ||
-        (is_vector_shape(header_.shape) && bytes_ != header_.shape * sizeof(float))) {
+        (header_.shape().kind == Kind::kDense && bytes_ != header_.shape().dims * sizeof(float))) {
       report_damage(index_, kMetaBlock);
     }
     const bool live = ItemPointerIsValid(&header_.tid);

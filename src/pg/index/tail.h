@@ -25,7 +25,7 @@ class TailReader {
   /// False at the end, and when overtaken.
   bool next();
   const ItemPointerData& tid() const { return header_.tid; }
-  Row row() const { return {header_.shape, {data_, bytes_}}; }
+  Row row() const { return {header_.shape(), {data_, bytes_}}; }
 
   /// Whether the tail was sealed meanwhile, so that the rows read so far are not all of it.
   bool overtaken() const { return overtaken_; }

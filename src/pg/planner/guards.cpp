@@ -43,9 +43,9 @@ int32 dimensions_of(Expr* vector) {
 
 bool holds_several_dimensions(Oid oid) {
   Relation index = index_open(oid, NoLock);
-  uint32 first = kNullShape;
+  Shape first = kNullShape;
   bool several = false;
-  const auto note = [&](uint32 shape) {
+  const auto note = [&](Shape shape) {
     if (first == kNullShape) first = shape;
     several = several || (shape != kNullShape && shape != first);
   };

@@ -47,7 +47,7 @@ void Bounds::set_query(Datum query, const ScanRequest& request, Search& search) 
   if (row.shape == kSequenceShape) {
     search.strands = plan_.column_position == 1 ? request.scheme->strands_of_query(row.letters())
                                                 : request.scheme->strands_of_target(row.letters());
-  } else if (is_vector_shape(row.shape)) {
+  } else if (row.shape.kind == Kind::kDense) {
     search.vector.assign(row.floats().begin(), row.floats().end());
     search.options = {plan_.function.metric, plan_.function.type != ColumnType::kVec,
                       plan_.zero_row_bound};

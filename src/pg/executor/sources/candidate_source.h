@@ -24,12 +24,12 @@ struct ScanRequest {
   double recall = 1;
   double depth = 0;
 
-  bool scores(uint32 shape) const { return shape != kNullShape && shape == search.shape(); }
+  bool scores(Shape shape) const { return shape != kNullShape && shape == search.shape(); }
   bool wants(float bound) const { return bound <= search.selection.limit; }
 
   /// For rows that are not scored: NULLs, long sequences, and vectors of other dimensions. The last
   /// come first, so that one which passes the filter raises its error, as in a sequential scan.
-  float fixed_bound(uint32 shape) const {
+  float fixed_bound(Shape shape) const {
     return null_query || shape == kNullShape ? null_bound : -INFINITY;
   }
 };
