@@ -21,6 +21,9 @@ namespace akin::kernels {
 inline constexpr uint32_t kBlockRows = 64;
 inline constexpr uint32_t kStepDims = 4;
 inline constexpr size_t kStepBytes = size_t{kBlockRows} * kStepDims;
+/// A strip is the rows whose codes share one cache line of each step. The CPU skips whole strips.
+inline constexpr uint32_t kStripRows = 16;
+inline constexpr uint32_t kBlockStrips = kBlockRows / kStripRows;
 
 /// What a bound needs to know of a row, besides its codes.
 struct RowTerms {
@@ -38,7 +41,7 @@ struct BlockHeader {
   float norm[kBlockRows];
   float along[kBlockRows];
 
-  AKIN_PORTABLE RowTerms get(uint32_t row) const {
+  AKIN_PORTABLE RowTerms get(size_t row) const {
     return {scale[row], code_norm[row], error[row], norm[row], along[row]};
   }
 
@@ -71,6 +74,15 @@ AKIN_PORTABLE uint32_t blocks_for(uint32_t rows) {
 
 AKIN_PORTABLE size_t block_bytes(uint32_t dims) {
   return sizeof(BlockHeader) + steps_for(dims) * kStepBytes;
+}
+
+/// One bit for each row of a block.
+using RowMask = uint64_t;
+
+/// The bits of those rows of a block that exist.
+AKIN_PORTABLE RowMask real_rows(uint32_t rows, uint32_t block) {
+  const uint32_t rest = rows - block * kBlockRows;
+  return rest < kBlockRows ? (RowMask{1} << rest) - 1 : ~RowMask{0};
 }
 
 /// Where one dimension of one row lies, from the start of its block.

@@ -52,7 +52,18 @@ struct ScanJob {
   std::span<const size_t> query_list_ends = {};
   bool one_row_for_each_block = false;
 
+  /// In the host's memory: a word for each block of the job, or none for all rows. No device
+  /// returns a row whose bit is clear. A word may be zero, and its bits past a part's rows are
+  /// ignored.
+  std::span<const RowMask> masks = {};
+
   uint32_t blocks() const { return parts.back().first_block + blocks_for(parts.back().rows); }
+
+  /// The rows of a part's block that exist and pass the mask.
+  RowMask live_rows(const ScanPart& part, uint32_t block) const {
+    return real_rows(part.rows, block) &
+           (masks.empty() ? ~RowMask{0} : masks[part.first_block + block]);
+  }
 };
 
 struct ScanResult {

@@ -44,15 +44,6 @@ AKIN_PORTABLE Interval squared_distance(const PointTerms& point, const RowTerms&
   return {low > 0 ? low : 0, high < INFINITY ? high : INFINITY};  // a NaN bounds nothing
 }
 
-/// One bit for each row of a block.
-using RowMask = uint64_t;
-
-/// The bits of those rows of a block that exist.
-AKIN_PORTABLE RowMask real_rows(uint32_t rows, uint32_t block) {
-  const uint32_t rest = rows - block * kBlockRows;
-  return rest < kBlockRows ? (RowMask{1} << rest) - 1 : ~RowMask{0};
-}
-
 /// Rows in a device's memory.
 struct Panel {
   const std::byte* blocks = nullptr;

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include <numeric>
+#include <memory_resource>
 
 #include "kernels/cpu/dispatch.h"
 #include "kernels/cpu/host.h"
@@ -19,50 +19,35 @@ constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kLoneBytes = size_t{1536} << 10;
 /// So many queries take as long again as reading their blocks.
 constexpr size_t kQueriesPerRead = 8;
+/// However many the queries, a task reads half of kTaskBytes, to have blocks to prefetch.
+constexpr size_t kMostReads = 2;
 
-struct Slice {
-  ScanPart part;
-  std::span<const uint32_t> query_list;
-};
+/// Holds the bookkeeping of a scan for a few queries, which then needs no allocation.
+constexpr size_t kScanStackBytes = 2048;
 
-/// A scan's parts, cut up and gathered into tasks of about one size.
-struct Tasks {
-  explicit Tasks(const ScanJob& job) {
-    if (job.query_lists.empty()) everyone.resize(job.selections.size());
-    std::iota(everyone.begin(), everyone.end(), 0);
-    const size_t bytes = block_bytes(job.dims);
-    const auto most = static_cast<uint32_t>(std::max<size_t>(1, kTaskBytes / bytes));
-    size_t total = 0;
-    size_t in_task = 0;
-    for (size_t i = 0; i < job.parts.size(); ++i) {
-      const ScanPart& part = job.parts[i];
-      std::span<const uint32_t> query_list = everyone;
-      if (everyone.empty())
-        query_list = job.query_lists.first(job.query_list_ends[i])
-                         .subspan(i == 0 ? 0 : job.query_list_ends[i - 1]);
-      for (uint32_t first = 0; first < blocks_for(part.rows); first += most) {
-        const uint32_t rows = std::min(most * kBlockRows, part.rows - first * kBlockRows);
-        if (2 * in_task >= kTaskBytes) {
-          starts.push_back(slices.size());
-          in_task = 0;
-        }
-        slices.push_back({{part.blocks + first * bytes, rows, part.first_block + first, part.frame},
-                          query_list});
-        const size_t cost = blocks_for(rows) * bytes * (1 + query_list.size() / kQueriesPerRead);
-        in_task += cost;
-        total += cost;
+/// Cuts a job's blocks into tasks of about one cost. Returns where each starts, and then the end.
+std::pmr::vector<uint32_t> task_starts(const ScanJob& job, std::pmr::memory_resource* memory) {
+  std::pmr::vector<uint32_t> starts(1, 0, memory);
+  size_t total = 0;
+  size_t in_task = 0;
+  for (size_t i = 0; i < job.parts.size(); ++i) {
+    const ScanPart& part = job.parts[i];
+    const size_t strip_bytes = block_bytes(job.dims) / kBlockStrips;
+    const size_t reads = 1 + QueryList(job, i).size() / kQueriesPerRead;
+    for (uint32_t block = 0; block < blocks_for(part.rows); ++block) {
+      if (in_task >= kTaskBytes) {
+        starts.push_back(part.first_block + block);
+        in_task = 0;
       }
+      const size_t bytes = strip_bytes * Strips(nullptr, job.live_rows(part, block)).count;
+      in_task += bytes * std::min(reads, kMostReads);
+      total += bytes * reads;
     }
-    if (total < kLoneBytes) starts.resize(1);
-    starts.push_back(slices.size());
   }
-
-  size_t size() const { return starts.size() - 1; }
-
-  std::vector<uint32_t> everyone;
-  std::vector<Slice> slices;
-  std::vector<size_t> starts{0};
-};
+  if (total < kLoneBytes) starts.resize(1);
+  starts.push_back(job.blocks());
+  return starts;
+}
 
 }  // namespace
 
@@ -96,30 +81,36 @@ DeviceBytes CpuDevice::upload(std::span<const std::byte> bytes) {
 }
 
 ScanResult CpuDevice::scan(const ScanJob& job) {
-  const Tasks tasks(job);
+  std::array<std::byte, kScanStackBytes> stack;
+  std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
+  const std::pmr::vector<uint32_t> starts = task_starts(job, &memory);
+  const size_t tasks = starts.size() - 1;
+  const size_t threads = tasks == 1 ? 1 : pool_->size();
+  const size_t queries = job.selections.size();
   // Starting where the last scan ended finds that end still in the processor's cache.
   backwards_ = !backwards_;
 
-  std::vector<std::atomic<float>> limits(job.selections.size());
-  std::vector<std::vector<Tally>> tallies(tasks.size() == 1 ? 1 : pool_->size());
-  for (size_t query = 0; query < limits.size(); ++query) {
-    limits[query] = job.selections[query].limit;
-    for (auto& of_thread : tallies)
-      of_thread.push_back({Selector<Key>(job.selections[query].count), &limits[query]});
-  }
-  pool_->run(tasks.size(), [&](size_t turn, size_t thread) {
-    const size_t task = backwards_ ? tasks.size() - 1 - turn : turn;
-    for (size_t i = tasks.starts[task]; i < tasks.starts[task + 1]; ++i) {
-      scan_part(job, tasks.slices[i].part, tasks.slices[i].query_list, tallies[thread]);
-    }
-  });
+  std::pmr::vector<std::atomic<float>> limits(queries, &memory);
+  for (size_t query = 0; query < queries; ++query)
+    limits[query].store(job.selections[query].limit, std::memory_order_relaxed);
+  std::pmr::vector<Tally> tallies(&memory);  // [thread][query]
+  tallies.reserve(threads * queries);
+  for (size_t i = 0; i < threads * queries; ++i)
+    tallies.push_back({Selector<Key>(job.selections[i % queries].count), &limits[i % queries]});
+
+  const auto scan_task = [&](size_t turn, size_t thread) {
+    const size_t task = backwards_ ? tasks - 1 - turn : turn;
+    scan_blocks(job, starts[task], starts[task + 1],
+                std::span(tallies).subspan(thread * queries, queries));
+  };
+  pool_->run(tasks, std::cref(scan_task));
 
   ScanResult result;
-  for (size_t query = 0; query < job.selections.size(); ++query) {
-    Selector<Key>& merged = tallies[0][query].best;
-    for (size_t thread = 1; thread < tallies.size(); ++thread) {
-      merged.absorb(tallies[thread][query].best);
-    }
+  result.keys.reserve(queries);
+  for (size_t query = 0; query < queries; ++query) {
+    Selector<Key>& merged = tallies[query].best;
+    for (size_t thread = 1; thread < threads; ++thread)
+      merged.absorb(tallies[thread * queries + query].best);
     result.keys.push_back(merged.take());
   }
   return result;

@@ -9,8 +9,9 @@
 
 #include <hwy/highway.h>
 
-#include <bit>
+#include <numeric>
 
+#include "kernels/cpu/strips.h"
 #include "kernels/reference/scan.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -28,14 +29,19 @@ using BlockProducts = int32_t[kBlockRows];
 
 constexpr size_t kQueryTile = 1;
 
-template <size_t kQueries, bool kFetchAhead, uint32_t kRows = kBlockRows>
-void multiply(const std::byte* block, uint32_t dims, const Codes* queries,
-              BlockProducts* products) {
+template <size_t kQueries, uint32_t kRows, class RowAt, class Fetch>
+void multiply_rows(const std::byte* block, uint32_t dims, const Codes* queries,
+                   BlockProducts* products, RowAt row_at, Fetch /*fetch*/) {
   for (size_t query = 0; query < kQueries; ++query) {
-    for (uint32_t row = 0; row < kRows; ++row) {
-      products[query][row] = reference::code_product(block, row, queries[query].values, dims);
+    for (uint32_t i = 0; i < kRows; ++i) {
+      products[query][row_at(i)] =
+          reference::code_product(block, row_at(i), queries[query].values, dims);
     }
   }
+}
+
+HWY_INLINE int32_t multiply_row(const int8_t* row, uint32_t dims, const Codes& query) {
+  return std::inner_product(row, row + dims, query.values, 0);
 }
 
 #else
@@ -81,55 +87,112 @@ HWY_INLINE Vector dot4(Vector sum, Vector rows, Vector query) {
 }
 #endif
 
-/// How far ahead of the scan memory is requested.
-constexpr size_t kPrefetchBytes = 4096;
-constexpr size_t kCacheLine = 64;
-
 /// How many queries share one pass over a block.
 constexpr size_t kQueryTile = std::max<size_t>(4, kAccumulators / 4);
 
-/// The products of a block's first kRows rows with kQueries queries, in strips that fit the
-/// registers. kFetchAhead is for the first pass over blocks that come from memory.
-template <size_t kQueries, bool kFetchAhead, uint32_t kRows = kBlockRows>
-HWY_NOINLINE void multiply(const std::byte* block, uint32_t dims, const Codes* queries,
-                           BlockProducts* products) {
+/// The largest divisor of `count` that is at most `most`.
+constexpr size_t even_share(size_t count, size_t most) {
+  while (count % most != 0) --most;
+  return most;
+}
+
+/// The products of kRows rows of a block with kQueries queries, in passes that fit the registers.
+/// row_at(i) is the i-th row's place in the block, and keeps the rows of a strip together. Each
+/// step calls fetch(its offset in the block, the pass's first i, the pass's rows).
+template <size_t kQueries, uint32_t kRows, class RowAt, class Fetch>
+HWY_INLINE void multiply_rows(const std::byte* block, uint32_t dims, const Codes* queries,
+                              BlockProducts* products, RowAt row_at, Fetch fetch) {
   constexpr Ints kInts;
   constexpr size_t kLanes = hn::MaxLanes(kInts);
-  constexpr size_t kStrip = std::min(kRows / kLanes, std::bit_floor(kAccumulators / kQueries));
+  constexpr size_t kPass = even_share(kRows / kLanes, kAccumulators / kQueries);
   const size_t query_bytes = padded_dims(dims);
 
-  for (uint32_t first = 0; first < kRows; first += kStrip * kLanes) {
-    Vector sums[kQueries * kStrip];
+  for (uint32_t first = 0; first < kRows; first += kPass * kLanes) {
+    Vector sums[kQueries * kPass];
 #pragma GCC unroll 24
-    for (size_t i = 0; i < kQueries * kStrip; ++i) {
-      sums[i] = hn::Set(kInts, -kRowBias * queries[i / kStrip].sum);
+    for (size_t i = 0; i < kQueries * kPass; ++i) {
+      sums[i] = hn::Set(kInts, -kRowBias * queries[i / kPass].sum);
     }
-    const std::byte* step = block + code_offset(first, 0);
+    const std::byte* step = block + code_offset(0, 0);
     size_t dim = 0;
     do {
-      for (size_t line = 0; kFetchAhead && line < kStrip * sizeof(Vector); line += kCacheLine) {
-        __builtin_prefetch(step + kPrefetchBytes + line);
-      }
+      fetch(step - block, first, kPass * kLanes);
 #pragma GCC unroll 6
       for (size_t query = 0; query < kQueries; ++query) {
         int32_t four = 0;
         memcpy(&four, queries[query].values + dim, sizeof four);
 #pragma GCC unroll 16
-        for (size_t i = 0; i < kStrip; ++i) {
-          const Vector rows = hn::LoadU(kInts, reinterpret_cast<const int32_t*>(step) + i * kLanes);
-          sums[query * kStrip + i] = dot4(sums[query * kStrip + i], rows, hn::Set(kInts, four));
+        for (size_t i = 0; i < kPass; ++i) {
+          const Vector rows =
+              hn::LoadU(kInts, reinterpret_cast<const int32_t*>(step) + row_at(first + i * kLanes));
+          sums[query * kPass + i] = dot4(sums[query * kPass + i], rows, hn::Set(kInts, four));
         }
       }
       step += kStepBytes;
     } while ((dim += kStepDims) < query_bytes);
 #pragma GCC unroll 24
-    for (size_t i = 0; i < kQueries * kStrip; ++i) {
-      hn::StoreU(sums[i], kInts, products[i / kStrip] + first + i % kStrip * kLanes);
+    for (size_t i = 0; i < kQueries * kPass; ++i) {
+      hn::StoreU(sums[i], kInts, products[i / kPass] + row_at(first + i % kPass * kLanes));
     }
   }
 }
 
+/// The product of a query with one row whose padded codes are consecutive.
+HWY_INLINE int32_t multiply_row(const int8_t* row, uint32_t dims, const Codes& query) {
+  constexpr Ints kInts;
+  constexpr size_t kLanes = hn::MaxLanes(kInts);
+  const size_t steps = steps_for(dims);
+  if (steps < kLanes) return std::inner_product(row, row + dims, query.values, 0);
+  const auto load = [](const int8_t* codes, size_t step) HWY_ATTR {
+    const hn::Repartition<int8_t, Ints> bytes;
+    return hn::BitCast(Ints(), hn::LoadU(bytes, codes + step * kStepDims));
+  };
+  // The last vector is read first. It ends where the row does, and drops what the loop will cover.
+  const size_t last = steps - kLanes;
+  const auto covered = hn::FirstN(kInts, (kLanes - steps % kLanes) % kLanes);
+  Vector sum =
+      dot4(hn::Zero(kInts), load(row, last), hn::IfThenZeroElse(covered, load(query.values, last)));
+  for (size_t step = 0; step < last; step += kLanes)
+    sum = dot4(sum, load(row, step), load(query.values, step));
+  return hn::GetLane(hn::SumOfLanes(kInts, sum)) - kRowBias * query.sum;
+}
+
 #endif
+
+/// How far ahead of a dense scan memory is requested.
+constexpr size_t kPrefetchBytes = 4096;
+
+/// The products of a block's first kRows rows. kFetchAhead is for the first pass over consecutive
+/// blocks that come from memory.
+template <size_t kQueries, bool kFetchAhead, uint32_t kRows = kBlockRows>
+HWY_NOINLINE void multiply(const std::byte* block, uint32_t dims, const Codes* queries,
+                           BlockProducts* products) {
+  multiply_rows<kQueries, kRows>(
+      block, dims, queries, products, [](size_t i) { return i; },
+      [block](size_t step, size_t first, size_t rows) {
+        for (size_t row = 0; kFetchAhead && row < rows; row += kStripRows)
+          __builtin_prefetch(block + step + (first + row) * kStepDims + kPrefetchBytes);
+      });
+}
+
+/// The products of a block's live strips, of which there are from one to kStrips. Each step also
+/// requests the same step of the strips in `next`.
+template <size_t kQueries, uint32_t kStrips = kBlockStrips>
+HWY_NOINLINE void multiply_strips(const Strips& live, const Strips& next, uint32_t dims,
+                                  const Codes* queries, BlockProducts* products) {
+  if constexpr (kStrips > 1) {
+    if (live.count < kStrips)
+      return multiply_strips<kQueries, kStrips - 1>(live, next, dims, queries, products);
+  }
+  multiply_rows<kQueries, kStrips * kStripRows>(
+      live.block, dims, queries, products,
+      [&live](size_t i) {
+        return kStrips == kBlockStrips ? i : live.first_rows[i / kStripRows] + i % kStripRows;
+      },
+      [next](size_t step, size_t first, size_t /*rows*/) {
+        if (first == 0) next.prefetch(step);
+      });
+}
 
 /// The mask of the values that are at most their limits. limit_at(i) loads those from the i-th on.
 template <uint32_t kRows = kBlockRows, class Limit>

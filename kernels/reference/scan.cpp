@@ -23,6 +23,7 @@ ScanResult scan(const ScanJob& job) {
       for (uint32_t row = 0; row < part.rows; ++row) {
         const std::byte* block = part.blocks + row / kBlockRows * block_bytes(job.dims);
         const uint32_t lane = row % kBlockRows;
+        if ((job.live_rows(part, row / kBlockRows) >> lane & 1) == 0) continue;
         const float lowest =
             bound(job.terms[framed], reinterpret_cast<const BlockHeader*>(block)->get(lane),
                   code_product(block, lane, codes, job.dims));

@@ -31,6 +31,20 @@ class Generator {
   /// Mostly `usual`, and now and then `rare`.
   float mostly(float usual, float rare) { return between(0, 1) < 0.98F ? usual : rare; }
 
+  RowMask mask() {
+    const auto word = [this] { return std::uniform_int_distribution<RowMask>()(random_); };
+    const auto row = [&word] { return word() % kBlockRows; };
+    const RowMask from = ~RowMask{0} << row();
+    const RowMask kinds[] = {0,
+                             ~RowMask{0},
+                             word(),
+                             from,
+                             from >> row(),
+                             RowMask{1} << row(),
+                             RowMask{1} << row() | RowMask{1} << row() | RowMask{1} << row()};
+    return kinds[word() % std::size(kinds)];
+  }
+
  private:
   bool extreme_;
   std::minstd_rand random_;
@@ -102,7 +116,9 @@ bool agrees(Device& device, const ScanTrial& trial) {
         {on_host.back().data(), rows, blocks, static_cast<uint32_t>(parts.size() % kFrames)});
     blocks += blocks_for(rows);
   }
-  const ScanJob job{trial.dims, parts, trial.selections, terms, codes};
+  std::vector<RowMask> masks(trial.masked ? blocks : 0);
+  for (RowMask& mask : masks) mask = random.mask();
+  const ScanJob job{trial.dims, parts, trial.selections, terms, codes, {}, {}, false, masks};
   const ScanResult expected = reference::scan(job);
 
   std::vector<DeviceBytes> on_device;

@@ -15,6 +15,8 @@ struct ScanTrial {
   bool extreme_codes = false;           ///< only -127 and 127, to provoke saturation
   uint32_t decoy_period =
       0;  ///< if set, each so many blocks are far from all queries, to mislead a sample
+  bool masked =
+      false;  ///< the blocks get masks of every kind: empty, full, runs and scattered rows
 };
 
 /// Whether the device returns exactly the reference's keys.

@@ -14,24 +14,80 @@
 HWY_BEFORE_NAMESPACE();
 namespace akin::kernels::cpu::HWY_NAMESPACE {
 
-/// The compiler vectorises the first loop, which lets all back ends share the one formula.
-template <Metric kMetric>
-HWY_INLINE void select(const QueryTerms& terms, const ScanPart& block,
-                       const int32_t* HWY_RESTRICT products, bool one_will_do, Tally& tally) {
-  const auto& header = *reinterpret_cast<const BlockHeader*>(block.blocks);
-  const float limit = tally.limit->load(std::memory_order_relaxed);
-  HWY_ALIGN float excesses[kBlockRows];
-  for (uint32_t row = 0; row < kBlockRows; ++row) {
-    const float over = excess<kMetric>(terms, header.get(row), products[row], limit);
-    excesses[row] = over > 0 ? over : 0;
+/// A block that has live rows and queries that need them.
+struct LiveBlock {
+  Strips strips;  ///< none, past the end of the scan
+  RowMask rows = 0;
+  uint32_t number = 0;  ///< in the job
+  uint32_t frame = 0;
+  QueryList queries;
+};
+
+/// Walks a range of a job's blocks, and passes over those with nothing to do.
+class LiveBlocks {
+ public:
+  LiveBlocks(const ScanJob& job, uint32_t first, uint32_t last)
+      : job_(job),
+        part_(std::ranges::upper_bound(job.parts, first, {}, &ScanPart::first_block) -
+              job.parts.begin() - 1),
+        number_(first),
+        last_(last) {}
+
+  LiveBlock next() {
+    while (number_ < last_) {
+      if (part_ + 1 < job_.parts.size() && number_ == job_.parts[part_ + 1].first_block) ++part_;
+      const ScanPart& part = job_.parts[part_];
+      const uint32_t i = number_++ - part.first_block;
+      const RowMask rows = job_.live_rows(part, i);
+      const QueryList queries(job_, part_);
+      if (rows == 0 || queries.size() == 0) continue;
+      return {Strips(part.blocks + i * block_bytes(job_.dims), rows), rows, part.first_block + i,
+              part.frame, queries};
+    }
+    return {};
   }
-  RowMask near = at_most(excesses, 0.0F);
+
+ private:
+  const ScanJob& job_;
+  size_t part_;
+  uint32_t number_;
+  uint32_t last_;
+};
+
+/// Of kRows rows from `first` on, those whose bound may be within the limit. The compiler
+/// vectorises the loop, which lets all back ends share the one formula.
+template <Metric kMetric, uint32_t kRows>
+HWY_INLINE RowMask near_rows(const QueryTerms& terms, const BlockHeader& header, size_t first,
+                             const int32_t* HWY_RESTRICT products, float limit) {
+  HWY_ALIGN float excesses[kRows];
+#pragma GCC unroll 4
+  for (size_t i = 0; i < kRows; ++i) {
+    const float over = excess<kMetric>(terms, header.get(first + i), products[first + i], limit);
+    excesses[i] = over > 0 ? over : 0;
+  }
+  return at_most<kRows>(excesses, 0.0F) << first;
+}
+
+template <Metric kMetric>
+HWY_INLINE void select(const QueryTerms& terms, const LiveBlock& block,
+                       const int32_t* HWY_RESTRICT products, bool one_will_do, Tally& tally) {
+  const Strips& strips = block.strips;
+  const auto& header = *reinterpret_cast<const BlockHeader*>(strips.block);
+  const float limit = tally.limit->load(std::memory_order_relaxed);
+  RowMask near = 0;
+  if (strips.whole()) {
+    near = near_rows<kMetric, kBlockRows>(terms, header, 0, products, limit);
+  } else {
+    for (uint32_t i = 0; i < strips.count; ++i)
+      near |= near_rows<kMetric, kStripRows>(terms, header, strips.first_rows[i], products, limit);
+  }
+  near &= block.rows;
   if (HWY_LIKELY(near == 0)) return;
-  for (near &= real_rows(block.rows, 0); near != 0; near &= near - 1) {
+  for (; near != 0; near &= near - 1) {
     const uint32_t row = std::countr_zero(near);
     const float lowest = bound<kMetric>(terms, header.get(row), products[row]);
     if (lowest > limit) continue;
-    tally.best.offer(make_key(ordered_bits(lowest), block.first_block * kBlockRows + row));
+    tally.best.offer(make_key(ordered_bits(lowest), block.number * kBlockRows + row));
     if (one_will_do) break;
   }
   // If two threads race, either limit holds.
@@ -40,28 +96,49 @@ HWY_INLINE void select(const QueryTerms& terms, const ScanPart& block,
   }
 }
 
-/// Scores one block for the query list from `first` on: in tiles of kQueries, then in smaller ones.
+/// Whether two blocks are one run of memory with nothing to skip.
+HWY_INLINE bool is_dense(const Strips& strips, const Strips& next, uint32_t dims) {
+  return strips.whole() && next.whole() && next.block == strips.block + block_bytes(dims);
+}
+
+/// The first pass over a block, which also requests what the scan reads next.
+template <size_t kQueries>
+HWY_INLINE void multiply_and_fetch(const Strips& strips, const Strips& next, uint32_t dims,
+                                   const Codes* queries, BlockProducts* products) {
+  if (is_dense(strips, next, dims))
+    return multiply<kQueries, true>(strips.block, dims, queries, products);
+  next.prefetch_header();
+  multiply_strips<kQueries>(strips, next, dims, queries, products);
+}
+
+/// Scores one block for its queries from `first` on: in tiles of kQueries, then in smaller ones.
 /// With few tiles, the first waits for memory. With many, each fetches a share of the next block.
 template <size_t kQueries>
-void scan_block(const ScanJob& job, const ScanPart& block, std::span<const uint32_t> query_list,
-                size_t first, std::span<Tally> tallies) {
-  const size_t bytes = block_bytes(job.dims);
-  const size_t share = query_list.size() < 8 * kQueryTile ? 0 : bytes / query_list.size() + 1;
+void scan_block(const ScanJob& job, const LiveBlock& block, const Strips& next, size_t first,
+                std::span<Tally> tallies) {
+  const QueryList& queries = block.queries;
+  const bool shared = queries.size() >= 8 * kQueryTile && is_dense(block.strips, next, job.dims);
+  const size_t share = shared ? block_bytes(job.dims) / queries.size() + 1 : 0;
   const size_t framed = block.frame * tallies.size();
-  for (; first + kQueries <= query_list.size(); first += kQueries) {
+  for (; first + kQueries <= queries.size(); first += kQueries) {
     Codes codes[kQueries];
     for (size_t i = 0; i < kQueries; ++i) {
-      const size_t query = framed + query_list[first + i];
+      const size_t query = framed + queries[first + i];
       codes[i] = {&job.codes[query * padded_dims(job.dims)], job.terms[query].code_sum};
     }
     HWY_ALIGN BlockProducts products[kQueries];
-    (first == 0 ? multiply<kQueries, true> : multiply<kQueries, false>)(block.blocks, job.dims,
-                                                                        codes, products);
+    if (first == 0) {
+      multiply_and_fetch<kQueries>(block.strips, next, job.dims, codes, products);
+    } else if (block.strips.whole()) {
+      multiply<kQueries, false>(block.strips.block, job.dims, codes, products);
+    } else {
+      multiply_strips<kQueries>(block.strips, {}, job.dims, codes, products);
+    }
     for (size_t i = 0; i < kQueries; ++i) {
-      for (size_t at = 0; at < share; at += 64)
-        __builtin_prefetch(block.blocks + bytes + (first + i) * share + at, 0, 2);
-      const QueryTerms& terms = job.terms[framed + query_list[first + i]];
-      Tally& tally = tallies[query_list[first + i]];
+      for (size_t at = 0; at < share; at += kCacheLine)
+        __builtin_prefetch(next.block + (first + i) * share + at, 0, 2);
+      const QueryTerms& terms = job.terms[framed + queries[first + i]];
+      Tally& tally = tallies[queries[first + i]];
       if (terms.metric == Metric::kL2) {
         select<Metric::kL2>(terms, block, products[i], job.one_row_for_each_block, tally);
       } else if (terms.metric == Metric::kDot) {
@@ -71,42 +148,57 @@ void scan_block(const ScanJob& job, const ScanPart& block, std::span<const uint3
       }
     }
   }
-  if constexpr (kQueries > 1) scan_block<kQueries - 1>(job, block, query_list, first, tallies);
+  if constexpr (kQueries > 1) scan_block<kQueries - 1>(job, block, next, first, tallies);
 }
 
-void ScanBlocks(const ScanJob& job, const ScanPart& part, std::span<const uint32_t> query_list,
-                std::span<Tally> tallies) {
-  for (size_t at = 0; at < sizeof(BlockHeader); at += 64) __builtin_prefetch(part.blocks + at);
-  for (uint32_t i = 0; i < blocks_for(part.rows); ++i) {
-    const ScanPart block{part.blocks + i * block_bytes(job.dims),
-                         std::min(kBlockRows, part.rows - i * kBlockRows), part.first_block + i,
-                         part.frame};
-    scan_block<kQueryTile>(job, block, query_list, 0, tallies);
+void ScanBlocks(const ScanJob& job, uint32_t first, uint32_t last, std::span<Tally> tallies) {
+  LiveBlocks blocks(job, first, last);
+  LiveBlock block = blocks.next();
+  block.strips.prefetch_header();
+  while (block.rows != 0) {
+    const LiveBlock next = blocks.next();
+    scan_block<kQueryTile>(job, block, next.strips, 0, tallies);
+    block = next;
   }
 }
 
 template <Metric kMetric>
-HWY_INLINE void bound_block(const QueryTerms terms, const BlockHeader& header,
+HWY_INLINE void bound_block(const QueryTerms terms, const Strips& strips,
                             const int32_t* HWY_RESTRICT products, float* HWY_RESTRICT bounds) {
-  for (uint32_t row = 0; row < kBlockRows; ++row)
+  const auto& header = *reinterpret_cast<const BlockHeader*>(strips.block);
+  for (size_t row = 0; row < size_t{strips.count} * kStripRows; ++row)
     bounds[row] = bound<kMetric>(terms, header.get(row), products[row]);
 }
 
 void BoundRows(uint32_t dims, const Panel& rows, const QueryTerms& terms, const int8_t* codes,
                float* bounds) {
   const Codes query{codes, terms.code_sum};
-  for (uint32_t i = 0; i < blocks_for(rows.rows); ++i, bounds += kBlockRows) {
-    const std::byte* block = rows.blocks + i * block_bytes(dims);
-    const auto& header = *reinterpret_cast<const BlockHeader*>(block);
+  const uint32_t blocks = blocks_for(rows.rows);
+  const auto strips_of = [&](uint32_t i) {
+    return i < blocks ? Strips(rows.blocks + i * block_bytes(dims), real_rows(rows.rows, i))
+                      : Strips();
+  };
+  for (uint32_t i = 0; i < blocks; ++i, bounds += kBlockRows) {
+    const Strips strips = strips_of(i);
     HWY_ALIGN BlockProducts products;
-    multiply<1, true>(block, dims, &query, &products);
+    multiply_and_fetch<1>(strips, strips_of(i + 1), dims, &query, &products);
     if (terms.metric == Metric::kL2) {
-      bound_block<Metric::kL2>(terms, header, products, bounds);
+      bound_block<Metric::kL2>(terms, strips, products, bounds);
     } else if (terms.metric == Metric::kDot) {
-      bound_block<Metric::kDot>(terms, header, products, bounds);
+      bound_block<Metric::kDot>(terms, strips, products, bounds);
     } else {
-      bound_block<Metric::kCosine>(terms, header, products, bounds);
+      bound_block<Metric::kCosine>(terms, strips, products, bounds);
     }
+  }
+}
+
+void BoundRecords(uint32_t dims, std::span<const std::byte* const> records, const QueryTerms& terms,
+                  const int8_t* codes, float* bounds) {
+  const Codes query{codes, terms.code_sum};
+  for (const std::byte* record : records) {
+    const int32_t product =
+        multiply_row(reinterpret_cast<const int8_t*>(record + sizeof(RowTerms)), dims, query);
+    *bounds++ = bound(terms, *reinterpret_cast<const RowTerms*>(record), product);
   }
 }
 
@@ -116,9 +208,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace akin::kernels::cpu {
 
-void scan_part(const ScanJob& job, const ScanPart& part, std::span<const uint32_t> query_list,
-               std::span<Tally> tallies) {
-  AKIN_DISPATCH(ScanBlocks)(job, part, query_list, tallies);
+void scan_blocks(const ScanJob& job, uint32_t first, uint32_t last, std::span<Tally> tallies) {
+  AKIN_DISPATCH(ScanBlocks)(job, first, last, tallies);
+}
+
+void bound_records(uint32_t dims, std::span<const std::byte* const> records,
+                   const QueryTerms& terms, const int8_t* codes, float* bounds) {
+  AKIN_DISPATCH(BoundRecords)(dims, records, terms, codes, bounds);
 }
 
 void bound_rows(uint32_t dims, const Panel& rows, const QueryTerms& terms, const int8_t* codes,
