@@ -87,10 +87,19 @@ protocol::Bytes Spool::read(size_t offset, size_t bytes, std::vector<std::byte>&
   Assert(offset + bytes <= (file_ == 0 ? held_ : written_));
   if (file_ == 0) return {buffer_ + offset, bytes};
   if (buffer.size() < bytes) buffer.resize(bytes);
-  for (size_t done = 0; done < bytes;) {
+  copy(offset, {buffer.data(), bytes});
+  return {buffer.data(), bytes};
+}
+
+void Spool::copy(size_t offset, std::span<std::byte> to) const {
+  if (file_ == 0) {
+    std::memcpy(to.data(), buffer_ + offset, to.size());
+    return;
+  }
+  for (size_t done = 0; done < to.size();) {
     errno = EIO;  // stands for a file that ends too soon
     const auto more =
-        FileRead(file_, reinterpret_cast<char*>(&buffer[done]), static_cast<int>(bytes - done),
+        FileRead(file_, reinterpret_cast<char*>(&to[done]), static_cast<int>(to.size() - done),
                  static_cast<off_t>(offset + done), WAIT_EVENT_BUFFILE_READ);
     if (more <= 0) {
       ereport(ERROR, errcode_for_file_access(),
@@ -98,7 +107,6 @@ protocol::Bytes Spool::read(size_t offset, size_t bytes, std::vector<std::byte>&
     }
     done += more;
   }
-  return {buffer.data(), bytes};
 }
 
 /// Valid until the server next opens a file.

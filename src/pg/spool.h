@@ -33,6 +33,7 @@ class Spool {
 
   /// Some of the bytes, after finish(). Those in a file are read into `buffer`, which grows to fit.
   protocol::Bytes read(size_t offset, size_t bytes, std::vector<std::byte>& buffer) const;
+  void copy(size_t offset, std::span<std::byte> to) const;
 
   /// All the bytes, aligned to eight. They last until any other call.
   protocol::Bytes contents();

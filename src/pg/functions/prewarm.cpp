@@ -1,6 +1,7 @@
 // akin_prewarm: loads an index onto the device before a query needs it.
 
 #include "src/pg/boundary.h"
+#include "src/pg/executor/sources/segment_list.h"
 #include "src/pg/index/partitions.h"
 #include "src/pg/offload/dispatcher.h"
 
@@ -22,7 +23,7 @@ void require_select(Oid table) {
 AKIN_FUNCTION(prewarm) {
   uint64 bytes = 0;
   for_each_partition(PG_GETARG_OID(0), require_select, [&bytes](Relation index) {
-    auto& segments = *make_owned<Segments>();
+    auto& segments = *make_owned<SegmentList>();
     segments.index = index;
     read_directory(index, read_meta(index), segments.directory);
     bytes += make_owned<Dispatcher>(*make_owned<EngineLink>())->load(segments);

@@ -57,12 +57,14 @@ void read_directory(Relation index, const Meta& meta, Directory& directory) {
   if (!std::ranges::all_of(directory, in_range)) report_damage(index, meta.directory.first);
 }
 
-void read_segment(Relation index, const DirectoryEntry& entry, std::span<std::byte> bytes) {
+void read_segment(Relation index, const DirectoryEntry& entry, std::span<std::byte> bytes,
+                  size_t offset) {
   // The engine keeps these bytes, so they need not stay in the shared buffers too.
   constexpr size_t kLargeBytes = size_t{1} << 20;
   BufferAccessStrategy strategy =
       bytes.size() > kLargeBytes ? GetAccessStrategy(BAS_BULKREAD) : nullptr;
-  for (BlockNumber block = entry.first; !bytes.empty(); ++block) {
+  BlockNumber block = entry.first + offset / kPageCapacity;
+  for (offset %= kPageCapacity; !bytes.empty(); ++block, offset = 0) {
     CHECK_FOR_INTERRUPTS();
     const Buffer buffer =
         lock_page(index, block, {PageKind::kCodes, entry.id[0]}, Access::kVerify, strategy);
@@ -71,8 +73,8 @@ void read_segment(Relation index, const DirectoryEntry& entry, std::span<std::by
     if (block == entry.first && (header->shape != entry.shape || header->rows != entry.rows)) {
       report_damage(index, block);
     }
-    const size_t length = std::min(bytes.size(), kPageCapacity);
-    std::memcpy(bytes.data(), contents, length);
+    const size_t length = std::min(bytes.size(), kPageCapacity - offset);
+    std::memcpy(bytes.data(), contents + offset, length);
     UnlockReleaseBuffer(buffer);
     bytes = bytes.subspan(length);
   }

@@ -29,8 +29,9 @@ void write_segment(Relation index, Meta& meta, const PackedSegment& segment, boo
 
 void read_directory(Relation index, const Meta& meta, Directory& directory);
 
-/// Fills `bytes` from the start of the segment.
-void read_segment(Relation index, const DirectoryEntry& entry, std::span<std::byte> bytes);
+/// Fills `bytes` from an offset in the segment.
+void read_segment(Relation index, const DirectoryEntry& entry, std::span<std::byte> bytes,
+                  size_t offset = 0);
 
 /// Pins and locks the page that holds the TID of `slot`.
 Buffer lock_tid_page(Relation index, const DirectoryEntry& entry, uint32 slot, Access access,

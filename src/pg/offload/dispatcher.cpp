@@ -33,24 +33,27 @@ std::shared_ptr<std::vector<std::byte>> shared_buffer() {
 
 }  // namespace
 
-DirectoryEntry entry_for(const PackedSegment& segment) {
-  return {random_id(), InvalidBlockNumber, segment.shape,
-          static_cast<uint32>(segment.labels.size()), static_cast<uint32>(segment.bytes.size())};
+void Dispatcher::begin(const RunRequest& request) {
+  store_ = &request.store;
+  wanted_.clear();
+  const auto want = [&](uint32 i) {
+    if (entry(i).bytes != 0 &&
+        (request.searches.empty() || entry(i).shape == request.searches.front().shape()))
+      wanted_.push_back(i);
+  };
+  if (request.only) std::ranges::for_each(*request.only, want);
+  for (uint32 i = 0; !request.only && i < store_->size(); ++i) want(i);
+  std::ranges::sort(wanted_);
+  prepare(request.searches);
 }
 
-void Dispatcher::begin(const Segments& segments, std::span<const Search> searches) {
-  segments_ = &segments;
+void Dispatcher::prepare(std::span<const Search> searches) {
   step_ = last_step;
   long_step_cells_ = 0;
+  skipped_.clear();
   request_.searches.assign(searches.begin(), searches.end());
   request_.index_bytes = 0;
-  wanted_.clear();
-  for (uint32 i = 0; i < segments.directory.size(); ++i) {
-    if (entry(i).bytes == 0 || (!searches.empty() && entry(i).shape != searches.front().shape()))
-      continue;
-    wanted_.push_back(i);
-    request_.index_bytes += entry(i).bytes;
-  }
+  for (const uint32 i : wanted_) request_.index_bytes += entry(i).bytes;
   // Searches with budgets are short, and each step would spend them anew.
   cells_per_byte_ = std::ranges::count(searches, 0, &Search::budget) / kProductsPerCell;
   for (const Search& search : searches) cells_per_byte_ += search.cells_per_residue();
@@ -58,17 +61,19 @@ void Dispatcher::begin(const Segments& segments, std::span<const Search> searche
            request_.index_bytes * cells_per_byte_ <= kSmallCells;
 }
 
-size_t Dispatcher::searches_in_a_step(const Segments& segments, const Search& search) const {
+size_t Dispatcher::searches_in_a_step(const SegmentStore& store, const Search& search) const {
   if (search.strands.empty()) return SIZE_MAX;  // vectors gain from sharing each step of many
   uint64 cells = 1;
-  for (const DirectoryEntry& segment : segments.directory) {
-    if (segment.shape == kSequenceShape) cells += search.cost_of(segment.bytes, segment.rows);
+  for (uint32 i = 0; i < store.size(); ++i) {
+    const StoredSegment segment = store.segment(i);
+    if (segment.shape == kSequenceShape && segment.bytes != 0)
+      cells += search.cost_of(segment.bytes, segment.rows);
   }
   return last_step.cells() / cells + 1;
 }
 
 uint64 Dispatcher::cost_of(uint32 segment) const {
-  const DirectoryEntry& stored = entry(segment);
+  const StoredSegment stored = entry(segment);
   if (stored.shape != kSequenceShape) return stored.bytes * cells_per_byte_;
   uint64 cells = 0;
   for (const Search& search : request_.searches) cells += search.cost_of(stored.bytes, stored.rows);
@@ -87,7 +92,7 @@ Share Dispatcher::ask_share() {
 /// The first of the shares in which a segment of sequences is searched.
 Share Dispatcher::divide(uint32 segment, uint64 cells) {
   Share share = ask_share();
-  const DirectoryEntry& stored = entry(segment);
+  const StoredSegment stored = entry(segment);
   // An empty share would cost a trip. A step with a long query may be long, since it pauses, so
   // there it is safe to assume that the batches are full.
   const bool in_batches = request_.searches.front().has_long_query() && !share.counts_targets &&
@@ -99,20 +104,19 @@ Share Dispatcher::divide(uint32 segment, uint64 cells) {
 }
 
 Bytes Dispatcher::read(uint32 segment) {
-  if (segments_ == &single_use_) return single_use_bytes_;
+  if (store_ == nullptr) return single_use_bytes_;
   if (!buffer_) buffer_ = shared_buffer();
   const size_t size = entry(segment).bytes;
-  if (segment >= segments_->first_packed()) {
-    return segments_->spool->read(segments_->packed[segment - segments_->first_packed()], size,
-                                  *buffer_);
-  }
   const kernels::Stopwatch reading;
   if (buffer_->size() < size) {
     *buffer_ = std::vector<std::byte>();  // so that the old and the new are never held at once
     buffer_->resize(size);
   }
   const std::span bytes(buffer_->data(), size);
-  read_segment(segments_->index, entry(segment), bytes);
+  if (!store_->read(segment, 0, bytes)) {
+    skipped_.push_back(segment);
+    return {};
+  }
   link_.statistics.timing.transfer_ms += reading.ms();
   return bytes;
 }
@@ -140,8 +144,9 @@ void Dispatcher::offload() {
   const bool streams = !sinks_.empty() && (!EngineLink::is_optional() || cells_per_byte_ > 0);
   leftover_.clear();
   request_.keep = Keep::kNot;
-  for (Bytes attachment = segments_ == &single_use_ ? read(0) : Bytes();;
+  for (Bytes attachment = store_ == nullptr ? read(0) : Bytes();;
        attachment = read(pending_.front())) {
+    if (!skipped_.empty()) std::erase(pending_, skipped_.back());
     request_.segments.clear();
     for (const uint32 i : pending_) request_.segments.push_back({entry(i).id, i});
     const auto is_sound = [&] { return reply_is_sound(!attachment.empty()); };
@@ -177,15 +182,17 @@ void Dispatcher::offload() {
     // A random choice lets backends that miss together share the loading.
     std::swap(pending_.front(),
               pending_[pg_prng_uint64_range(&pg_global_prng_state, 0, pending_.size() - 1)]);
-    request_.keep = pending_.front() >= first_unkept               ? Keep::kNot
-                    : pending_.front() < segments_->first_packed() ? Keep::kForAll
-                                                                   : Keep::kForSession;
+    request_.keep = pending_.front() >= first_unkept      ? Keep::kNot
+                    : !entry(pending_.front()).is_private ? Keep::kForAll
+                                                          : Keep::kForSession;
   }
 }
 
 void Dispatcher::search_here(uint32 segment) {
   CHECK_FOR_INTERRUPTS();
-  const PlacedSegment placed = view_segment(read(segment));
+  const Bytes bytes = read(segment);
+  if (bytes.empty()) return;
+  const PlacedSegment placed = view_segment(bytes);
   {
     std::vector<const Search*> searches;
     for (Search& search : request_.searches) {
@@ -217,7 +224,7 @@ void Dispatcher::run_step() {
   for (const uint32 segment : pending_) search_here(segment);
 }
 
-void Dispatcher::finish(std::span<CandidateSink* const> sinks) {
+Dispatcher::Skipped Dispatcher::finish(std::span<CandidateSink* const> sinks) {
   sinks_ = sinks;
   const bool in_shares = request_.searches.front().shape() == kSequenceShape;
   auto next = wanted_.begin();
@@ -243,6 +250,9 @@ void Dispatcher::finish(std::span<CandidateSink* const> sinks) {
   request_.searches.clear();
   reply_.candidates.clear();
   last_step = step_;
+  std::ranges::sort(skipped_);
+  skipped_.erase(std::unique(skipped_.begin(), skipped_.end()), skipped_.end());
+  return skipped_;
 }
 
 /// Sends the first request ahead, if it is also the only step.
@@ -256,30 +266,44 @@ void Dispatcher::post(Bytes attachment) {
   link_.post(request_, {attachment});
 }
 
-void Dispatcher::start(const Segments& segments, std::span<const Search> searches, bool ahead) {
-  begin(segments, searches);
-  if (ahead) post({});
+Dispatcher::Skipped Dispatcher::run(const RunRequest& request,
+                                    std::span<CandidateSink* const> sinks) {
+  begin(request);
+  return finish(sinks);
+}
+
+Dispatcher::Skipped Dispatcher::run(const RunRequest& request, CandidateSink& sink) {
+  begin(request);
+  return finish(sink);
+}
+
+void Dispatcher::start(const RunRequest& request) {
+  begin(request);
+  post({});
 }
 
 void Dispatcher::start(const PackedSegment& segment, const Search& search) {
-  single_use_.directory.assign(1, entry_for(segment));
+  store_ = nullptr;
+  single_use_ = {random_id(), segment.shape, static_cast<uint32>(segment.labels.size()),
+                 static_cast<uint32>(segment.bytes.size())};
   single_use_bytes_ = segment.bytes;
-  begin(single_use_, {&search, 1});
+  wanted_.assign(1, 0);
+  prepare({&search, 1});
   request_.searches.front().selection.count = segment.labels.size();
   post(segment.bytes);
 }
 
-void Dispatcher::finish(CandidateSink& sink) {
+Dispatcher::Skipped Dispatcher::finish(CandidateSink& sink) {
   CandidateSink* const sinks[] = {&sink};
-  finish(sinks);
+  return finish(sinks);
 }
 
 void Dispatcher::check_device() {
   if (chosen_device().is_gpu()) ask_share();
 }
 
-uint64 Dispatcher::load(const Segments& segments) {
-  begin(segments, {});
+uint64 Dispatcher::load(SegmentStore& store) {
+  begin({store, {}});
   sinks_ = {};
   pending_ = wanted_;
   offload();

@@ -3,10 +3,10 @@
 // between which it can be cancelled and other queries get their turn.
 #pragma once
 
-#include "src/pg/index/segments.h"
+#include "src/core/segment/packer.h"
 #include "src/pg/offload/engine_link.h"
+#include "src/pg/offload/segment_store.h"
 #include "src/pg/offload/step_size.h"
-#include "src/pg/spool.h"
 
 namespace akin::pg {
 
@@ -21,61 +21,64 @@ class CandidateSink {
   ~CandidateSink() = default;
 };
 
-/// An index's segments, followed by any that the backend has packed. Candidates are numbered by the
-/// directory.
-struct Segments {
-  Relation index = nullptr;
-  Directory directory;
-  const Spool* spool = nullptr;
-  std::vector<size_t> packed;  ///< where in the spool the directory's last entries start
-
-  size_t first_packed() const { return directory.size() - packed.size(); }
+/// Searches of one shape, over a store's segments of that shape. Candidates carry their numbers.
+struct RunRequest {
+  SegmentStore& store;  ///< must last until the run has finished
+  std::span<const Search> searches;
+  std::optional<std::span<const uint32>> only = {};  ///< restricts the run to these segments
 };
-
-/// The directory's entry for a segment that belongs to no index.
-DirectoryEntry entry_for(const PackedSegment& segment);
 
 class Dispatcher {
  public:
+  /// The segments that a run found gone, in ascending order, until the next run. Their
+  /// replacements have yet to be searched, and some of their rows may have been offered.
+  using Skipped = std::span<const uint32>;
+
   explicit Dispatcher(EngineLink& link) : link_(link) {}
 
-  /// Starts searches of one shape over each segment of that shape. If they go `ahead`, the engine
-  /// works on them while the caller does something else.
-  void start(const Segments& segments, std::span<const Search> searches, bool ahead);
+  /// Each search has its own sink.
+  Skipped run(const RunRequest& request, std::span<CandidateSink* const> sinks);
+  Skipped run(const RunRequest& request, CandidateSink& sink);
+
+  /// The first half of run(). If the request is for the engine, that works on it meanwhile.
+  void start(const RunRequest& request);
   /// The same for a segment that has a single use, and for all its rows. It must last until the
   /// end.
   void start(const PackedSegment& segment, const Search& search);
-
-  /// The next call after a start. Each search has its own sink.
-  void finish(std::span<CandidateSink* const> sinks);
-  void finish(CandidateSink& sink);
+  /// The next call after a start.
+  Skipped finish(std::span<CandidateSink* const> sinks);
+  Skipped finish(CandidateSink& sink);
 
   /// How many searches like this one fit in a step.
-  size_t searches_in_a_step(const Segments& segments, const Search& search) const;
+  size_t searches_in_a_step(const SegmentStore& store, const Search& search) const;
 
   /// Raises the error for a named GPU that is absent, even if there will be nothing to score.
   void check_device();
 
   /// Loads as much of an index as the device may hold, and returns how many bytes that is.
-  uint64 load(const Segments& segments);
+  uint64 load(SegmentStore& store);
 
  private:
-  void begin(const Segments& segments, std::span<const Search> searches);
+  void begin(const RunRequest& request);
   uint64 cost_of(uint32 segment) const;
   Share divide(uint32 segment, uint64 cells);
   Share ask_share();
+  void prepare(std::span<const Search> searches);
   void post(Bytes attachment);
   void run_step();
   void offload();
   bool reply_is_sound(bool attached) const;
   void search_here(uint32 segment);
-  /// Valid until any dispatcher reads another.
+  /// Valid until any dispatcher reads another. Empty if the segment is gone.
   Bytes read(uint32 segment);
-  const DirectoryEntry& entry(uint32 segment) const { return segments_->directory[segment]; }
+  StoredSegment entry(uint32 segment) const {
+    return store_ ? store_->segment(segment) : single_use_;
+  }
 
   EngineLink& link_;
-  const Segments* segments_ = nullptr;
-  Segments single_use_;
+  SegmentStore* store_ = nullptr;  // null for a segment that has a single use
+  StoredSegment single_use_;
+  std::vector<uint32> skipped_;
   Bytes single_use_bytes_;
   std::span<CandidateSink* const> sinks_;
   protocol::SearchRequest request_;

@@ -120,7 +120,7 @@ void JoinSource::start_batch(const ScanRequest& request, uint64 row, const Fores
     }
   }
   searches_.resize(started_.size());
-  if (!searches_.empty()) ahead_.start(segments_, searches_, true);
+  if (!searches_.empty()) ahead_.start({segments_, searches_});
   searches_.clear();
 }
 

@@ -8,7 +8,9 @@
 
 #include "kernels/selector.h"
 #include "src/pg/executor/sources/candidate_source.h"
+#include "src/pg/index/segments.h"
 #include "src/pg/offload/dispatcher.h"
+#include "src/pg/spool.h"
 
 namespace akin::pg {
 

@@ -56,8 +56,7 @@ bool SegmentSource::reads_a_part() const {
 
 void SegmentSource::search_segments(uint32 count, CandidateSink& sink) {
   depth_ = aim(request_->search, count, request_->depth);
-  dispatcher_.start(segments_, {&request_->search, 1}, false);
-  dispatcher_.finish(sink);
+  dispatcher_.run({segments_, {&request_->search, 1}}, sink);
 }
 
 void SegmentSource::offer_unscored(uint32 count) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/pg/executor/sources/ranked_source.h"
+#include "src/pg/executor/sources/segment_list.h"
 
 namespace akin::pg {
 
@@ -26,7 +27,7 @@ class SegmentSource : public RankedSource {
   uint64 segment_rows() const;
   ItemPointerData tid_in_index(const Candidate& candidate) const;
 
-  Segments segments_;
+  SegmentList segments_;
 
  private:
   const Calibration* calibration_for(const Search& search) const;
