@@ -169,7 +169,7 @@ HWY_NOINLINE void multiply(const std::byte* block, uint32_t dims, const Codes* q
                            BlockProducts* products) {
   multiply_rows<kQueries, kRows>(
       block, dims, queries, products, [](size_t i) { return i; },
-      [block](size_t step, size_t first, size_t rows) {
+      [block](size_t step, size_t first, size_t rows) AKIN_INLINE_LAMBDA {
         for (size_t row = 0; kFetchAhead && row < rows; row += kStripRows)
           __builtin_prefetch(block + step + (first + row) * kStepDims + kPrefetchBytes);
       });
@@ -189,7 +189,7 @@ HWY_NOINLINE void multiply_strips(const Strips& live, const Strips& next, uint32
       [&live](size_t i) {
         return kStrips == kBlockStrips ? i : live.first_rows[i / kStripRows] + i % kStripRows;
       },
-      [next](size_t step, size_t first, size_t /*rows*/) {
+      [next](size_t step, size_t first, size_t /*rows*/) AKIN_INLINE_LAMBDA {
         if (first == 0) next.prefetch(step);
       });
 }

@@ -5,6 +5,9 @@
 
 #include "kernels/codes.h"
 
+/// GCC drops a call that does nothing but prefetch, unless the callee is inlined first.
+#define AKIN_INLINE_LAMBDA __attribute__((always_inline))
+
 namespace akin::kernels::cpu {
 
 inline constexpr size_t kCacheLine = 64;
