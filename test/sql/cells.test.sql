@@ -81,10 +81,12 @@ TRUNCATE t;
 INSERT INTO t SELECT * FROM source WHERE id % 333 > 0;
 SELECT cmp_ok(rows_scored(:'nearest' || ' LIMIT 10'), '>', 19000, 'inserted rows are all scanned');
 VACUUM t;
+SELECT akin_prewarm('t_v') AS warm \gset
 SELECT cmp_ok(rows_scored(:'nearest' || ' LIMIT 10'), '<', 5000, 'until VACUUM arranges them');
 UPDATE t SET v = v * -2 + :'fresh';
 UPDATE queries SET v = v * -2 + :'fresh';
 VACUUM t;
+SELECT akin_prewarm('t_v') AS warm \gset
 SELECT v AS moved FROM queries WHERE id = 333 \gset
 SELECT cmp_ok(rows_scored(format('SELECT FROM t ORDER BY v <-> %L LIMIT 10', :'moved')), '<', 5000,
   'cells follow the data');

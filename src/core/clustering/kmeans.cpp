@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/core/clustering/assigner.h"
+#include "src/core/clustering/lloyd.h"
 #include "src/core/clustering/restarts.h"
 #include "src/core/error.h"
 
@@ -18,9 +19,9 @@ constexpr size_t kMaxSampleValues = size_t{1} << 27;
 constexpr double kStragglerSquares = 4;
 constexpr double kStragglerShare = 0.001;
 
-class Lloyd {
+class ExactKMeans {
  public:
-  Lloyd(ExecutionContext& work, const Points& points, const ClusterJob::Settings& settings)
+  ExactKMeans(ExecutionContext& work, const Points& points, const ClusterJob::Settings& settings)
       : work_(work),
         points_(points),
         settings_(settings),
@@ -44,10 +45,9 @@ class Lloyd {
     } else {
       assigner_.assign(centroids_ = init);
     }
-    for (uint32_t iteration = 1;; ++iteration) {
-      if (move_centroids() || iteration == settings_.max_iterations) return finish(false);
-      if (assigner_.assign(centroids_) == 0) return finish(true);
-    }
+    return finish(iterate_lloyd(
+        settings_.max_iterations, [this] { return move_centroids(); },
+        [this] { return assigner_.assign(centroids_) == 0; }));
   }
 
  private:
@@ -164,7 +164,7 @@ void check_centroid_limits(size_t k, size_t dims) {
 }
 
 Clustering kmeans(ExecutionContext& work, const Points& points, const ClusterJob& job) {
-  return Lloyd(work, points, job.settings).run(job.centroids);
+  return ExactKMeans(work, points, job.settings).run(job.centroids);
 }
 
 }  // namespace akin

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/core/clustering/codebook.h"
+#include "src/core/clustering/lloyd.h"
 
 namespace akin {
 namespace {
@@ -19,10 +20,12 @@ void polish(ExecutionContext& work, const Points& members, std::span<const Drawn
             Metric metric, Seeds& seeds) {
   const uint32_t dims = members.dims();
   std::vector<uint32_t> labels;
-  for (size_t step = 0; step < kSteps; ++step) {
-    if (std::exchange(labels, Codebook(work, seeds.centroids, dims, metric).label(members)) ==
-        labels)
-      break;
+  const auto assign = [&] {
+    const std::vector<uint32_t> before =
+        std::exchange(labels, Codebook(work, seeds.centroids, dims, metric).label(members));
+    return before == labels;
+  };
+  const auto update = [&] {
     std::vector<double> sums(seeds.centroids.size());
     std::vector<double> weights(sums.size() / dims);
     for (size_t i = 0; i < sample.size(); ++i) {
@@ -34,7 +37,10 @@ void polish(ExecutionContext& work, const Points& members, std::span<const Drawn
       set_mean(std::span(sums).subspan(label * dims, dims), weights[label], metric,
                &seeds.centroids[label * dims]);
     }
-  }
+    return false;
+  };
+  assign();
+  iterate_lloyd(kSteps, update, assign);
   seeds.inertia = 0;
   for (size_t i = 0; i < sample.size(); ++i) {
     seeds.inertia +=

@@ -1,151 +1,117 @@
 #include "src/core/ivf/coarse_kmeans.h"
 
 #include <algorithm>
-#include <numeric>
+#include <cassert>
 #include <utility>
 
-#include "kernels/cpu/elements.h"
-#include "kernels/cpu/scan/quantise.h"
-#include "kernels/cpu/sums.h"
+#include "src/core/clustering/lloyd.h"
+#include "src/core/ivf/centroid_index.h"
 
 namespace akin {
 namespace {
 
-constexpr size_t kRowsPerCentroid = 48;
-constexpr int kSteps = 8;
-constexpr size_t kMostPicks = 16384;
+constexpr size_t kRowsPerCentroid = 64;
+constexpr uint32_t kIterations = 8;
+constexpr size_t kMostFlatCentroids = 256;
+constexpr size_t kMostBranches = 64;
+constexpr uint32_t kPolishIterations = 2;
 
-/// Centroids are offsets from the rows' centre.
-class CoarseKMeans {
- public:
-  CoarseKMeans(ExecutionContext& work, const EncodedRows& input, size_t cells)
-      : work_(work),
-        input_(input),
-        dims_(input.dims()),
-        centroids_(cells * dims_),
-        counts_(cells) {}
+/// Runs Lloyd's iteration from the centroids as they are.
+void refine(ExecutionContext& work, CodedPoints points, Picks picks, uint32_t iterations,
+            Centroids& centroids) {
+  std::vector<uint32_t> labels;
+  const auto assign = [&] {
+    const std::vector<uint32_t> before =
+        std::exchange(labels, CentroidIndex(work, centroids).label(work, points, picks));
+    return before == labels;
+  };
+  const auto update = [&] {
+    centroids.move_to_means(work, points, Members(picks, labels, centroids.size()));
+    return false;
+  };
+  assign();
+  iterate_lloyd(iterations, update, assign);
+}
 
-  /// Moves each centroid to the mean of its rows. One that has none stays.
-  void average(std::span<const uint32_t> rows, std::span<const uint32_t> labels) {
-    std::ranges::fill(counts_, 0);
-    for (const uint32_t label : labels) ++counts_[label];
-    for (size_t cell = 0; cell < counts_.size(); ++cell) {
-      if (counts_[cell] > 0) std::fill_n(centroid(cell), dims_, 0);
-    }
-    work_.in_steps(rows.size(), 64 * dims_, [&](size_t first, size_t last) {
-      for (size_t i = first; i < last; ++i) {
-        const float scale =
-            input_.rows[rows[i]].terms.scale / static_cast<float>(counts_[labels[i]]);
-        kernels::cpu::add_codes(centroid(labels[i]), input_.codes(rows[i]).data(), scale, dims_,
-                                centroid(labels[i]));
-      }
-    });
+Centroids flat_kmeans(ExecutionContext& work, CodedPoints points, Picks picks, size_t count) {
+  const std::vector<uint32_t> sample = sample_picks(picks, kRowsPerCentroid * count);
+  Centroids centroids(points.dims);
+  for (const uint32_t seed : sample_picks(sample, count)) centroids.append(points, seed);
+  refine(work, points, sample, kIterations, centroids);
+  return centroids;
+}
+
+/// Divides the picks among branches, and gives each its share of the centroids.
+void add_hierarchy(ExecutionContext& work, CodedPoints points, Picks picks, size_t count,
+                   Centroids& leaves) {
+  if (count <= kMostFlatCentroids) return leaves.append(flat_kmeans(work, points, picks, count));
+  const Centroids branches =
+      flat_kmeans(work, points, picks, std::min(kMostBranches, count / kernels::kBlockRows));
+  const Members members(picks, CentroidPanel(branches).label(work, points, picks), branches.size());
+  size_t rows = 0;
+  for (size_t branch = 0, given = 0; branch < members.size(); ++branch) {
+    const Picks own = members[branch];
+    rows += own.size();
+    const size_t share = rows * count / picks.size() - given;
+    given += share;
+    // Rows that k-means could hardly divide, such as identical ones, must not be tried for ever.
+    const bool stuck = own.size() > picks.size() / 10 * 9;
+    if (share > 0)
+      add_hierarchy(work, points, own, stuck ? std::min(share, kMostFlatCentroids) : share, leaves);
   }
-
-  std::vector<uint32_t> label(std::span<const uint32_t> rows) {
-    const auto cells = static_cast<uint32_t>(counts_.size());
-    std::vector<std::byte> panel(vector_block_bytes(dims_, cells));
-    std::vector<int8_t> codes(kernels::padded_dims(dims_));
-    const std::vector<float> zero(dims_);
-    for (uint32_t cell = 0; cell < cells; ++cell) {
-      const auto quantised =
-          kernels::cpu::quantise(centroid(cell), zero.data(), dims_, codes.data());
-      store_row(panel.data(), cell,
-                {quantised.scale, quantised.code_norm, 0, quantised.code_norm, 0}, codes);
-    }
-
-    const size_t blocks = kernels::blocks_for(cells);
-    std::vector<uint32_t> labels(rows.size());
-    std::vector<kernels::Shortlist> lists;
-    std::vector<kernels::RowMask> masks;
-    work_.in_steps(rows.size(), (cells + 256) * (dims_ + 64), [&](size_t first, size_t last) {
-      for (size_t count = 0; first < last; first += count) {
-        count = std::min(kMostPicks, last - first);
-        lists.resize(count);
-        masks.resize(count * blocks);
-        work_.device().shortlist({dims_,
-                                  {panel.data(), cells},
-                                  input_.points,
-                                  rows.subspan(first, count),
-                                  lists,
-                                  masks});
-        for (size_t i = 0; i < count; ++i) {
-          size_t block = 0;
-          while (masks[i * blocks + block] == 0) ++block;
-          labels[first + i] =
-              block * kernels::kBlockRows + std::countr_zero(masks[i * blocks + block]);
-        }
-      }
-    });
-    return labels;
-  }
-
-  /// The cells that have rows, each followed by the nearest that is left.
-  std::vector<uint32_t> tour() {
-    std::vector<uint32_t> order;
-    for (uint32_t cell = 0; cell < counts_.size(); ++cell) {
-      if (counts_[cell] > 0) order.push_back(cell);
-    }
-    std::vector<double> squares;
-    for (auto at = order.begin(); at + 1 < order.end(); ++at) {
-      work_.pause();
-      squares.clear();
-      for (auto other = at + 1; other != order.end(); ++other) {
-        squares.push_back(kernels::cpu::float32_sums().squared_difference(centroid(*at),
-                                                                          centroid(*other), dims_));
-      }
-      std::iter_swap(at + 1, at + 1 + (std::ranges::min_element(squares) - squares.begin()));
-    }
-    return order;
-  }
-
-  float* centroid(size_t cell) { return &centroids_[cell * dims_]; }
-  std::vector<size_t>& counts() { return counts_; }
-
- private:
-  ExecutionContext& work_;
-  const EncodedRows& input_;
-  uint32_t dims_;
-  std::vector<float> centroids_;
-  std::vector<size_t> counts_;
-};
+}
 
 }  // namespace
 
+Centroids train_centroids(ExecutionContext& work, CodedPoints points, Picks picks, size_t count) {
+  count = std::clamp<size_t>(count, 1, picks.size());
+  const std::vector<uint32_t> sample = sample_picks(picks, kRowsPerCentroid * count);
+  Centroids centroids(points.dims);
+  add_hierarchy(work, points, sample, count, centroids);
+  if (count > kMostFlatCentroids) refine(work, points, sample, kPolishIterations, centroids);
+  return centroids;
+}
+
+Region Partition::region(size_t number) const {
+  const size_t dims = centroids.size() / ends.size();
+  const size_t first = number == 0 ? 0 : region_ends[number - 1];
+  const size_t last = region_ends[number];
+  const size_t first_row = first == 0 ? 0 : ends[first - 1];
+  Region region{Floats(centroids).subspan(first * dims, (last - first) * dims),
+                Picks(rows).subspan(first_row, ends[last - 1] - first_row),
+                {}};
+  for (size_t cell = first; cell < last; ++cell) region.ends.push_back(ends[cell] - first_row);
+  return region;
+}
+
 Partition partition(ExecutionContext& work, const EncodedRows& input, std::vector<uint32_t> rows,
-                    size_t cells, size_t held_out) {
-  CoarseKMeans kmeans(work, input, cells);
-  std::vector<uint32_t> labels(cells);
-  std::iota(labels.begin(), labels.end(), 0);
-  kmeans.average(std::span(rows).first(cells), labels);
+                    CellSizes sizes) {
+  assert(!rows.empty() && sizes.cell_rows > 0 && sizes.region_rows > 0);
+  if (!std::ranges::is_sorted(rows)) std::ranges::sort(rows);
+  const CodedPoints points = input.coded();
+  std::vector<uint32_t> shaping;
+  std::ranges::copy_if(rows, std::back_inserter(shaping),
+                       [&input](uint32_t row) { return !is_held_out(input.rows[row].label); });
+  const Centroids centroids =
+      train_centroids(work, points, shaping.empty() ? rows : shaping,
+                      (rows.size() + sizes.cell_rows / 2) / sizes.cell_rows);
 
-  // In their stored order, which reads a temporary file straight through.
-  const std::span shaping = std::span(rows).first(rows.size() - held_out);
-  std::vector<uint32_t> sample(
-      shaping.begin(),
-      shaping.begin() + static_cast<ptrdiff_t>(std::min(shaping.size(), kRowsPerCentroid * cells)));
-  std::ranges::sort(sample);
-  for (int step = 0; step < kSteps && cells > 1; ++step)
-    kmeans.average(sample, kmeans.label(sample));
-  std::vector<bool> taken(input.rows.size());
-  for (const uint32_t row : rows) taken[row] = true;
-  rows.clear();
-  for (uint32_t row = 0; row < taken.size(); ++row) {
-    if (taken[row]) rows.push_back(row);
-  }
-  labels = kmeans.label(rows);
+  const Members members(rows, CentroidIndex(work, centroids).label(work, points, rows),
+                        centroids.size());
+  std::vector<uint64_t> counts(members.size());
+  for (size_t cell = 0; cell < counts.size(); ++cell) counts[cell] = members[cell].size();
+  RegionPlan plan = plan_regions(work, centroids, counts, sizes.region_rows);
 
-  std::vector<size_t>& places = kmeans.counts();
-  std::ranges::fill(places, 0);
-  for (const uint32_t label : labels) ++places[label];
-  Partition result{{}, std::vector<uint32_t>(rows.size()), {}};
-  for (const uint32_t cell : kmeans.tour()) {
-    const size_t first = result.ends.empty() ? 0 : result.ends.back();
-    result.ends.push_back(first + std::exchange(places[cell], first));
-    std::transform(input.centre.values.begin(), input.centre.values.end(), kmeans.centroid(cell),
-                   std::back_inserter(result.centroids), std::plus());
+  Partition result{{}, std::move(rows), std::move(plan.ends), std::move(plan.region_ends)};
+  result.rows.clear();
+  for (size_t i = 0; i < plan.cells.size(); ++i) {
+    const uint32_t cell = plan.cells[i];
+    if (i == 0 || cell != plan.cells[i - 1])
+      result.rows.insert(result.rows.end(), members[cell].begin(), members[cell].end());
+    result.centroids.insert(result.centroids.end(), input.centre.values.begin(),
+                            input.centre.values.end());
+    centroids.points().add_to(&result.centroids[i * input.dims()], cell);
   }
-  for (size_t i = 0; i < rows.size(); ++i) result.rows[places[labels[i]]++] = rows[i];
   return result;
 }
 

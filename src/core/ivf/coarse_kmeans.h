@@ -1,21 +1,44 @@
-// The coarse quantiser of an inverted file (IVF): it divides rows into cells by Lloyd's k-means on
-// the codes themselves. A row's cell need not be exactly the nearest, so nothing is rechecked; and
-// seeds are drawn evenly, which makes cells of similar sizes.
+// The coarse quantiser of an inverted file (IVF): it divides rows into cells by hierarchical
+// k-means on the codes themselves, and the cells into regions. A row's cell need not be exactly the
+// nearest, so nothing is rechecked; and seeds are drawn evenly, which makes cells of similar sizes.
+//
+// The same input gives the same result, whatever the number of threads.
 #pragma once
 
 #include "src/core/execution_context.h"
 #include "src/core/ivf/encoded_rows.h"
+#include "src/core/ivf/regions.h"
 
 namespace akin {
 
-struct Partition {
-  std::vector<float> centroids;  ///< neighbouring cells tend to follow each other
-  std::vector<uint32_t> rows;    ///< cell by cell
-  std::vector<size_t> ends;      ///< of each cell, among the rows; none is empty
+struct CellSizes {
+  uint32_t cell_rows;    ///< the mean rows of a cell
+  uint32_t region_rows;  ///< the most rows of a region
 };
 
-/// `rows` are in random order. The last `held_out` of them take no part in shaping the cells.
+/// The cells of one region, which make one segment.
+struct Region {
+  Floats centroids;
+  Picks rows;                  ///< cell by cell
+  std::vector<uint32_t> ends;  ///< of each cell, among those rows
+};
+
+struct Partition {
+  std::vector<float> centroids;     ///< within a region, neighbouring cells follow each other
+  std::vector<uint32_t> rows;       ///< cell by cell
+  std::vector<size_t> ends;         ///< of each cell, among the rows; none is empty
+  std::vector<size_t> region_ends;  ///< counted in cells; see plan_regions for their sizes
+
+  /// It refers to this partition.
+  Region region(size_t number) const;
+};
+
+/// There is at least one row, and all fit in a cell. Their order does not matter. Those that are
+/// held out take no part in shaping the cells, unless there are no others.
 Partition partition(ExecutionContext& work, const EncodedRows& input, std::vector<uint32_t> rows,
-                    size_t cells, size_t held_out);
+                    CellSizes sizes);
+
+/// About `count` centroids for the picks: at least one, and at most one for each.
+Centroids train_centroids(ExecutionContext& work, CodedPoints points, Picks picks, size_t count);
 
 }  // namespace akin

@@ -2,8 +2,9 @@
 // arranging them again and again loses nothing.
 #pragma once
 
-#include "kernels/points.h"
 #include "src/core/dense/vector_segment.h"
+#include "src/core/ivf/coded_points.h"
+#include "src/core/random.h"
 
 namespace akin {
 
@@ -20,6 +21,12 @@ EncodedRow copy_encoded_row(const PlacedSegment& segment, uint32_t slot, uint64_
 /// Whether bounds cover the row under every metric. Others belong to no cell.
 bool fits_in_a_cell(const kernels::RowTerms& terms);
 
+/// Whether the row is among the one in 16 that take no part in shaping cells, so that calibration
+/// can use them as queries that the index has not seen.
+inline bool is_held_out(uint64_t label) {
+  return mix_bits(label + 1) % 16 == 0;
+}
+
 /// Rows around one centre. There is at least one.
 struct EncodedRows {
   Centre centre;
@@ -27,11 +34,8 @@ struct EncodedRows {
   const std::byte* points;
 
   uint32_t dims() const { return centre.values.size(); }
-  std::span<const int8_t> codes(size_t row) const {
-    return {reinterpret_cast<const int8_t*>(points + row * kernels::point_bytes(dims()) +
-                                            sizeof(kernels::PointTerms)),
-            kernels::padded_dims(dims())};
-  }
+  CodedPoints coded() const { return {dims(), points}; }
+  std::span<const int8_t> codes(size_t row) const { return coded().codes(row); }
 
   /// Writes the vector that the codes stand for, and returns how far the row may be from it.
   float decode(size_t row, float* vector) const;

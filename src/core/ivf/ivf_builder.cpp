@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <random>
+#include <ranges>
 #include <utility>
 
 #include "src/core/ivf/calibrator.h"
@@ -19,11 +20,21 @@ constexpr uint64_t kFewestBytes = uint64_t{256} << 10;
 constexpr size_t kMaxSegmentBytes = size_t{16} << 20;
 /// There are so many cells for each of the root of the rows, which balances ranking and scanning.
 constexpr double kCellsPerRoot = 2;
-constexpr double kMostCells = 4096;
+/// Past this, the hierarchy of regions ranks more cells for less than larger ones cost to scan.
+constexpr double kMostCellRows = 400;
+/// These bound the time and the WAL of rewriting one region.
+constexpr uint64_t kMostRegionRows = 16384;
+constexpr uint64_t kMostRegionBytes = uint64_t{8} << 20;
+/// A small index has at least so many regions, so that a second copy of one adds little to its
+/// file, unless they would be so small that their headers and last pages weighed more.
+constexpr uint64_t kFewestRegions = 8;
+constexpr uint64_t kFewestRegionRows = 512;
 constexpr double kHeldOutRows = 640;
 /// The rows that the axes are fitted to, and their values at most.
 constexpr double kAxisRows = 3000;
 constexpr double kAxisValues = 3e6;
+/// Each segment repeats the axes, which in a smaller region would weigh over a third of its codes.
+constexpr uint64_t kFewestRowsForAxes = sizeof(float) * 3 * (kMaxAxes + 1);
 
 class IvfBuilder {
  public:
@@ -65,22 +76,24 @@ class IvfBuilder {
         inputs[i].decode(row, vector_.data());
         sample.insert(sample.end(), vector_.begin(), vector_.end());
       }
-      for (const uint32_t row : std::span(members[i]).last(quota(kHeldOutRows, i))) {
+      size_t wanted = quota(kHeldOutRows, i);
+      for (const uint32_t row : members[i] | std::views::reverse) {
+        if (!is_held_out(inputs[i].rows[row].label)) continue;
+        if (wanted-- == 0) break;
         inputs[i].decode(row, vector_.data());
         held_out.push_back({inputs[i].rows[row].label, vector_});
       }
     }
-    if (!sample.empty()) projection_ = fit_projection(std::exchange(sample, {}), model_.shape.dims);
+    const CellSizes sizes = cell_sizes_for(static_cast<uint64_t>(in_cells), model_.shape.dims);
+    if (!sample.empty() && sizes.region_rows >= kFewestRowsForAxes)
+      projection_ = fit_projection(std::exchange(sample, {}), model_.shape.dims);
     if (!held_out.empty())
       calibrator_.emplace(work_, held_out,
                           norms_are_alike(model_.least_norm, model_.greatest_norm));
 
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (members[i].empty()) continue;
-      const size_t cells =
-          std::max<size_t>(1, quota(std::min(kCellsPerRoot * std::sqrt(in_cells), kMostCells), i));
-      const size_t unseen = quota(kHeldOutRows, i);
-      write_cells(inputs[i], partition(work_, inputs[i], std::move(members[i]), cells, unseen));
+      write_cells(inputs[i], partition(work_, inputs[i], std::move(members[i]), sizes));
     }
     return calibrator_ ? calibrator_->finish() : Calibration();
   }
@@ -125,38 +138,33 @@ class IvfBuilder {
     return layout;
   }
 
-  /// A cell may go on in the next segment.
   void write_cells(const EncodedRows& input, const Partition& cells) {
-    for (size_t first = 0; first < cells.rows.size(); first += segment_rows_) {
-      const std::span rows =
-          std::span(cells.rows).subspan(first, std::min(segment_rows_, cells.rows.size() - first));
-      const size_t first_cell = std::ranges::upper_bound(cells.ends, first) - cells.ends.begin();
-      const size_t count = std::ranges::lower_bound(cells.ends, first + rows.size()) -
-                           cells.ends.begin() + 1 - first_cell;
-      const VectorLayout layout = start_segment(input, rows, count);
-      std::ranges::copy(std::as_bytes(std::span(projection_.values)),
-                        segment_.bytes.begin() + static_cast<ptrdiff_t>(layout.projection));
+    for (size_t region = 0; region < cells.region_ends.size(); ++region)
+      write_region(input, cells.region(region));
+  }
 
-      auto* ends = reinterpret_cast<uint32_t*>(&segment_.bytes[layout.ends]);
-      auto* radii = reinterpret_cast<float*>(&segment_.bytes[layout.radii]);
-      for (size_t cell = 0, slot = 0; cell < count; ++cell) {
-        work_.pause();
-        const Floats centroid =
-            Floats(cells.centroids).subspan((first_cell + cell) * input.dims(), input.dims());
-        encode_row(centroid, input.centre.values, &segment_.bytes[layout.centroids], cell, codes_);
-        for (ends[cell] = std::min(cells.ends[first_cell + cell] - first, rows.size());
-             slot < ends[cell]; ++slot) {
-          const float error = input.decode(rows[slot], vector_.data());
-          radii[cell] =
-              std::max(radii[cell], static_cast<float>((l2_distance(vector_, centroid) + error) *
-                                                       (1 + kernels::kRoundingSlack)));
-          if (projection_.axes > 0)
-            write_coarse_row(&segment_.bytes[layout.coarse_blocks], slot, error);
-        }
+  void write_region(const EncodedRows& input, const Region& region) {
+    const VectorLayout layout = start_segment(input, region.rows, region.ends.size());
+    std::ranges::copy(std::as_bytes(std::span(projection_.values)),
+                      segment_.bytes.begin() + static_cast<ptrdiff_t>(layout.projection));
+
+    auto* ends = reinterpret_cast<uint32_t*>(&segment_.bytes[layout.ends]);
+    auto* radii = reinterpret_cast<float*>(&segment_.bytes[layout.radii]);
+    for (size_t cell = 0, slot = 0; cell < region.ends.size(); ++cell) {
+      work_.pause();
+      const Floats centroid = region.centroids.subspan(cell * input.dims(), input.dims());
+      encode_row(centroid, input.centre.values, &segment_.bytes[layout.centroids], cell, codes_);
+      for (ends[cell] = region.ends[cell]; slot < ends[cell]; ++slot) {
+        const float error = input.decode(region.rows[slot], vector_.data());
+        radii[cell] =
+            std::max(radii[cell], static_cast<float>((l2_distance(vector_, centroid) + error) *
+                                                     (1 + kernels::kRoundingSlack)));
+        if (projection_.axes > 0)
+          write_coarse_row(&segment_.bytes[layout.coarse_blocks], slot, error);
       }
-      if (calibrator_) calibrator_->add(segment_);
-      emit_(segment_);
     }
+    if (calibrator_) calibrator_->add(segment_);
+    emit_(segment_);
   }
 
   /// Of the vector that was decoded last.
@@ -183,6 +191,16 @@ class IvfBuilder {
 
 bool deserves_cells(uint64_t rows, uint32_t dims) {
   return rows >= kFewestRows && rows * (dims + sizeof(kernels::RowTerms)) >= kFewestBytes;
+}
+
+CellSizes cell_sizes_for(uint64_t rows, uint32_t dims) {
+  const uint64_t region_rows =
+      std::min({std::max(rows / kFewestRegions, kFewestRegionRows), kMostRegionRows,
+                kMostRegionBytes / kernels::padded_dims(dims)});
+  // With thousands of dimensions a region has few rows, and must still hold several cells.
+  const double cell_rows = std::min({std::sqrt(static_cast<double>(rows)) / kCellsPerRoot,
+                                     kMostCellRows, static_cast<double>(region_rows) / 4});
+  return {static_cast<uint32_t>(std::max(cell_rows, 1.0)), static_cast<uint32_t>(region_rows)};
 }
 
 Calibration arrange(ExecutionContext& work, std::span<const EncodedRows> inputs,
