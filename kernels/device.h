@@ -19,7 +19,7 @@
 namespace akin::kernels {
 
 /// A module is loaded only if it was built with the same number.
-inline constexpr uint32_t kInterfaceVersion = 2;
+inline constexpr uint32_t kInterfaceVersion = 3;
 
 /// Bytes in a device's memory. The host may not read them. They must not outlive their device.
 using DeviceBytes = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;

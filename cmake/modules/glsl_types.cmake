@@ -5,8 +5,8 @@
 cmake_minimum_required(VERSION 3.22)
 
 # Each after those that it contains.
-set(structs RowTerms QueryTerms PointTerms Shortlist Contacts Peak ScanPart QueryState Task
-    StripState FilterArguments TrimArguments PointsArguments VectorArguments SumArguments
+set(structs RowTerms QueryTerms PointTerms Shortlist Contacts Peak ScanPart QueryState MaskedBlock
+    Task StripState FilterArguments TrimArguments PointsArguments VectorArguments SumArguments
     AlignArguments SweepArguments)
 
 # For each C++ type: its GLSL type, its size and its alignment.

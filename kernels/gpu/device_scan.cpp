@@ -1,6 +1,7 @@
 // The vector scan on a GPU, in stages. The first filters a few blocks from all over the rows. Each
 // later one filters many times more, under the threshold that the trim before it found, and so lets
-// through only a few times the keys that are wanted. All are queued at once.
+// through only a few times the keys that are wanted. All are queued at once. Under masks, the
+// stages divide only the blocks that have live rows.
 //
 // Rows that are ordered against the stages can overflow a query's buffer. Its threshold still
 // holds, and has fallen, so the scan runs again from there.
@@ -36,6 +37,19 @@ struct Stages {
   size_t first_step = 1;
 };
 
+/// Empty also for a job that has no masks.
+std::vector<MaskedBlock> masked_blocks(const ScanJob& job) {
+  std::vector<MaskedBlock> blocks;
+  if (job.masks.empty()) return blocks;
+  for (const ScanPart& part : job.parts) {
+    for (uint32_t block = 0; block < blocks_for(part.rows); ++block) {
+      if (const RowMask rows = job.live_rows(part, block); rows != 0)
+        blocks.push_back({rows, part.first_block + block});
+    }
+  }
+  return blocks;
+}
+
 void filter(Transfer& transfer, FilterArguments arguments, size_t positions, const Tuning& tuning) {
   const bool many = arguments.queries >= tuning.many_queries;
   const size_t tiles = groups_for(arguments.queries, many ? kTileQueries : kFewQueries);
@@ -57,17 +71,22 @@ void filter(Transfer& transfer, FilterArguments arguments, size_t positions, con
 
 ScanResult GpuDevice::scan(const ScanJob& job) {
   const size_t queries = job.selections.size();
-  const Stages stages(std::ranges::max(job.selections, {}, &Selection::count).count, job.blocks(),
+  ScanResult result{std::vector<std::vector<Key>>(queries)};
+  const std::vector<MaskedBlock> live = masked_blocks(job);
+  const uint32_t blocks = job.masks.empty() ? job.blocks() : live.size();
+  if (blocks == 0) return result;
+
+  const Stages stages(std::ranges::max(job.selections, {}, &Selection::count).count, blocks,
                       tuning_);
   std::vector<QueryState> wanted;
   for (const Selection& selection : job.selections)
     wanted.push_back({~Key{0}, selection.limit, selection.count, 0, 0});
 
-  ScanResult result{std::vector<std::vector<Key>>(queries)};
   bool overflowed = false;
   const auto start = [&](Transfer& transfer, size_t first, size_t last) -> Finish {
     const size_t count = last - first;
     const auto parts = transfer.input(job.parts);
+    const auto masked = transfer.input<MaskedBlock>(live);
     const auto terms = transfer.input(job.terms);
     const auto codes = transfer.input(job.codes);
     const auto states = transfer.input<QueryState>(std::span(wanted).subspan(first, count));
@@ -77,6 +96,7 @@ ScanResult GpuDevice::scan(const ScanJob& job) {
     transfer.upload();
 
     FilterArguments arguments{.parts = transfer.on_device(parts),
+                              .masked = live.empty() ? nullptr : transfer.on_device(masked),
                               .terms = transfer.on_device(terms) + first,
                               .codes = reinterpret_cast<const int*>(transfer.on_device(codes)) +
                                        first * steps_for(job.dims),
@@ -92,7 +112,7 @@ ScanResult GpuDevice::scan(const ScanJob& job) {
                               .step = static_cast<uint32_t>(stages.first_step),
                               .skip = 0};
     for (size_t done = 0;; arguments.step /= stages.growth, arguments.skip = stages.growth - 1) {
-      const size_t through = groups_for(job.blocks(), arguments.step);
+      const size_t through = groups_for(blocks, arguments.step);
       filter(transfer, arguments, through - std::exchange(done, through), tuning_);
       if (stages.trims()) {
         transfer.launch(Kernel::kTrim, {count},

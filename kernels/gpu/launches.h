@@ -48,12 +48,19 @@ struct QueryState {
   uint32_t overflowed;  ///< a flag: some were
 };
 
+/// A block of a masked job that has live rows. The others are not listed, and so cost nothing.
+struct MaskedBlock {
+  RowMask rows;     ///< those that exist and pass the mask
+  uint32_t number;  ///< in the job
+};
+
 /// kFilterOne and kFilterFew: x counts kGroupBlocks positions, and y tiles of one or kFewQueries.
 /// kFilterMany: x counts kGroupTiles pairs of a position and a tile of kTileQueries, tile first.
 struct FilterArguments {
   const ScanPart* parts;
-  const QueryTerms* terms;  ///< [frame][query]
-  const int* codes;         ///< likewise
+  const MaskedBlock* masked;  ///< the blocks to scan, or null for all rows of all blocks
+  const QueryTerms* terms;    ///< [frame][query]
+  const int* codes;           ///< likewise
   QueryState* states;
   Key* keys;  ///< [query][capacity]
   uint32_t capacity;
@@ -63,10 +70,10 @@ struct FilterArguments {
   uint32_t frame_queries;  ///< from one frame's terms to the next's
   uint32_t first;          ///< the range of positions
   uint32_t last;
-  uint32_t step;  ///< the positions are the multiples of this among the blocks,
+  uint32_t step;  ///< the positions are the multiples of this among the blocks to scan,
   uint32_t skip;  ///< or unless it is zero, all but one of each skip + 1 of them
 
-  AKIN_PORTABLE uint32_t block_at(uint32_t position) const {
+  AKIN_PORTABLE uint32_t index_at(uint32_t position) const {
     return (skip == 0 ? position : position + position / skip + 1) * step;
   }
 };

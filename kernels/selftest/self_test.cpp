@@ -31,7 +31,9 @@ class Generator {
   /// Mostly `usual`, and now and then `rare`.
   float mostly(float usual, float rare) { return between(0, 1) < 0.98F ? usual : rare; }
 
-  RowMask mask() {
+  RowMask mask(TrialMasks masks) {
+    if (masks == TrialMasks::kEmpty || (masks == TrialMasks::kSparse && between(0, 1) < 0.9F))
+      return 0;
     const auto word = [this] { return std::uniform_int_distribution<RowMask>()(random_); };
     const auto row = [&word] { return word() % kBlockRows; };
     const RowMask from = ~RowMask{0} << row();
@@ -98,7 +100,7 @@ QueryTerms make_query(const ScanTrial& trial, size_t query, Generator& random, i
 
 }  // namespace
 
-bool agrees(Device& device, const ScanTrial& trial) {
+bool check_scan(Device& device, const ScanTrial& trial, const ScanCheck& check) {
   const size_t queries = trial.selections.size();
   Generator random(trial, 0);
   std::vector<int8_t> codes(kFrames * queries * padded_dims(trial.dims));
@@ -116,17 +118,25 @@ bool agrees(Device& device, const ScanTrial& trial) {
         {on_host.back().data(), rows, blocks, static_cast<uint32_t>(parts.size() % kFrames)});
     blocks += blocks_for(rows);
   }
-  std::vector<RowMask> masks(trial.masked ? blocks : 0);
-  for (RowMask& mask : masks) mask = random.mask();
+  std::vector<RowMask> masks(trial.masks == TrialMasks::kNone ? 0 : blocks);
+  for (RowMask& mask : masks) mask = random.mask(trial.masks);
   const ScanJob job{trial.dims, parts, trial.selections, terms, codes, {}, {}, false, masks};
-  const ScanResult expected = reference::scan(job);
 
   std::vector<DeviceBytes> on_device;
+  std::vector<ScanPart> placed_parts = parts;
   for (size_t i = 0; i < parts.size(); ++i) {
     on_device.push_back(device.upload(on_host[i]));
-    parts[i].blocks = on_device.back().get();
+    placed_parts[i].blocks = on_device.back().get();
   }
-  return device.scan(job).keys == expected.keys;
+  ScanJob placed = job;
+  placed.parts = placed_parts;
+  return check(job, placed);
+}
+
+bool agrees(Device& device, const ScanTrial& trial) {
+  return check_scan(device, trial, [&device](const ScanJob& on_host, const ScanJob& on_device) {
+    return device.scan(on_device).keys == reference::scan(on_host).keys;
+  });
 }
 
 void self_test(Device& device) {
@@ -135,8 +145,10 @@ void self_test(Device& device) {
   for (uint32_t query = 0; query < 15; ++query) {
     trial.selections.push_back({1 + query * query * 5, query % 4 == 3 ? 0.0F : INFINITY});
   }
-  if (!agrees(device, trial)) {
-    throw std::runtime_error("self-test failed: the vector scan differs from the reference");
+  for (const TrialMasks masks : {TrialMasks::kNone, TrialMasks::kMixed}) {
+    trial.masks = masks;
+    if (!agrees(device, trial))
+      throw std::runtime_error("self-test failed: the vector scan differs from the reference");
   }
   if (!agrees(device, PointsTrial{.dims = 37, .points = 35, .rows = 70})) {
     throw std::runtime_error("self-test failed: a comparison of points differs from the reference");

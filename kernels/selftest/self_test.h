@@ -6,6 +6,13 @@
 
 namespace akin::kernels {
 
+enum class TrialMasks {
+  kNone,
+  kMixed,   ///< of every kind: empty, full, runs and scattered rows
+  kSparse,  ///< as kMixed, but nine blocks in ten are empty
+  kEmpty,
+};
+
 struct ScanTrial {
   uint32_t dims = 0;
   std::vector<uint32_t> part_rows;
@@ -13,11 +20,15 @@ struct ScanTrial {
   uint32_t seed = 0;
   uint32_t distinct_rows = UINT32_MAX;  ///< fewer make bounds tie
   bool extreme_codes = false;           ///< only -127 and 127, to provoke saturation
-  uint32_t decoy_period =
-      0;  ///< if set, each so many blocks are far from all queries, to mislead a sample
-  bool masked =
-      false;  ///< the blocks get masks of every kind: empty, full, runs and scattered rows
+  /// If set, each so many blocks are far from all queries, to mislead a sample.
+  uint32_t decoy_period = 0;
+  TrialMasks masks = TrialMasks::kNone;
 };
+
+using ScanCheck = std::function<bool(const ScanJob& on_host, const ScanJob& on_device)>;
+
+/// Generates the trial's job, uploads its rows, and returns what `check` says of it.
+bool check_scan(Device& device, const ScanTrial& trial, const ScanCheck& check);
 
 /// Whether the device returns exactly the reference's keys.
 bool agrees(Device& device, const ScanTrial& trial);

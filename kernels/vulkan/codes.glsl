@@ -24,6 +24,10 @@ uint steps_for(uint dims) {
   return groups_for(dims, 4);
 }
 
+uint64_t real_rows(uint rows, uint block) {
+  return ~uint64_t(0) >> kBlockRows - min(rows - block * kBlockRows, kBlockRows);
+}
+
 Address block_at(Address blocks, uint number, uint dims) {
   return blocks + Address(number) * (kHeaderBytes + steps_for(dims) * 4 * kBlockRows);
 }

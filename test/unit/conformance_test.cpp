@@ -2,9 +2,12 @@
 // source under the emulators, and each module's first device. The emulators must load, and
 // AKIN_REQUIRE_DEVICE=cuda makes the lack of that device a failure too.
 
+#include <set>
+
 #include "kernels/cpu/device.h"
 #include "kernels/gpu/tuning.h"
 #include "kernels/module.h"
+#include "kernels/reference/scan.h"
 #include "kernels/selftest/alignment_trial.h"
 #include "kernels/selftest/points_trial.h"
 #include "kernels/selftest/self_test.h"
@@ -15,8 +18,11 @@ namespace {
 
 using kernels::AlignmentTrial;
 using kernels::Ends;
+using kernels::Key;
+using kernels::ScanJob;
 using kernels::ScanTrial;
 using kernels::Selection;
+using kernels::TrialMasks;
 
 struct BackEnd {
   std::string name;
@@ -121,6 +127,11 @@ TEST_P(Conformance, AgreesUnderOtherTunings) {
     SetUp();
     unsetenv(kernels::gpu::kTuningVariable);
     EXPECT_TRUE(agrees({40, {3000, 5, 1000}, std::vector(35, Selection{9})})) << tuning;
+    EXPECT_TRUE(agrees({.dims = 40,
+                        .part_rows = {3000, 5, 1000},
+                        .selections = std::vector(35, Selection{9}),
+                        .masks = TrialMasks::kMixed}))
+        << tuning;
     EXPECT_TRUE(kernels::agrees(*device_, kernels::PointsTrial{40, 150, 200})) << tuning;
     align_with_all_ends({{}, 600, std::vector<uint16_t>(70, 9)});
   }
@@ -153,6 +164,74 @@ TEST_P(Conformance, ScansRandomJobs) {
     for (uint32_t& rows : trial.part_rows) rows = up_to(900);
     for (Selection& selection : trial.selections) selection.count = up_to(up_to(3000));
     EXPECT_TRUE(agrees(trial)) << seed;
+    trial.masks = seed % 3 == 0 ? TrialMasks::kSparse : TrialMasks::kMixed;
+    EXPECT_TRUE(agrees(trial)) << seed << ", masked";
+  }
+}
+
+TEST_P(Conformance, ScansThroughMasks) {
+  for (const TrialMasks masks : {TrialMasks::kMixed, TrialMasks::kSparse, TrialMasks::kEmpty}) {
+    for (const uint32_t queries : {1, 3, 6}) {
+      // Enough live blocks for several of a GPU's stages, with decoys that overflow them.
+      ScanTrial trial{.dims = 5,
+                      .part_rows = {16384, 1, 16001, 63},
+                      .selections = std::vector(queries, Selection{10}),
+                      .seed = queries,
+                      .decoy_period = 4,
+                      .masks = masks};
+      EXPECT_TRUE(agrees(trial)) << queries;
+      trial.selections.back().count = 40000;
+      EXPECT_TRUE(agrees(trial)) << queries << ", all rows";
+    }
+  }
+}
+
+/// A device may follow query lists and one_row_for_each_block, or not. Either way it returns only
+/// rows of the plain scan, and loses no row, or no block, that a query needs.
+TEST_P(Conformance, LosesNothingNeededUnderHintsAndMasks) {
+  constexpr uint32_t kQueries = 7;
+  const auto needs = [](size_t query, size_t part) { return (query + part) % 3 != 0; };
+  const auto check = [&](const ScanJob& on_host, ScanJob job, bool one_row) {
+    std::vector<uint32_t> lists;
+    std::vector<size_t> ends;
+    std::vector<size_t> part_of_block;
+    for (size_t part = 0; part < job.parts.size(); ++part) {
+      for (uint32_t query = 0; query < kQueries; ++query) {
+        if (needs(query, part)) lists.push_back(query);
+      }
+      ends.push_back(lists.size());
+      part_of_block.insert(part_of_block.end(), kernels::blocks_for(job.parts[part].rows), part);
+    }
+    job.query_lists = lists;
+    job.query_list_ends = ends;
+    job.one_row_for_each_block = one_row;
+    const auto found = device_->scan(job).keys;
+    const auto plain = kernels::reference::scan(on_host).keys;
+
+    const auto block_of = [](Key key) { return kernels::key_row(key) / kernels::kBlockRows; };
+    const auto unit_of = [&](Key key) { return one_row ? block_of(key) : kernels::key_row(key); };
+    for (size_t query = 0; query < kQueries; ++query) {
+      if (!std::ranges::includes(plain[query], found[query])) return false;
+      std::set<uint32_t> units;
+      for (const Key key : found[query]) units.insert(unit_of(key));
+      for (const Key key : plain[query]) {
+        if (needs(query, part_of_block[block_of(key)]) && !units.contains(unit_of(key)))
+          return false;
+      }
+    }
+    return true;
+  };
+  for (const bool one_row : {false, true}) {
+    for (const float limit : {0.0F, INFINITY}) {
+      const ScanTrial trial{.dims = 12,
+                            .part_rows = {700, 65, 1, 900, 300},
+                            .selections = std::vector(kQueries, Selection{2000, limit}),
+                            .masks = TrialMasks::kMixed};
+      EXPECT_TRUE(kernels::check_scan(
+          *device_, trial,
+          [&](const auto& on_host, const auto& job) { return check(on_host, job, one_row); }))
+          << one_row << ", limit " << limit;
+    }
   }
 }
 
