@@ -4,16 +4,24 @@
 // gets the same bits. src/core/dense/query.cpp derives the query's terms, rounding slack included.
 #pragma once
 
-#include <cmath>
 #include <cstring>
 
-#include "kernels/codes.h"
+#include "kernels/metric.h"
+
+/// Marks a function that the build also copies into GLSL, by cmake/modules/glsl_types.cmake. It may
+/// use only what both languages have, and besides that const references, static_cast, Metric:: and
+/// fabsf. A root or quotient whose bits matter goes through the two functions below.
+#define AKIN_FORMULA AKIN_PORTABLE
 
 namespace akin::kernels {
 
-/// Smaller is nearer under each: the distance, the negated product, the negated similarity. The
-/// taxicab distance has no bound.
-enum class Metric : uint32_t { kL2, kDot, kCosine, kL1 };
+AKIN_PORTABLE float rounded_root(float square) {
+  return sqrtf(square);
+}
+
+AKIN_PORTABLE float rounded_quotient(float dividend, float divisor) {
+  return dividend / divisor;
+}
 
 /// Relative slack that outweighs the roundings in any one bound.
 inline constexpr float kRoundingSlack = 2e-6F;
@@ -39,64 +47,82 @@ struct QueryTerms {
   float zero_row_bound = 0;  ///< cosine: the bound for a zero row
 };
 
-/// What a bound is before its root or its division: the square of the codes' distance, or the
-/// greatest product.
-template <Metric kMetric>
-AKIN_PORTABLE float raw_bound(const QueryTerms& query, const RowTerms& row, int32_t code_product) {
-  const float product = static_cast<float>(code_product) * query.scale * row.scale;
-  if constexpr (kMetric == Metric::kL2) {
-    // The triangle inequality: tight just where it matters, for rows near the query.
-    const float squares = query.code_norm * query.code_norm + row.code_norm * row.code_norm;
-    return squares * (1 - kRoundingSlack) - 2 * product;
-  } else {
-    return query.offset + query.per_along * row.along + product + query.per_error * row.error +
-           query.per_code_norm * row.code_norm + query.per_norm * row.norm;
+/// The product of the query's and the row's offsets, as their codes give it.
+AKIN_FORMULA float scaled_product(const QueryTerms& query, const RowTerms& row,
+                                  int32_t code_product) {
+  return static_cast<float>(code_product) * query.scale * row.scale;
+}
+
+/// At most the square of the codes' distance. With the triangle inequality it gives a bound that is
+/// tight just where it matters, for rows near the query.
+AKIN_FORMULA float least_square(const QueryTerms& query, const RowTerms& row,
+                                int32_t code_product) {
+  const float squares = query.code_norm * query.code_norm + row.code_norm * row.code_norm;
+  return squares * (1 - kRoundingSlack) - 2 * scaled_product(query, row, code_product);
+}
+
+/// At least the product of the query and the row.
+AKIN_FORMULA float greatest_product(const QueryTerms& query, const RowTerms& row,
+                                    int32_t code_product) {
+  return query.offset + query.per_along * row.along + scaled_product(query, row, code_product) +
+         query.per_error * row.error + query.per_code_norm * row.code_norm +
+         query.per_norm * row.norm;
+}
+
+/// Turns an upper bound on a similarity into a lower bound on its negative. A NaN bounds nothing.
+AKIN_FORMULA float negated(float highest) {
+  return highest < INFINITY ? -highest : -INFINITY;
+}
+
+// In the next two, `metric` is the query's. A loop over rows passes it as a constant.
+
+AKIN_FORMULA float bound(Metric metric, const QueryTerms& query, const RowTerms& row,
+                         int32_t code_product) {
+  switch (metric) {
+    case Metric::kL2: {
+      const float square = least_square(query, row, code_product);
+      const float lowest =
+          rounded_root(square > 0 ? square : 0) * query.shrink - (query.error + row.error);
+      return lowest > 0 ? lowest : 0;
+    }
+    case Metric::kDot:
+      return negated(greatest_product(query, row, code_product));
+    case Metric::kCosine: {
+      float highest =
+          rounded_quotient(greatest_product(query, row, code_product), query.norm * row.norm);
+      highest = row.norm >= kMinCoveredNorm ? highest : INFINITY;
+      return negated(row.norm == 0 ? -query.zero_row_bound : highest);
+    }
+    case Metric::kL1:
+      break;
   }
+  return -INFINITY;
 }
 
 /// At most zero, or NaN, for every row whose bound is within `limit`, and for few others. It spares
 /// most rows the root or the division.
-template <Metric kMetric>
-AKIN_PORTABLE float excess(const QueryTerms& query, const RowTerms& row, int32_t code_product,
-                           float limit) {
-  const float raw = raw_bound<kMetric>(query, row, code_product);
-  if constexpr (kMetric == Metric::kL2) {
-    const float reach = (limit + query.error + row.error) * ((1 + kRoundingSlack) / query.shrink);
-    return raw - reach * reach;
-  } else if constexpr (kMetric == Metric::kCosine) {
-    const float least = (-limit - kRoundingSlack * fabsf(limit) - kMinCoveredNorm) * query.norm;
-    return row.norm >= kMinCoveredNorm ? least * row.norm - raw : 0;
-  } else {
-    return -limit - raw;
-  }
-}
-
-template <Metric kMetric>
-AKIN_PORTABLE float bound(const QueryTerms& query, const RowTerms& row, int32_t code_product) {
-  const float raw = raw_bound<kMetric>(query, row, code_product);
-  if constexpr (kMetric == Metric::kL2) {
-    const float lowest = sqrtf(raw > 0 ? raw : 0) * query.shrink - (query.error + row.error);
-    return lowest > 0 ? lowest : 0;
-  } else {
-    float highest = raw;
-    if constexpr (kMetric == Metric::kCosine) {
-      highest = highest / (query.norm * row.norm);
-      highest = row.norm >= kMinCoveredNorm ? highest : INFINITY;
-      highest = row.norm == 0 ? -query.zero_row_bound : highest;
+AKIN_FORMULA float excess(Metric metric, const QueryTerms& query, const RowTerms& row,
+                          int32_t code_product, float limit) {
+  switch (metric) {
+    case Metric::kL2: {
+      const float reach = (limit + query.error + row.error) * ((1 + kRoundingSlack) / query.shrink);
+      return least_square(query, row, code_product) - reach * reach;
     }
-    return highest < INFINITY ? -highest : -INFINITY;  // a NaN bounds nothing
+    case Metric::kDot:
+      return -limit - greatest_product(query, row, code_product);
+    case Metric::kCosine: {
+      const float least = (-limit - kRoundingSlack * fabsf(limit) - kMinCoveredNorm) * query.norm;
+      const float product = greatest_product(query, row, code_product);
+      return row.norm >= kMinCoveredNorm ? least * row.norm - product : 0;
+    }
+    case Metric::kL1:
+      break;
   }
+  return 0;
 }
 
 AKIN_PORTABLE float bound(const QueryTerms& query, const RowTerms& row, int32_t code_product) {
-  switch (query.metric) {
-    case Metric::kL2:
-      return bound<Metric::kL2>(query, row, code_product);
-    case Metric::kDot:
-      return bound<Metric::kDot>(query, row, code_product);
-    default:
-      return bound<Metric::kCosine>(query, row, code_product);
-  }
+  return bound(query.metric, query, row, code_product);
 }
 
 }  // namespace akin::kernels

@@ -6,7 +6,7 @@
 
 #include <span>
 
-#include "kernels/bound.h"
+#include "kernels/metric.h"
 
 namespace akin::kernels {
 
@@ -24,10 +24,10 @@ struct DistanceJob {
   uint32_t columns() const { return b.size() / dims; }
 };
 
-template <Metric kMetric>
+template <Summand kSummand>
 AKIN_PORTABLE double distance_term(double a, double b) {
-  if constexpr (kMetric == Metric::kL2) return (a - b) * (a - b);
-  return kMetric == Metric::kL1 ? fabs(a - b) : a * b;
+  if constexpr (kSummand == Summand::kSquaredGap) return (a - b) * (a - b);
+  return kSummand == Summand::kGap ? fabs(a - b) : a * b;
 }
 
 /// Adds up the partial sums in halves.
@@ -38,32 +38,14 @@ AKIN_PORTABLE double fold(const double (&sums)[kPartialSums]) {
   return (quarter(0) + quarter(2)) + (quarter(1) + quarter(3));
 }
 
-/// From the product and the two squared norms. NaN with a zero vector.
-AKIN_PORTABLE double cosine_of(double ab, double aa, double bb) {
-  const double cosine = aa == 0 || bb == 0 ? NAN : ab / sqrt(aa * bb);
-  return cosine > 1 ? 1 : cosine < -1 ? -1 : cosine;
-}
-
 template <Metric kMetric>
 AKIN_PORTABLE float distance_cell(double sum, double aa, double bb) {
-  if constexpr (kMetric == Metric::kL2) return static_cast<float>(sqrt(sum));
-  if constexpr (kMetric == Metric::kCosine) return static_cast<float>(1 - cosine_of(sum, aa, bb));
-  return static_cast<float>(kMetric == Metric::kDot ? 0 - sum : sum);
+  return static_cast<float>(distance_from(kMetric, sum, aa, bb));
 }
 
 /// What takes a vector of this squared norm to unit length. The zero vector stays as it is.
 AKIN_PORTABLE double unit_factor(double square) {
   return square > 0 ? 1 / sqrt(square) : 1;
-}
-
-/// Calls visit(constant) with the metric as a compile-time constant.
-template <class Visit>
-auto with_metric(Metric metric, Visit visit) {
-  using enum Metric;
-  if (metric == kL2) return visit(std::integral_constant<Metric, kL2>());
-  if (metric == kDot) return visit(std::integral_constant<Metric, kDot>());
-  if (metric == kCosine) return visit(std::integral_constant<Metric, kCosine>());
-  return visit(std::integral_constant<Metric, kL1>());
 }
 
 }  // namespace akin::kernels

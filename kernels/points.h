@@ -33,15 +33,17 @@ inline constexpr float kSquareUnderflow = 1e-30F;
 
 /// Bounds the product, not the distance as `bound` does. That is the tighter where centroids lie
 /// nearer to each other than to their points, as they do in many dimensions.
-AKIN_PORTABLE Interval squared_distance(const PointTerms& point, const RowTerms& row,
-                                        int32_t code_product) {
+AKIN_FORMULA Interval squared_distance(const PointTerms& point, const RowTerms& row,
+                                       int32_t code_product) {
   const float squares = point.norm * point.norm + kSquareUnderflow + row.norm * row.norm;
   const float estimate = squares - static_cast<float>(code_product) * (2 * point.scale) * row.scale;
   const float slack = (2 * point.norm) * row.error + (2 * point.error) * row.code_norm +
                       (kRoundingSlack * squares + 2 * kSquareUnderflow);
   const float low = estimate - slack;
   const float high = estimate + slack;
-  return {low > 0 ? low : 0, high < INFINITY ? high : INFINITY};  // a NaN bounds nothing
+  // A NaN bounds nothing.
+  const Interval interval = {low > 0 ? low : 0, high < INFINITY ? high : INFINITY};
+  return interval;
 }
 
 /// Rows in a device's memory.

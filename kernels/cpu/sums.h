@@ -19,6 +19,18 @@ struct Sums {
   double (*squared_difference)(const float* a, const float* b, size_t dims);
   double (*absolute_difference)(const float* a, const float* b, size_t dims);
   Products (*products)(const float* a, const float* b, size_t dims);
+
+  auto of(Summand summand) const {
+    switch (summand) {
+      case Summand::kSquaredGap:
+        return squared_difference;
+      case Summand::kProduct:
+        return dot;
+      case Summand::kGap:
+        break;
+    }
+    return absolute_difference;
+  }
 };
 
 /// For results.

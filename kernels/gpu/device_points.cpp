@@ -6,10 +6,16 @@
 namespace akin::kernels::gpu {
 namespace {
 
-Kernel kernel_for(Metric metric) {
-  return metric == Metric::kL2   ? Kernel::kSumSquares
-         : metric == Metric::kL1 ? Kernel::kSumGaps
-                                 : Kernel::kSumProducts;
+Kernel kernel_for(Summand summand) {
+  switch (summand) {
+    case Summand::kSquaredGap:
+      return Kernel::kSumSquares;
+    case Summand::kProduct:
+      return Kernel::kSumProducts;
+    case Summand::kGap:
+      break;
+  }
+  return Kernel::kSumGaps;
 }
 
 /// `squares` has those of the rows, then those of the columns.
@@ -101,13 +107,13 @@ void GpuDevice::measure(const DistanceJob& job) {
               const auto sums = transfer.output<double>(size_t{rows} * columns);
               const auto squares = transfer.output<double>(rows + columns);
               transfer.upload();
-              if (job.metric == Metric::kCosine) {
+              if (traits_of(job.metric).needs_norms) {
                 transfer.launch(
                     Kernel::kNorms, {groups_for(squares.count, kGroupVectors)},
                     VectorArguments{transfer.on_device(vectors), transfer.on_device(squares),
                                     rows + columns, job.dims});
               }
-              transfer.launch(kernel_for(job.metric),
+              transfer.launch(kernel_for(traits_of(job.metric).summand),
                               {groups_for(columns, kGroupColumns), groups_for(rows, kGroupRows)},
                               SumArguments{transfer.on_device(vectors), transfer.on_device(sums),
                                            rows, columns, job.dims});

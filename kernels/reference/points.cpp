@@ -15,11 +15,11 @@ Interval interval(uint32_t dims, const std::byte* point, const Panel& panel, uin
                           code_product(block, row % kBlockRows, codes, dims));
 }
 
-template <Metric kMetric>
+template <Summand kSummand>
 double sum(const float* a, const float* b, uint32_t dims) {
   double partials[kPartialSums] = {};
   for (uint32_t i = 0; i < dims; ++i)
-    partials[i % kPartialSums] += distance_term<kMetric>(a[i], b[i]);
+    partials[i % kPartialSums] += distance_term<kSummand>(a[i], b[i]);
   return fold(partials);
 }
 
@@ -71,9 +71,9 @@ void measure(const DistanceJob& job) {
       const float* a = &job.a[row * job.dims];
       const float* b = &job.b[column * job.dims];
       job.cells[row * job.stride + column] = with_metric(job.metric, [&](auto metric) {
-        return distance_cell<metric()>(sum<metric()>(a, b, job.dims),
-                                       sum<Metric::kDot>(a, a, job.dims),
-                                       sum<Metric::kDot>(b, b, job.dims));
+        return distance_cell<metric()>(sum<traits_of(metric()).summand>(a, b, job.dims),
+                                       sum<Summand::kProduct>(a, a, job.dims),
+                                       sum<Summand::kProduct>(b, b, job.dims));
       });
     }
   }
@@ -81,7 +81,8 @@ void measure(const DistanceJob& job) {
 
 void normalise(uint32_t dims, std::span<float> vectors) {
   for (size_t first = 0; first < vectors.size(); first += dims) {
-    const double factor = unit_factor(sum<Metric::kDot>(&vectors[first], &vectors[first], dims));
+    const double factor =
+        unit_factor(sum<Summand::kProduct>(&vectors[first], &vectors[first], dims));
     for (float& value : vectors.subspan(first, dims)) value = static_cast<float>(value * factor);
   }
 }

@@ -123,10 +123,9 @@ class Trial {
 }  // namespace
 
 bool agrees(Device& device, const PointsTrial& trial) {
-  using enum Metric;
   Trial run(device, trial);
   return run.shortlists_agree() && run.contacts_agree() && run.unit_vectors_agree() &&
-         std::ranges::all_of(std::array{kL2, kDot, kCosine, kL1},
+         std::ranges::all_of(kAllMetrics,
                              [&run](Metric metric) { return run.distances_agree(metric); });
 }
 

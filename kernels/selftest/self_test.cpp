@@ -83,7 +83,7 @@ QueryTerms make_query(const ScanTrial& trial, size_t query, Generator& random, i
     codes[dim] = random.code();
     code_sum += codes[dim];
   }
-  return {.metric = static_cast<Metric>((query + trial.seed) % 3),
+  return {.metric = kBoundedMetrics[(query + trial.seed) % std::size(kBoundedMetrics)],
           .code_sum = code_sum,
           .scale = random.between(0.005F, 0.01F),
           .code_norm = typical_norm * random.between(1, 1.5F),

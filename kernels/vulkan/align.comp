@@ -20,8 +20,8 @@ Edge outer(uint gap, bool is_free) {
 }
 
 Flow load(uint column) {
-  return Flow(letter_at(task.target + Address(column) * task.stride),
-              strip == 0 ? outer(column + 1, free_target) : edges.at[column]);
+  return flow_of(letter_at(task.target + Address(column) * task.stride),
+                 strip == 0 ? outer(column + 1, free_target) : edges.at[column]);
 }
 
 void finish(uint column) {
@@ -41,21 +41,21 @@ void finish(uint column) {
 }
 
 void main() {
-  load_scoring(Scoring(job.scoring));
+  load_scoring(job.scoring);
   task = Tasks(job.tasks).at[gl_WorkGroupID.x];
-  edges = Edges(job.edges + Address(gl_WorkGroupID.x) * job.longest * 8);
-  const int down = free_target || task.columns == 0 ? outer(task.rows, free_query).x : kNoScore;
-  const int across = free_query || task.rows == 0 ? outer(task.columns, free_target).x : kNoScore;
+  edges = Edges(job.edges + Address(gl_WorkGroupID.x) * job.longest * sizeof(Edge));
+  const int down = free_target || task.columns == 0 ? outer(task.rows, free_query).score : kNoScore;
+  const int across = free_query || task.rows == 0 ? outer(task.columns, free_target).score : kNoScore;
   best = job.first_row == 0 ? max(down, across) : Ints(job.scores).at[task.result];
 
   for (strip = job.first_row; strip < min(task.rows, job.last_row); strip += kLanes * kLaneRows) {
     first_row = strip + lane * kLaneRows;
-    diagonal = outer(first_row, free_query).x;
+    diagonal = outer(first_row, free_query).score;
     [[unroll]] for (uint i = 0; i < kLaneRows; ++i) {
       offsets[i] = first_row + i < task.rows ? letter_at(task.query + first_row + i) * int(kLetters) : 0;
       const Edge left = outer(first_row + i + 1, free_query);
-      scores[i] = left.x;
-      deletions[i] = left.y;
+      scores[i] = left.score;
+      deletions[i] = left.gap;
     }
     run_wavefront(task.columns);
   }

@@ -1,4 +1,4 @@
-// The blocks of kernels/codes.h, and their int8 products.
+// The blocks of kernels/codes.h, their int8 products, and the bounds that follow from those.
 
 // Float32 rounds to nearest, and keeps infinities and NaNs, as on the CPU.
 spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4467], 4462, 32);
@@ -10,14 +10,22 @@ int packed_dot(int a, int b, spirv_literal int format);
 
 POINTER(Quads, ivec4, 16);
 
-const uint kHeaderBytes = 5 * 4 * kBlockRows;
+const uint kHeaderBytes = sizeof(BlockHeader);
 const uint kStepQuads = kBlockRows / 4;
 #define INFINITY uintBitsToFloat(0x7F800000)
 
+#include "rounding.glsl"
+#include "formulas.glsl"
+
 RowTerms terms_of(Address block, uint row) {
-  Floats header = Floats(block + 4 * row);
-  return RowTerms(header.at[0], header.at[kBlockRows], header.at[2 * kBlockRows],
-                  header.at[3 * kBlockRows], header.at[4 * kBlockRows]);
+  const Address at = block + 4 * row;
+  RowTerms terms;
+  terms.scale = Floats(at + offsetof(BlockHeader, scale)).at[0];
+  terms.code_norm = Floats(at + offsetof(BlockHeader, code_norm)).at[0];
+  terms.error = Floats(at + offsetof(BlockHeader, error)).at[0];
+  terms.norm = Floats(at + offsetof(BlockHeader, norm)).at[0];
+  terms.along = Floats(at + offsetof(BlockHeader, along)).at[0];
+  return terms;
 }
 
 uint steps_for(uint dims) {

@@ -1,4 +1,4 @@
-// What all shaders share. types.glsl is generated from the C++ headers, by
+// What all shaders share. types.glsl and formulas.glsl are generated from the C++ headers, by
 // cmake/modules/glsl_types.cmake.
 
 #extension GL_EXT_buffer_reference : require
@@ -11,6 +11,8 @@
 #define POINTER(Name, Type, alignment) \
   layout(buffer_reference, scalar, buffer_reference_align = alignment) buffer Name { Type at[]; }
 #define ARGUMENTS(Type, name) layout(push_constant, scalar) uniform Arguments { Type name; }
+#define sizeof(Type) size_of_##Type
+#define offsetof(Type, member) offset_of_##Type##_##member
 
 #include "types.glsl"
 

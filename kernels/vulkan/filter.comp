@@ -4,7 +4,6 @@
 
 #include "common.glsl"
 #include "codes.glsl"
-#include "bound.glsl"
 #include "keys.glsl"
 
 layout(local_size_x = kFilterThreads) in;
@@ -56,9 +55,8 @@ void offer(LiveBlock block, uint query, uint first_row, ivec4 sums) {
   [[dont_unroll]] for (uint row = first_row; row < first_row + 4; ++row) {
     if (live_rows(block, row, 1) == 0) continue;
     const RowTerms row_terms = terms_of(block.bytes, row);
-    const float raw = raw_bound(terms, row_terms, sums[row % 4]);
-    if (!may_be_within(terms, row_terms, raw, limit)) continue;
-    const float lowest = bound(terms, row_terms, raw);
+    if (excess(terms.metric, terms, row_terms, sums[row % 4], limit) > 0) continue;
+    const float lowest = bound(terms.metric, terms, row_terms, sums[row % 4]);
     const uint64_t key = make_key(lowest, block.number * kBlockRows + row);
     if (lowest > limit || key > QueryStates(job.states).at[query].threshold) continue;
     const uint slot = atomicAdd(QueryStates(job.states).at[query].found, 1);

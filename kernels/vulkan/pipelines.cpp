@@ -6,8 +6,6 @@ namespace {
 using namespace gpu;
 
 #include "types.inc"
-// wavefront.glsl reads these as words.
-static_assert(sizeof(Scoring) == 1040 && sizeof(Edge) == 8);
 
 constexpr uint32_t kArgumentBytes = 128;
 constexpr VkFlags kFullSubgroups = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
@@ -63,11 +61,11 @@ Shader shader_of(Kernel kernel) {
     case Kernel::kScale:
       return {kVectors, 1};
     case Kernel::kSumSquares:
-      return {kSums, static_cast<uint32_t>(Metric::kL2)};
+      return {kSums, static_cast<uint32_t>(Summand::kSquaredGap)};
     case Kernel::kSumProducts:
-      return {kSums, static_cast<uint32_t>(Metric::kDot)};
+      return {kSums, static_cast<uint32_t>(Summand::kProduct)};
     case Kernel::kSumGaps:
-      return {kSums, static_cast<uint32_t>(Metric::kL1)};
+      return {kSums, static_cast<uint32_t>(Summand::kGap)};
     case Kernel::kAlignWide:
       return {kAlign, 0, true};
     case Kernel::kSweep:

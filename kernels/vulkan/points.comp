@@ -16,23 +16,9 @@ POINTER(AllContacts, Contacts, 8);
 
 ARGUMENTS(PointsArguments, job);
 
-/// The lower and the upper bound.
-vec2 squared_distance(PointTerms point, RowTerms row, int code_product) {
-  precise float squares = point.norm * point.norm + kSquareUnderflow + row.norm * row.norm;
-  precise float estimate = squares - float(code_product) * (2 * point.scale) * row.scale;
-  precise float slack = (2 * point.norm) * row.error + (2 * point.error) * row.code_norm +
-                        (kRoundingSlack * squares + 2 * kSquareUnderflow);
-  precise float low = estimate - slack;
-  precise float high = estimate + slack;
-  return vec2(low > 0 ? low : 0, high < INFINITY ? high : INFINITY);
-}
-
 /// Bounds are never negative, so their bits sort as they do, and an integer minimum serves.
-void lower_shortlist(uint position, Shortlist to) {
-  const vec3 bounds = vec3(to.floor, to.ceiling, to.rest);
-  [[unroll]] for (uint i = 0; i < 3; ++i) {
-    if (bounds[i] < INFINITY) atomicMin(Words(job.shortlists).at[3 * position + i], floatBitsToUint(bounds[i]));
-  }
+void lower(uint position, uint member, float to) {
+  if (to < INFINITY) atomicMin(Words(job.shortlists + position * sizeof(Shortlist) + member).at[0], floatBitsToUint(to));
 }
 
 void main() {
@@ -43,7 +29,7 @@ void main() {
   const Address block = block_at(job.panel, number, job.dims);
   const uint rows = min(job.rows - number * kBlockRows, kBlockRows);
   const uint pick = kVariant == kContacts ? position : Words(job.picks).at[position];
-  const Address record = job.points + Address(pick) * (16 + 4 * steps_for(job.dims));
+  const Address record = job.points + Address(pick) * (sizeof(PointTerms) + 4 * steps_for(job.dims));
   const PointTerms point = Point(record).at[0];
 
   float ceiling = kVariant == kShortlistMasks ? Shortlists(job.shortlists).at[position].ceiling : INFINITY;
@@ -52,18 +38,18 @@ void main() {
   uint64_t certain = 0;
   for (uint first = 0; first < rows; first += kQuarterRows) {
     ivec4 sums[4];
-    multiply(block, first, record + 16, job.dims, sums);
+    multiply(block, first, record + sizeof(PointTerms), job.dims, sums);
     [[dont_unroll]] for (uint row = first; row < min(rows, first + kQuarterRows); ++row) {
-      const vec2 bounds = squared_distance(point, terms_of(block, row), sums[row / 4 % 4][row % 4]);
+      const Interval bounds = squared_distance(point, terms_of(block, row), sums[row / 4 % 4][row % 4]);
       const uint64_t bit = uint64_t(1) << row;
       if (kVariant == kContacts) {
-        if (bounds.x <= Floats(job.reaches).at[place * kBlockRows + row]) possible |= bit;
-        if (bounds.y <= job.certain_reach) certain |= bit;
+        if (bounds.low <= Floats(job.reaches).at[place * kBlockRows + row]) possible |= bit;
+        if (bounds.high <= job.certain_reach) certain |= bit;
       } else if (kVariant == kShortlistBounds) {
-        least = min(least, bounds.x);
-        ceiling = min(ceiling, bounds.y);
-      } else if (bounds.x > ceiling) {
-        least = min(least, bounds.x);
+        least = min(least, bounds.low);
+        ceiling = min(ceiling, bounds.high);
+      } else if (bounds.low > ceiling) {
+        least = min(least, bounds.low);
       } else {
         possible |= bit;
       }
@@ -73,9 +59,10 @@ void main() {
   if (kVariant == kContacts) {
     AllContacts(job.contacts).at[place * job.count + position] = Contacts(possible, certain);
   } else if (kVariant == kShortlistBounds) {
-    lower_shortlist(position, Shortlist(least, ceiling, INFINITY));
+    lower(position, offsetof(Shortlist, floor), least);
+    lower(position, offsetof(Shortlist, ceiling), ceiling);
   } else {
-    lower_shortlist(position, Shortlist(INFINITY, INFINITY, least));
+    lower(position, offsetof(Shortlist, rest), least);
     Longs(job.candidates).at[position * gl_NumWorkGroups.y + place] = possible;
   }
 }

@@ -1,5 +1,5 @@
 #version 460
-// The sums of a distance matrix. The variant is the metric. A thread takes two cells of a column.
+// The sums of a distance matrix. The variant is the Summand. A thread takes two cells of a column.
 
 #include "common.glsl"
 #include "doubles.glsl"
@@ -20,7 +20,7 @@ void main() {
       for (uint dim = partial; dim < job.dims; dim += kPartialSums) {
         const double a = widen(Words(job.vectors).at[row * job.dims + dim]);
         const double b = widen(Words(job.vectors).at[(job.rows + column) * job.dims + dim]);
-        sum += kVariant == kL2 ? (a - b) * (a - b) : kVariant == kL1 ? abs(a - b) : a * b;
+        sum += kVariant == kSquaredGap ? (a - b) * (a - b) : kVariant == kGap ? abs(a - b) : a * b;
       }
       partials[partial] = sum;
     }

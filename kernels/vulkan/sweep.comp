@@ -14,7 +14,7 @@ uint first_column;
 uint bottom;
 
 Flow load(uint column) {
-  return Flow(letter_at(tile.target + first_column + column), Edges(tile.top).at[first_column + column]);
+  return flow_of(letter_at(tile.target + first_column + column), Edges(tile.top).at[first_column + column]);
 }
 
 void finish(uint column) {
@@ -28,7 +28,7 @@ void finish(uint column) {
 }
 
 void main() {
-  load_scoring(Scoring(tile.scoring));
+  load_scoring(tile.scoring);
   const uint strip = tile.first_strip + gl_WorkGroupID.x;
   first_column = (tile.diagonal - strip) * kPieceColumns;
   const uint columns = min(tile.columns - first_column, kPieceColumns);
@@ -37,13 +37,13 @@ void main() {
   state = StripStates(tile.strips).at[strip];
 
   // Rows of padding copy the last real one's edge.
-  diagonal = lane == 0 ? state.corner : Edges(tile.left).at[min(first_row - 1, bottom)].x;
-  state.corner = Edges(tile.top).at[first_column + columns - 1].x;
+  diagonal = lane == 0 ? state.corner : Edges(tile.left).at[min(first_row - 1, bottom)].score;
+  state.corner = Edges(tile.top).at[first_column + columns - 1].score;
   [[unroll]] for (uint i = 0; i < kLaneRows; ++i) {
     offsets[i] = first_row + i <= bottom ? letter_at(tile.query + first_row + i) * int(kLetters) : 0;
     const Edge left = Edges(tile.left).at[min(first_row + i, bottom)];
-    scores[i] = left.x;
-    deletions[i] = left.y;
+    scores[i] = left.score;
+    deletions[i] = left.gap;
   }
   run_wavefront(columns);
 

@@ -9,17 +9,7 @@ layout(local_size_x_id = 1) in;
 #define kLanes gl_WorkGroupSize.x
 #define lane gl_SubgroupInvocationID
 
-/// A score, and the gap that runs on from it.
-#define Edge ivec2
 layout(buffer_reference, scalar, buffer_reference_align = 8) coherent buffer Edges { Edge at[]; };
-
-layout(buffer_reference, scalar, buffer_reference_align = 4) readonly buffer Scoring {
-  int matrix[kLetters * kLetters / 4];
-  int best_match;
-  int gap_open;
-  int gap_extend;
-  uint flags;
-};
 
 shared int matrix[kLetters * kLetters / 4];
 int gap_open;
@@ -28,18 +18,22 @@ bool local;
 bool free_query;
 bool free_target;
 
-void load_scoring(Scoring scoring) {
-  for (uint i = lane; i < matrix.length(); i += kLanes) matrix[i] = scoring.matrix[i];
-  gap_open = scoring.gap_open;
-  gap_extend = scoring.gap_extend;
-  local = (scoring.flags & 0xFF) != 0;
-  free_query = (scoring.flags & 0xFF00) != 0;
-  free_target = (scoring.flags & 0xFF0000) != 0;
-  barrier();
+uint byte_at(Address address) {
+  return Words(address & ~Address(3)).at[0] >> 8 * (uint(address) % 4) & 0xFF;
 }
 
 int letter_at(Address address) {
-  return int(Words(address & ~Address(3)).at[0] >> 8 * (uint(address) % 4) & kLetters - 1);
+  return int(byte_at(address) % kLetters);
+}
+
+void load_scoring(Address scoring) {
+  for (uint i = lane; i < matrix.length(); i += kLanes) matrix[i] = Ints(scoring + offsetof(Scoring, matrix)).at[i];
+  gap_open = Ints(scoring + offsetof(Scoring, gap_open)).at[0];
+  gap_extend = Ints(scoring + offsetof(Scoring, gap_extend)).at[0];
+  local = byte_at(scoring + offsetof(Scoring, local)) != 0;
+  free_query = byte_at(scoring + offsetof(Scoring, free_query)) != 0;
+  free_target = byte_at(scoring + offsetof(Scoring, free_target)) != 0;
+  barrier();
 }
 
 // The lane's rows.
@@ -52,6 +46,10 @@ int column_best;
 
 /// What enters a lane from above: a letter, a score and an insertion.
 #define Flow ivec3
+
+Flow flow_of(int letter, Edge edge) {
+  return Flow(letter, edge.score, edge.gap);
+}
 
 Flow advance(Flow flow) {
   const int floor = local ? 0 : kNoScore;

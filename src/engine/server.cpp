@@ -36,7 +36,7 @@ void validate(const protocol::SearchRequest& request) {
   for (const Search& search : request.searches) {
     require(search.vector.size() <= kMaxDims && search.selection.count > 0 &&
             search.share.number < search.share.count && search.share.width > 0 &&
-            search.options.metric <= Metric::kCosine);
+            kernels::has_bound(search.options.metric));
     for (const Strand& strand : search.strands) validate(strand.residues);
   }
 }

@@ -8,8 +8,6 @@
 namespace akin::test {
 namespace {
 
-constexpr Metric kMetrics[] = {Metric::kL2, Metric::kDot, Metric::kCosine};
-
 /// With plain float32 sums, the order that rounds worst.
 double float32_value(Metric metric, Floats a, Floats b) {
   float squares = 0;
@@ -65,7 +63,7 @@ class Table {
 };
 
 void check_bounds(Table& table, Floats values) {
-  for (const Metric metric : kMetrics) {
+  for (const Metric metric : kernels::kBoundedMetrics) {
     for (const bool float32_sums : {false, true}) {
       const Query query(values, {metric, float32_sums, float32_sums ? -INFINITY : 0});
       const std::vector<Candidate> candidates = table.bounds(query);
@@ -125,7 +123,8 @@ size_t reranked(Shape shape, size_t dims, Metric metric, bool with_outlier = fal
 }
 
 TEST(BoundTightness, LeavesFewRowsToRerank) {
-  for (const Metric metric : kMetrics) EXPECT_LT(reranked(Shape::kNormal, 256, metric), 40);
+  for (const Metric metric : kernels::kBoundedMetrics)
+    EXPECT_LT(reranked(Shape::kNormal, 256, metric), 40);
   EXPECT_LT(reranked(Shape::kNormal, 2, Metric::kL2), 30);
   EXPECT_LT(reranked(Shape::kOffset, 64, Metric::kL2), 40);
   EXPECT_LT(reranked(Shape::kNormal, 64, Metric::kL2, true), 40);

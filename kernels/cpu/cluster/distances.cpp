@@ -4,6 +4,7 @@
 #include "kernels/cpu/cluster/distances.h"
 
 #include <algorithm>
+#include <cstring>
 #include <vector>
 
 #include "kernels/cpu/dispatch.h"
@@ -69,7 +70,7 @@ class Interleaved {
   std::vector<double> values_;
 };
 
-template <Metric kMetric>
+template <Summand kSummand>
 HWY_INLINE TileSums sum_partial(const double* a, const double* b, uint32_t first, uint32_t dims) {
   const Doubles doubles;
   TileSums tile;
@@ -82,25 +83,25 @@ HWY_INLINE TileSums sum_partial(const double* a, const double* b, uint32_t first
       const auto y = hn::LoadU(doubles, b + i % kTileVectors * kLanes);
       const auto gap = hn::Sub(x, y);
       // A product of two float32 values is exact, so fusing it changes nothing.
-      tile.sums[i] = kMetric == Metric::kL2   ? hn::Add(tile.sums[i], hn::Mul(gap, gap))
-                     : kMetric == Metric::kL1 ? hn::Add(tile.sums[i], hn::Abs(gap))
-                                              : hn::MulAdd(x, y, tile.sums[i]);
+      tile.sums[i] = kSummand == Summand::kSquaredGap ? hn::Add(tile.sums[i], hn::Mul(gap, gap))
+                     : kSummand == Summand::kGap      ? hn::Add(tile.sums[i], hn::Abs(gap))
+                                                      : hn::MulAdd(x, y, tile.sums[i]);
     }
   }
   return tile;
 }
 
 /// Folds the partial sums in halves, leaving out those that have no dimension.
-template <Metric kMetric, uint32_t kStride = 1>
+template <Summand kSummand, uint32_t kStride = 1>
 HWY_INLINE TileSums sum_tile(const Interleaved<kTileRows>& a, size_t row,
                              const Interleaved<kTileColumns>& b, size_t column, uint32_t dims,
                              uint32_t first = 0) {
   if constexpr (kStride == kPartialSums) {
-    return sum_partial<kMetric>(a.partial(row, first), b.partial(column, first), first, dims);
+    return sum_partial<kSummand>(a.partial(row, first), b.partial(column, first), first, dims);
   } else {
-    TileSums sum = sum_tile<kMetric, 2 * kStride>(a, row, b, column, dims, first);
+    TileSums sum = sum_tile<kSummand, 2 * kStride>(a, row, b, column, dims, first);
     if (first + kStride < dims) {
-      sum += sum_tile<kMetric, 2 * kStride>(a, row, b, column, dims, first + kStride);
+      sum += sum_tile<kSummand, 2 * kStride>(a, row, b, column, dims, first + kStride);
     }
     return sum;
   }
@@ -108,13 +109,14 @@ HWY_INLINE TileSums sum_tile(const Interleaved<kTileRows>& a, size_t row,
 
 template <Metric kMetric>
 void measure(const DistanceJob& job) {
-  const Interleaved<kTileRows> a(job.a, job.dims, kMetric == Metric::kCosine);
-  const Interleaved<kTileColumns> b(job.b, job.dims, kMetric == Metric::kCosine);
+  constexpr MetricTraits kTraits = traits_of(kMetric);
+  const Interleaved<kTileRows> a(job.a, job.dims, kTraits.needs_norms);
+  const Interleaved<kTileColumns> b(job.b, job.dims, kTraits.needs_norms);
   const size_t rows = job.rows();
   const size_t columns = job.columns();
   for (size_t row = 0; row < rows; row += kTileRows) {
     for (size_t column = 0; column < columns; column += kTileColumns) {
-      const TileSums tile = sum_tile<kMetric>(a, row, b, column, job.dims);
+      const TileSums tile = sum_tile<kTraits.summand>(a, row, b, column, job.dims);
       HWY_ALIGN double sums[kTileSums * kLanes];
 #pragma GCC unroll 8
       for (size_t i = 0; i < kTileSums; ++i) hn::Store(tile.sums[i], Doubles(), sums + i * kLanes);

@@ -62,7 +62,7 @@ HWY_INLINE RowMask near_rows(const QueryTerms& terms, const BlockHeader& header,
   HWY_ALIGN float excesses[kRows];
 #pragma GCC unroll 4
   for (size_t i = 0; i < kRows; ++i) {
-    const float over = excess<kMetric>(terms, header.get(first + i), products[first + i], limit);
+    const float over = excess(kMetric, terms, header.get(first + i), products[first + i], limit);
     excesses[i] = over > 0 ? over : 0;
   }
   return at_most<kRows>(excesses, 0.0F) << first;
@@ -85,7 +85,7 @@ HWY_INLINE void select(const QueryTerms& terms, const LiveBlock& block,
   if (HWY_LIKELY(near == 0)) return;
   for (; near != 0; near &= near - 1) {
     const uint32_t row = std::countr_zero(near);
-    const float lowest = bound<kMetric>(terms, header.get(row), products[row]);
+    const float lowest = bound(kMetric, terms, header.get(row), products[row]);
     if (lowest > limit) continue;
     tally.best.offer(make_key(ordered_bits(lowest), block.number * kBlockRows + row));
     if (one_will_do) break;
@@ -139,13 +139,9 @@ void scan_block(const ScanJob& job, const LiveBlock& block, const Strips& next, 
         __builtin_prefetch(next.block + (first + i) * share + at, 0, 2);
       const QueryTerms& terms = job.terms[framed + queries[first + i]];
       Tally& tally = tallies[queries[first + i]];
-      if (terms.metric == Metric::kL2) {
-        select<Metric::kL2>(terms, block, products[i], job.one_row_for_each_block, tally);
-      } else if (terms.metric == Metric::kDot) {
-        select<Metric::kDot>(terms, block, products[i], job.one_row_for_each_block, tally);
-      } else {
-        select<Metric::kCosine>(terms, block, products[i], job.one_row_for_each_block, tally);
-      }
+      with_metric(terms.metric, [&](auto metric) {
+        select<metric()>(terms, block, products[i], job.one_row_for_each_block, tally);
+      });
     }
   }
   if constexpr (kQueries > 1) scan_block<kQueries - 1>(job, block, next, first, tallies);
@@ -167,7 +163,7 @@ HWY_INLINE void bound_block(const QueryTerms terms, const Strips& strips,
                             const int32_t* HWY_RESTRICT products, float* HWY_RESTRICT bounds) {
   const auto& header = *reinterpret_cast<const BlockHeader*>(strips.block);
   for (size_t row = 0; row < size_t{strips.count} * kStripRows; ++row)
-    bounds[row] = bound<kMetric>(terms, header.get(row), products[row]);
+    bounds[row] = bound(kMetric, terms, header.get(row), products[row]);
 }
 
 void BoundRows(uint32_t dims, const Panel& rows, const QueryTerms& terms, const int8_t* codes,
@@ -182,13 +178,8 @@ void BoundRows(uint32_t dims, const Panel& rows, const QueryTerms& terms, const 
     const Strips strips = strips_of(i);
     HWY_ALIGN BlockProducts products;
     multiply_and_fetch<1>(strips, strips_of(i + 1), dims, &query, &products);
-    if (terms.metric == Metric::kL2) {
-      bound_block<Metric::kL2>(terms, strips, products, bounds);
-    } else if (terms.metric == Metric::kDot) {
-      bound_block<Metric::kDot>(terms, strips, products, bounds);
-    } else {
-      bound_block<Metric::kCosine>(terms, strips, products, bounds);
-    }
+    with_metric(terms.metric,
+                [&](auto metric) { bound_block<metric()>(terms, strips, products, bounds); });
   }
 }
 

@@ -14,7 +14,7 @@ static __global__ void __launch_bounds__(kSumThreads) take_norms(const VectorArg
   double sum = 0;
   for (uint32_t dim = partial; number < job.count && dim < job.dims; dim += kPartialSums) {
     const float value = job.vectors[size_t{number} * job.dims + dim];
-    sum += distance_term<Metric::kDot>(value, value);
+    sum += distance_term<Summand::kProduct>(value, value);
   }
   partials[threadIdx.x / kPartialSums][partial] = sum;
   __syncthreads();
@@ -35,7 +35,7 @@ inline constexpr unsigned kThreadCells = kGroupRows / kGroupColumns;
 static_assert(kGroupColumns * kGroupColumns == kSumThreads && kGroupColumns == kPartialSums);
 
 /// Takes kPartialSums dimensions at a time through shared memory, widened once.
-template <Metric kMetric>
+template <Summand kSummand>
 __global__ void __launch_bounds__(kSumThreads) sum_cells(const SumArguments job) {
   __shared__ double a[kGroupRows][kPartialSums];
   __shared__ double b[kGroupColumns][kPartialSums + 1];  // padded against bank conflicts
@@ -59,7 +59,7 @@ __global__ void __launch_bounds__(kSumThreads) sum_cells(const SumArguments job)
 #pragma unroll
       for (unsigned i = 0; i < kThreadCells; ++i) {
         partials[i][partial] +=
-            distance_term<kMetric>(a[y + i * kGroupColumns][partial], b[x][partial]);
+            distance_term<kSummand>(a[y + i * kGroupColumns][partial], b[x][partial]);
       }
     }
     __syncthreads();

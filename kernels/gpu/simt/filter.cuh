@@ -47,7 +47,7 @@ __device__ unsigned near_rows(const QueryTerms& terms, const BlockHeader& header
   unsigned near = 0;
 #pragma unroll
   for (unsigned i = 0; i < kRows; ++i)
-    near |= excess<kMetric>(terms, header.get(row_of(i)), sums[i], limit) > 0 ? 0 : 1U << i;
+    near |= excess(kMetric, terms, header.get(row_of(i)), sums[i], limit) > 0 ? 0 : 1U << i;
   return near;
 }
 
@@ -60,11 +60,9 @@ __device__ void offer(const FilterArguments& job, const LiveBlock& block, uint32
   const QueryTerms terms = job.terms[framed(job, block, query)];
   QueryState& state = job.states[query];
   const float limit = state.limit;
-  unsigned near = terms.metric == Metric::kL2
-                      ? near_rows<Metric::kL2>(terms, header, sums, limit, row_of)
-                  : terms.metric == Metric::kDot
-                      ? near_rows<Metric::kDot>(terms, header, sums, limit, row_of)
-                      : near_rows<Metric::kCosine>(terms, header, sums, limit, row_of);
+  unsigned near = with_metric(terms.metric, [&](auto metric) {
+    return near_rows<decltype(metric)::value>(terms, header, sums, limit, row_of);
+  });
 #pragma unroll 1
   for (unsigned i = 0; near != 0; ++i, near >>= 1) {
     const unsigned row = row_of(i);

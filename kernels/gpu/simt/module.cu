@@ -67,11 +67,11 @@ class VendorStream final : public Stream {
       case Kernel::kScale:
         return run(scale_vectors, kSumThreads);
       case Kernel::kSumSquares:
-        return run(sum_cells<Metric::kL2>, kSumThreads);
+        return run(sum_cells<Summand::kSquaredGap>, kSumThreads);
       case Kernel::kSumProducts:
-        return run(sum_cells<Metric::kDot>, kSumThreads);
+        return run(sum_cells<Summand::kProduct>, kSumThreads);
       case Kernel::kSumGaps:
-        return run(sum_cells<Metric::kL1>, kSumThreads);
+        return run(sum_cells<Summand::kGap>, kSumThreads);
       case Kernel::kAlignWide:
         return run(align<Wide, kLaneRows, false>, kAlignThreads);
       case Kernel::kAlignPacked:
@@ -80,9 +80,12 @@ class VendorStream final : public Stream {
         return run(align<Packed, kShortLaneRows, false>, kAlignThreads);
       case Kernel::kAlignProfiled:
         return run(align<Packed, kLaneRows, true>, kAlignThreads);
-      default:
+      case Kernel::kSweep:
         return run(sweep_pieces, wave_lanes_);
+      case Kernel::kCount:
+        break;
     }
+    throw std::logic_error("there is no such kernel");
   }
 
   void flush() override {}

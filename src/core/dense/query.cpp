@@ -20,11 +20,11 @@ constexpr double kRootUnderflow = 1e-16;
 /// Relative error of a float64 sum of kMaxDims terms, generously.
 constexpr double kFloat64Sum = 1e-11;
 
-/// A float32 sum is off by about one rounding for each addition in its longest chain. A cosine has
-/// that error in its numerator and again in its denominator.
+/// A float32 sum is off by about one rounding for each addition in its longest chain. A metric that
+/// divides by norms has that error in its numerator and again in its denominator.
 double float32_slack(size_t additions, Metric metric) {
   const double sum = 1.01 * 0x1p-24 * static_cast<double>(additions + 10);
-  return metric == Metric::kCosine ? 2 * sum : sum;
+  return traits_of(metric).needs_norms ? 2 * sum : sum;
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ Query::Query(Floats values, QueryOptions options)
 
 bool Query::covered() const {
   return norm_ <= kMaxCoveredNorm &&
-         (options_.metric != Metric::kCosine || norm_ >= kMinCoveredNorm);
+         (!traits_of(options_.metric).needs_norms || norm_ >= kMinCoveredNorm);
 }
 
 kernels::QueryTerms Query::prepare(Floats centre, int8_t* codes) const {
@@ -55,7 +55,7 @@ kernels::QueryTerms Query::prepare(Floats centre, int8_t* codes) const {
   // q.x = q.c + a (c.r) + u.r for u = q - a c, where a makes u as short as it can be.
   const auto [qc, qq, cc] = cpu::float64_sums().products(values_.data(), centre.data(), dims);
   std::vector<float> origin(centre.begin(), centre.end());
-  if (options_.metric != Metric::kL2) {
+  if (traits_of(options_.metric).summand == kernels::Summand::kProduct) {
     const double a = cc > 0 && norm_ >= kMinCoveredNorm ? qc / cc : 0;
     for (float& value : origin) value = static_cast<float>(a * value);
     terms.per_along = static_cast<float>(a * std::sqrt(cc));
@@ -81,19 +81,30 @@ kernels::QueryTerms Query::prepare(Floats centre, int8_t* codes) const {
 float Query::bound_of(Floats row) const {
   const cpu::Sums& sums = cpu::float32_sums();
   const double slack = slack_ + float32_slack(row.size() / kernels::kPartialSums, options_.metric);
-  if (options_.metric == Metric::kL2) {
-    const double squared = sums.squared_difference(values_.data(), row.data(), row.size());
-    const float distance = std::min(std::sqrt(static_cast<float>(squared)), kMaxCoveredNorm);
-    return static_cast<float>(std::max(0.0, distance * (1 - slack) - kRootUnderflow));
+  switch (options_.metric) {
+    case Metric::kL2: {
+      const double squared = sums.squared_difference(values_.data(), row.data(), row.size());
+      const float distance = std::min(std::sqrt(static_cast<float>(squared)), kMaxCoveredNorm);
+      return static_cast<float>(std::max(0.0, distance * (1 - slack) - kRootUnderflow));
+    }
+    case Metric::kDot: {
+      const auto [qx, qq, xx] = sums.products(values_.data(), row.data(), row.size());
+      const double row_norm = std::sqrt(xx);
+      if (!covered() || row_norm > kMaxCoveredNorm) break;
+      return static_cast<float>(-qx - slack * norm_ * (row_norm + kRootUnderflow) - kUnderflow);
+    }
+    case Metric::kCosine: {
+      const auto [qx, qq, xx] = sums.products(values_.data(), row.data(), row.size());
+      const double row_norm = std::sqrt(xx);
+      if (!covered() || row_norm > kMaxCoveredNorm) break;
+      if (row_norm < kMinCoveredNorm)
+        return l2_norm(row) == 0 ? options_.zero_row_bound : -INFINITY;
+      return static_cast<float>(-qx / (norm_ * row_norm) - slack);
+    }
+    case Metric::kL1:
+      break;
   }
-  const auto [qx, qq, xx] = sums.products(values_.data(), row.data(), row.size());
-  const double row_norm = std::sqrt(xx);
-  if (!covered() || row_norm > kMaxCoveredNorm) return -INFINITY;
-  if (options_.metric == Metric::kDot) {
-    return static_cast<float>(-qx - slack * norm_ * (row_norm + kRootUnderflow) - kUnderflow);
-  }
-  if (row_norm < kMinCoveredNorm) return l2_norm(row) == 0 ? options_.zero_row_bound : -INFINITY;
-  return static_cast<float>(-qx / (norm_ * row_norm) - slack);
+  return -INFINITY;
 }
 
 }  // namespace akin

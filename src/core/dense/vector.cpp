@@ -147,16 +147,15 @@ double cosine_similarity(Floats a, Floats b) {
 }
 
 double distance(Metric metric, Floats a, Floats b) {
-  switch (metric) {
-    case Metric::kL2:
-      return l2_distance(a, b);
-    case Metric::kDot:
-      return 0 - inner_product(a, b);  // never -0
-    case Metric::kCosine:
-      return 1 - cosine_similarity(a, b);
-    default:
-      return l1_distance(a, b);
+  check_same_dims(a.size(), b.size());
+  const cpu::Sums& sums = cpu::float64_sums();
+  const kernels::MetricTraits traits = kernels::traits_of(metric);
+  if (traits.needs_norms) {
+    const auto [ab, aa, bb] = sums.products(a.data(), b.data(), a.size());
+    return kernels::distance_from(metric, ab, aa, bb);
   }
+  return kernels::distance_from(metric, sums.of(traits.summand)(a.data(), b.data(), a.size()), 0,
+                                0);
 }
 
 double l2_norm(Floats a) {
