@@ -77,6 +77,22 @@ struct DeviceInfo {
   bool is_software = false;  ///< it only pretends to be a GPU
 };
 
+/// One for each of a device's functions that compute.
+enum class Operation {
+  kScan,
+  kShortlist,
+  kFindContacts,
+  kMeasure,
+  kNormalise,
+  kScoreBatches,
+  kScorePairs,
+  kSweep
+};
+
+inline constexpr Operation kAllOperations[] = {
+    Operation::kScan,      Operation::kShortlist,    Operation::kFindContacts, Operation::kMeasure,
+    Operation::kNormalise, Operation::kScoreBatches, Operation::kScorePairs,   Operation::kSweep};
+
 class Device {
  public:
   Device() = default;
@@ -85,6 +101,8 @@ class Device {
   virtual ~Device() = default;
 
   virtual DeviceInfo info() const = 0;
+  /// If not, that function may not be called. kernels/fallback.h gives it to the CPU.
+  virtual bool supports(Operation /*operation*/) const { return true; }
   virtual DeviceBytes upload(std::span<const std::byte> bytes) = 0;
   virtual ScanResult scan(const ScanJob& job) = 0;
 

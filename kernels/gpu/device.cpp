@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "kernels/fallback.h"
 #include "kernels/stopwatch.h"
 
 namespace akin::kernels::gpu {
@@ -13,6 +14,28 @@ GpuDevice::GpuDevice(std::unique_ptr<Gpu> gpu)
       pool_([this](size_t bytes) { return gpu_->allocate(bytes); }) {
   gpu_->activate();
   for (Lane& lane : lanes_) lane.stream = gpu_->open_stream();
+}
+
+bool GpuDevice::supports(Operation operation) const {
+  using enum Kernel;
+  switch (operation) {
+    case Operation::kScan:
+      return properties_.has(kernel_set({kFilterOne, kFilterFew, kFilterMany, kTrim}));
+    case Operation::kShortlist:
+      return properties_.has(kernel_set({kShortlistBounds, kShortlistMasks}));
+    case Operation::kFindContacts:
+      return properties_.has(kernel_set({kContacts}));
+    case Operation::kMeasure:
+      return properties_.has(kernel_set({kNorms, kSumSquares, kSumProducts, kSumGaps}));
+    case Operation::kNormalise:
+      return properties_.has(kernel_set({kNorms, kScale}));
+    case Operation::kScoreBatches:
+    case Operation::kScorePairs:
+      return properties_.has(kernel_set({kAlignWide}));
+    case Operation::kSweep:
+      return properties_.has(kernel_set({kSweep}));
+  }
+  return false;
 }
 
 size_t GpuDevice::scratch_bytes() const {
@@ -71,7 +94,7 @@ DeviceBytes GpuDevice::upload(std::span<const std::byte> bytes) {
 }
 
 std::unique_ptr<Device> make_device(std::unique_ptr<Gpu> gpu) {
-  return std::make_unique<GpuDevice>(std::move(gpu));
+  return with_cpu_fallback(std::make_unique<GpuDevice>(std::move(gpu)));
 }
 
 double measure_bandwidth(Gpu& gpu) {

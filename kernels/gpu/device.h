@@ -12,6 +12,7 @@ class GpuDevice final : public Device {
   explicit GpuDevice(std::unique_ptr<Gpu> gpu);
 
   DeviceInfo info() const override { return properties_.info; }
+  bool supports(Operation operation) const override;
   DeviceBytes upload(std::span<const std::byte> bytes) override;
   ScanResult scan(const ScanJob& job) override;
   void shortlist(const ShortlistJob& job) override;

@@ -53,7 +53,7 @@ std::vector<int32_t> GpuDevice::score_tasks(const Scoring& scoring, Residues res
                            scratch_bytes() / sizeof(Edge) / wave_edges + 1, kMaxGridSide}),
                  properties_.align_waves);
   const bool profiled =
-      properties_.packed_alignment && is_query && residues.size() >= tuning_.profile_rows;
+      properties_.has(kPackedKernels) && is_query && residues.size() >= tuning_.profile_rows;
 
   std::vector<int32_t> result;
   in_one_piece([&](Transfer& transfer) {
@@ -70,7 +70,7 @@ std::vector<int32_t> GpuDevice::score_tasks(const Scoring& scoring, Residues res
       const auto fits = [&](const Task& task) {
         return scoring.fits_16_bits(task.rows, task.columns);
       };
-      if (properties_.packed_alignment)
+      if (properties_.has(kPackedKernels))
         narrow = std::stable_partition(first, first + count, fits) - first;
     });
     const auto scores = transfer.output<int32_t>(count);

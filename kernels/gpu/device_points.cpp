@@ -1,6 +1,5 @@
 // Clustering and distance matrices on a GPU.
 
-#include "kernels/cpu/device.h"
 #include "kernels/gpu/device.h"
 
 namespace akin::kernels::gpu {
@@ -94,7 +93,6 @@ void GpuDevice::find_contacts(const ContactJob& job) {
 }
 
 void GpuDevice::measure(const DistanceJob& job) {
-  if (!properties_.float64) return cpu::CpuDevice(1).measure(job);
   const uint32_t columns = job.columns();
   in_pieces(job.rows(), piece_items(columns * sizeof(double) + job.dims * sizeof(float)),
             [&](Transfer& transfer, size_t first, size_t last) {
@@ -128,7 +126,6 @@ void GpuDevice::measure(const DistanceJob& job) {
 }
 
 void GpuDevice::normalise(uint32_t dims, std::span<float> vectors) {
-  if (!properties_.float64) return cpu::CpuDevice(1).normalise(dims, vectors);
   std::vector<double> factors(vectors.size() / dims);
   const size_t most = std::min(piece_items(dims * sizeof(float)), kMaxGridSide * kGroupVectors);
   for (const Kernel kernel : {Kernel::kNorms, Kernel::kScale}) {

@@ -1,5 +1,5 @@
-// What an API must supply for its GPUs: memory, streams and the kernels of launches.h. All else,
-// from the pool to the tiling of each job, is written once, in this folder.
+// What an API must supply for its GPUs: memory, streams and any of the kernels of launches.h. All
+// else, from the pool to the tiling of each job, is written once, in this folder.
 //
 // Running out of memory throws std::bad_alloc. Any other exception means that the GPU is lost.
 #pragma once
@@ -16,8 +16,9 @@ struct Properties {
   uint32_t align_waves = 1;  ///< in each group of the alignment kernels
   /// If not zero, the most columns that a wave may align in one launch.
   uint32_t max_columns = 0;
-  bool float64 = true;
-  bool packed_alignment = true;  ///< it has the kernels that align two pairs in each register
+  KernelSet missing = 0;  ///< these are never launched
+
+  bool has(KernelSet kernels) const { return (missing & kernels) == 0; }
 };
 
 /// Runs its operations in order, perhaps not before it is synchronised, and beside other streams.
@@ -52,6 +53,7 @@ class Gpu {
   virtual std::unique_ptr<Stream> open_stream() = 0;
 };
 
+/// The CPU runs the operations for which the GPU lacks a kernel.
 std::unique_ptr<Device> make_device(std::unique_ptr<Gpu> gpu);
 
 /// The gigabytes a second that a copy within the GPU's memory reads and writes, together.

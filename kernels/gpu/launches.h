@@ -22,12 +22,26 @@ enum class Kernel : uint32_t {
   kSumGaps,
   kAlignWide,
   kSweep,
-  // Only with Properties::packed_alignment.
   kAlignPacked,
   kAlignPackedShort,
   kAlignProfiled,
   kCount
 };
+
+/// A bit for each kernel.
+using KernelSet = uint32_t;
+
+constexpr KernelSet kernel_set(std::initializer_list<Kernel> kernels) {
+  KernelSet set = 0;
+  for (const Kernel kernel : kernels) set |= KernelSet{1} << static_cast<uint32_t>(kernel);
+  return set;
+}
+
+inline constexpr KernelSet kFloat64Kernels = kernel_set(
+    {Kernel::kNorms, Kernel::kScale, Kernel::kSumSquares, Kernel::kSumProducts, Kernel::kSumGaps});
+/// These align two pairs in each register. Without them, kAlignWide takes all pairs.
+inline constexpr KernelSet kPackedKernels =
+    kernel_set({Kernel::kAlignPacked, Kernel::kAlignPackedShort, Kernel::kAlignProfiled});
 
 /// Counts of groups.
 struct Grid {

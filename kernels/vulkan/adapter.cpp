@@ -69,8 +69,10 @@ void inspect_shaders(Adapter& adapter) {
     adapter.lacks = "IEEE 754 arithmetic";
   }
   gpu::Properties& properties = adapter.properties;
-  properties.float64 = features.base.features.shaderFloat64 == VK_TRUE &&
-                       floats.shaderRoundingModeRTEFloat64 == VK_TRUE;
+  if (features.base.features.shaderFloat64 == VK_FALSE ||
+      floats.shaderRoundingModeRTEFloat64 == VK_FALSE) {
+    properties.missing |= gpu::kFloat64Kernels;
+  }
   properties.wave_lanes = subgroups.subgroupSize;
   properties.info.capability += ", subgroups of " + std::to_string(subgroups.subgroupSize);
 }
@@ -81,7 +83,7 @@ std::pair<int, Adapter> inspect(VkPhysicalDevice handle) {
   Adapter adapter{.handle = handle,
                   .properties = {.multiprocessors = kAssumedMultiprocessors,
                                  .max_columns = kMaxColumns,
-                                 .packed_alignment = false}};
+                                 .missing = gpu::kPackedKernels}};
   DeviceInfo& info = adapter.properties.info;
   info.name = basics.deviceName;
   info.capability = "Vulkan " + std::to_string(VK_API_VERSION_MAJOR(basics.apiVersion)) + "." +
@@ -138,7 +140,7 @@ Owned<VkDevice> Adapter::open() const {
   if (lacks != nullptr) throw std::runtime_error(std::string("the device lacks ") + lacks);
   Features features;
   for (const auto& [wanted, name] : features.needed()) *wanted = VK_TRUE;
-  features.base.features.shaderFloat64 = properties.float64 ? VK_TRUE : VK_FALSE;
+  features.base.features.shaderFloat64 = properties.has(gpu::kFloat64Kernels) ? VK_TRUE : VK_FALSE;
   const float priorities[] = {1, 1};
   const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                       .queueFamilyIndex = queue_family,
