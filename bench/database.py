@@ -14,11 +14,23 @@ from psycopg.pq.abc import PGresult
 from datasets import Matrix
 
 BINARY = 1
+ROWS_A_WRITE = 256
 
 
 def encode(vector: NDArray[np.float32]) -> bytes:
     """The binary form of both vec and vector."""
     return struct.pack(">HH", len(vector), 0) + vector.astype(">f4").tobytes()
+
+
+def _copy_records(rows: Matrix, first_id: int) -> bytes:
+    """Rows of an id and a vector, as binary COPY has them."""
+    dims = rows.shape[1]
+    records = np.zeros(len(rows), f">i2, >i4, >i4, >i4, >u2, >u2, ({dims},)>f4")
+    ids = np.arange(first_id, first_id + len(rows))
+    # The count of columns, then each one's length and value.
+    for field, value in enumerate((2, 4, ids, 4 + 4 * dims, dims, 0, rows)):
+        records[f"f{field}"] = value
+    return records.tobytes()
 
 
 class Database:
@@ -47,16 +59,19 @@ class Database:
         self.run(f"VACUUM (FREEZE, ANALYZE) {table}")
         self.run("CHECKPOINT")
 
-    def copy(self, table: str, rows: Matrix, first_id: int) -> float:
+    def copy(self, table: str, rows: Matrix, first_id: int, freeze: bool = False) -> float:
         """Returns the seconds that it took."""
         started = time.perf_counter()
-        with self.connection.cursor().copy(f"COPY {table} FROM STDIN BINARY".encode()) as copy:
+        statement = f"COPY {table} FROM STDIN (FORMAT binary, FREEZE {freeze})"
+        with self.connection.cursor().copy(statement.encode()) as copy:
             copy.write(b"PGCOPY\n\xff\r\n\0" + bytes(8))
-            for number, row in enumerate(rows, first_id):
-                vector = encode(row)
-                copy.write(struct.pack(">hiii", 2, 4, number, len(vector)) + vector)
+            for first in range(0, len(rows), ROWS_A_WRITE):
+                copy.write(_copy_records(rows[first : first + ROWS_A_WRITE], first_id + first))
             copy.write(b"\xff\xff")
         return time.perf_counter() - started
+
+    def has_pgvector(self) -> bool:
+        return bool(self.rows("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'"))
 
     def stop_engine(self) -> None:
         self.run(

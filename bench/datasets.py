@@ -14,6 +14,7 @@ from tokenizers import Tokenizer
 Matrix = NDArray[np.float32]
 
 QUERIES = 1000
+DRAW_ROWS = 1000  # derived rows that share a seed
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 WORDNET = Path("/usr/share/wordnet")
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -82,6 +83,23 @@ def wordnet(cache: Path) -> Dataset:
     vectors = np.load(path)
     held_out = np.random.default_rng(0).choice(len(vectors), QUERIES, replace=False)
     return Dataset("WordNet MiniLM", np.delete(vectors, held_out, axis=0), vectors[held_out], "<=>")
+
+
+def extended(data: Dataset, first: int, last: int) -> Matrix:
+    """A range of an endless table of unit vectors, the same on every call.
+
+    It starts with the real rows, shuffled. Each later row is a + (b - c) / 2 for three real rows
+    drawn at random, at unit length. That keeps the principal axes, and puts the rows that share an
+    `a` at a cosine of about 0.7, much as real texts are to their nearest neighbours.
+    """
+    real = len(data.rows)
+    parts = [data.rows[np.random.default_rng(0).permutation(real)[first:last]]]
+    for start in range(max(first, real) // DRAW_ROWS * DRAW_ROWS, last, DRAW_ROWS):
+        picks = np.random.default_rng(start).integers(real, size=(3, DRAW_ROWS))
+        a, b, c = data.rows[picks[:, max(first, real, start) - start : last - start]]
+        rows = a + (b - c) / 2
+        parts.append(rows / np.linalg.norm(rows, axis=1, keepdims=True))
+    return np.concatenate(parts)
 
 
 def gaussian(rows: int, dims: int) -> Dataset:

@@ -9,16 +9,15 @@ import datasets
 import functions
 import joins
 import recall
+import scale
 import sequences
 import shards
 import significance
 import sweeps
+import upkeep
 import vectors
 from database import Database
-
-
-def text() -> datasets.Dataset:
-    return datasets.wordnet(Path("build/data"))
+from text_table import text
 
 
 def run_joins() -> None:
@@ -66,7 +65,9 @@ PARTS = {
     "growth": recall.growth,
     "isotropic": recall.isotropic,
     "sweeps": sweeps.search,
-    "upkeep": sweeps.upkeep,
+    "inserts": sweeps.inserts,
+    **upkeep.PARTS,
+    **scale.PARTS,
     "functions": functions.beside_pgvector,
     "loading": functions.loading,
     "bystanders": functions.bystanders,
@@ -83,21 +84,25 @@ PARTS = {
     "homologs": significance.homologs,
     "evalues": significance.evalues,
 }
+GROUPS = {"upkeep": list(upkeep.PARTS), "scale": list(scale.PARTS)}
 
 
 def main() -> None:
-    if unknown := set(sys.argv[1:]) - set(PARTS):
-        sys.exit(f"Unknown part {unknown.pop()}. The parts are: {' '.join(PARTS)}")
+    parts = [part for name in sys.argv[1:] or PARTS for part in GROUPS.get(name, [name])]
+    if unknown := set(parts) - set(PARTS):
+        sys.exit(f"Unknown part {unknown.pop()}. The parts are: {' '.join([*GROUPS, *PARTS])}")
     database = Database()
-    database.run("CREATE EXTENSION IF NOT EXISTS akin; CREATE EXTENSION IF NOT EXISTS vector")
+    database.run("CREATE EXTENSION IF NOT EXISTS akin")
+    if database.has_pgvector():  # the groups also run without it
+        database.run("CREATE EXTENSION IF NOT EXISTS vector")
     ((setup,),) = database.rows(
-        "SELECT concat('PostgreSQL ', current_setting('server_version'), ', pgvector ', extversion,"
-        " ', ', name, ', ', capability) FROM pg_extension, akin_devices"
-        " WHERE extname = 'vector' AND state = 'ready' LIMIT 1"
+        "SELECT concat_ws(', ', 'PostgreSQL ' || current_setting('server_version'),"
+        " (SELECT 'pgvector ' || extversion FROM pg_extension WHERE extname = 'vector'),"
+        " name, capability) FROM akin_devices WHERE state = 'ready' LIMIT 1"
     )
     peers = ("faiss-cpu", "scikit-learn", "scipy", "superkmeans", "parasail", "pyopal")
     print(setup, *(f"{peer} {version(peer)}" for peer in peers), sep=", ")
-    for part in sys.argv[1:] or PARTS:
+    for part in parts:
         PARTS[part]()
 
 

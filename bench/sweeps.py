@@ -1,4 +1,4 @@
-"""Exact search as each of its conditions varies, beside pgvector's exact scan; and upkeep."""
+"""Exact search as each of its conditions varies, beside pgvector's exact scan; and inserts."""
 
 import time
 
@@ -63,7 +63,7 @@ def search() -> None:
     database.run("DROP TABLE ours, theirs")
 
 
-def upkeep() -> None:
+def inserts() -> None:
     heading("Inserts and churn, on Fashion-MNIST")
     database, data = connect(), datasets.fashion_mnist()
     load(database, Dataset(data.name, data.rows[:20_000], data.queries, "<->"))
