@@ -1,13 +1,25 @@
 #!/usr/bin/env bash
 # Usage: check.sh [DEVICE [STEP]...]
-# Checks Akin on this host's device: cuda unless another is named, or cpu to rehearse. The steps are
-# conformance, sql, tuning and benchmark, which run by default and need about 6 GB in TMPDIR; and
-# large, the benchmark at ten times the size, which needs 55 GB. SLICES=2 makes the data tiny.
-# It needs no network and no PostgreSQL. The logs go to OUT, or the current folder.
-set -uo pipefail
+# Checks Akin on this host's device: cuda unless another is named, or cpu to rehearse. It needs no
+# network and no PostgreSQL. The steps run in order until one fails, each for under eight minutes:
+#
+#   verdict    the self-test and the conformance tests
+#   sanitizer  compute-sanitizer's memcheck and racecheck, on the self-test (CUDA only)
+#   sql        the SQL tests
+#   benchmark  a million vectors, beside PyTorch; benchmark:search,join runs only those parts
+#   ncu        Nsight Compute on the hot kernels (CUDA only)
+#   tuning     a sweep of the tuning parameters (only if named)
+#   large      top-10 among ten million vectors, in 60 GB of /dev/shm or TMPDIR (only if named)
+#
+# ROWS sets the size of the data. The logs go to OUT, or the current folder.
+set -euo pipefail
 
+step_seconds=470
 device=${1:-cuda} steps=${*:2}
-steps=${steps:-conformance sql tuning benchmark}
+if [ -z "$steps" ]; then
+  steps='verdict sql benchmark'
+  [[ $device != cuda* ]] || steps='verdict sanitizer sql benchmark ncu'
+fi
 logs=$(realpath "${OUT:-.}")
 
 # A copy that an unprivileged server can read, wherever the archive was unpacked.
@@ -15,41 +27,24 @@ root=$(mktemp -d "${TMPDIR:-/var/tmp}/akin-bundle.XXXXXX")
 trap 'rm -rf "$root"' EXIT
 cp -r "$(dirname "$0")/." "$root"
 chmod -R a+rX "$root"
-cd "$root" || exit
+cd "$root"
 PATH=$root/bin:$PATH
-cluster=(scripts/cluster.sh run jit=off fsync=off dynamic_shared_memory_type=mmap)
 
-table=() failed=0
-step() {
-  local name=$1 log=$logs/akin-$1.log started=$SECONDS verdict=passed
-  echo "Running the $name step" >&2
-  "${@:2}" &>"$log" || { verdict="FAILED, see $log" && failed=1 && tail -n 30 "$log" >&2; }
-  table+=("| $name | $verdict | $((SECONDS - started)) s |")
-}
+# Drivers may need a newer C++ runtime than ours, so ours serves only where the host's is too old.
+if LD_LIBRARY_PATH=lib ldd usr/lib/postgresql/*/lib/akin{.so,-engine,-tests} lib/*.so* 2>&1 |
+  grep 'not found' >/dev/null; then
+  mv lib/runtime/* lib
+fi
 
-api=${device%:*}
-for name in $steps; do
-  case $name in
-    conformance)
-      step conformance env AKIN_REQUIRE_DEVICE="$api" akin-tests --gtest_brief=1 --gtest_filter='-*[eE]mulator*'
-      ;;
-    sql) step sql "${cluster[@]}" test/sql/run.sh "$device" ;;
-    tuning)
-      [ "$api" = cpu ] ||
-        step tuning akin-tune "$root"/usr/lib/postgresql/*/lib/"akin-$api.so" $((${SLICES:-100} * 10000))
-      ;;
-    benchmark | large)
-      step "$name" "${cluster[@]}" shared_buffers=1GB max_wal_size=8GB autovacuum=off \
-        maintenance_work_mem=1GB bench/device/run.sh "$device" "${SLICES:-$([ "$name" = large ] && echo 1000 || echo 100)}"
-      ;;
-    *) echo "There is no step $name." >&2 && exit 2 ;;
-  esac
+for step in $steps; do
+  printf '\n## %s on %s\n\n' "$step" "$device"
+  started=$SECONDS
+  # In the background, so that an interrupt can be passed on to timeout's process group.
+  timeout -k 5 $step_seconds ./step.sh "$device" "$step" &> >(tee "$logs/akin-${step%%:*}.log") &
+  trap 'kill $!; wait $!' INT TERM
+  if ! wait $!; then
+    printf '\n%s FAILED after %d s\n' "$step" $((SECONDS - started))
+    exit 1
+  fi
+  printf '\n%s passed in %d s\n' "$step" $((SECONDS - started))
 done
-
-printf '\n| Check on %s | Result | Time |\n|---|---|--:|\n' "$device"
-printf '%s\n' "${table[@]}"
-for name in $steps; do
-  echo
-  grep -s -E '^\||^Copy' "$logs/akin-$name.log"
-done | cat -s
-exit $failed

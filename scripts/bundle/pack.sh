@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Usage: stage.sh BUILD_FOLDER pack.sh BUILD_FOLDER ARCHIVE
-# Packs the staged PostgreSQL, Akin, the tests and the libraries that they need, all but glibc.
+# Packs the staged PostgreSQL, Akin, the tests, the kernels' source, and the libraries that the
+# programs need, all but glibc.
 set -euo pipefail
 
 build=$1 archive=$2
-limit_mib=60
+limit_mib=28
 bundle=$AKIN_STAGE/akin-gpu-bundle
 bindir=$(pg_config --bindir) libdir=$(pg_config --pkglibdir) sharedir=$(pg_config --sharedir)
 
@@ -15,7 +16,7 @@ fi
 [ -e "$libdir/akin-cuda.so" ] || echo "nvcc was not found: this bundle can check only the CPU." >&2
 
 programs=(postgres initdb pg_ctl psql pgbench)
-mkdir -p "$bundle"/{bin,lib,test,scripts,bench}
+mkdir -p "$bundle"/{bin,lib/runtime,test,scripts,bench,source}
 (
   cd "$AKIN_STAGE"
   shopt -s nullglob
@@ -26,13 +27,15 @@ mkdir -p "$bundle"/{bin,lib,test,scripts,bench}
 cp -r test/sql "$bundle/test"
 cp -r bench/device "$bundle/bench"
 cp scripts/cluster.sh "$bundle/scripts"
-cp scripts/bundle/check.sh LICENSE "$bundle"
-cp "$build"/{akin-tests,akin-tune,akin-emulator.so} "$bundle${libdir#"$AKIN_STAGE"}"
+cp scripts/bundle/{check.sh,step.sh,rebuild.sh,ncu_table.awk} LICENSE "$bundle"
+cp -r kernels cmake scripts/bundle/CMakeLists.txt "$bundle/source"
+cp "$build"/{akin-tests,akin-tune} "$bundle${libdir#"$AKIN_STAGE"}"
 
 # The host supplies the HIP runtime and the Vulkan loader, which belong with its drivers.
 find "$bundle/usr/lib" -type f ! -name akin-hip.so ! -name akin-vulkan.so -exec ldd {} + |
   awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|resolv)\.so/ { print $3 }' | sort -u |
   xargs cp -L -t "$bundle/lib"
+mv "$bundle"/lib/lib{stdc++,gcc_s}.so* "$bundle/lib/runtime"
 
 # Only the bundle's own programs get its libraries.
 for program in "${programs[@]/#/$bindir/}" "$libdir"/akin-{tests,tune}; do
