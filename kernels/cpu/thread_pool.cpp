@@ -1,13 +1,42 @@
 #include "kernels/cpu/thread_pool.h"
 
 #include <cassert>
+#include <csignal>
+#include <system_error>
 #include <utility>
 
 namespace akin::kernels::cpu {
+namespace {
+
+/// A thread inherits the signal mask of the one that starts it. PostgreSQL's handlers must run on
+/// the backend's own thread.
+class BlockedSignals {
+ public:
+  BlockedSignals() {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before_);
+  }
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+  ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+}  // namespace
 
 ThreadPool::ThreadPool(size_t threads, void (*pause)()) : pause_(pause) {
+  if (threads <= 1) return;
+  const BlockedSignals blocked;
   for (size_t thread = 1; thread < threads; ++thread) {
-    helpers_.emplace_back([this, thread](const std::stop_token& stop) { help(stop, thread); });
+    try {
+      helpers_.emplace_back([this, thread](const std::stop_token& stop) { help(stop, thread); });
+    } catch (const std::system_error&) {
+      return;
+    }
   }
 }
 

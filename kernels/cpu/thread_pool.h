@@ -16,7 +16,8 @@ class ThreadPool {
  public:
   using Task = std::function<void(size_t task, size_t thread)>;
 
-  /// `threads` includes the caller, so a pool of one starts no thread. The caller runs `pause`
+  /// `threads` includes the caller, so a pool of one starts no thread. It has fewer if the
+  /// system refuses some. Helpers take no signals but their own faults. The caller runs `pause`
   /// before each of its tasks, and may throw from it.
   explicit ThreadPool(size_t threads, void (*pause)() = nullptr);
 

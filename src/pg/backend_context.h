@@ -1,4 +1,4 @@
-// This backend as an ExecutionContext, with one thread. Cancelling the query makes a pause throw.
+// This backend as an ExecutionContext. Cancelling the query makes a pause throw.
 #pragma once
 
 #include "kernels/cpu/device.h"
@@ -9,6 +9,11 @@ namespace akin::pg {
 
 class BackendContext final : public ExecutionContext {
  public:
+  BackendContext() : cpu_(check_for_interrupts) {}
+  /// The other threads never call the server. Only pause() checks for interrupts, since they are
+  /// asleep then, and a FATAL error frees memory without unwinding.
+  explicit BackendContext(size_t threads) : cpu_(threads) {}
+
   kernels::Device& device() override { return cpu_; }
   kernels::cpu::ThreadPool& threads() override { return cpu_.threads(); }
   void pause() override { check_for_interrupts(); }
@@ -19,7 +24,7 @@ class BackendContext final : public ExecutionContext {
   }
 
  private:
-  kernels::cpu::CpuDevice cpu_{check_for_interrupts};
+  kernels::cpu::CpuDevice cpu_;
   size_t claimed_ = 0;
 };
 

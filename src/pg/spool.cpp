@@ -4,6 +4,8 @@
 
 #include <unordered_set>
 
+#include "src/pg/boundary.h"
+
 extern "C" {
 #include <commands/tablespace.h>
 #include <utils/wait_event.h>
@@ -20,9 +22,30 @@ constexpr size_t kWriteBytes = size_t{512} << 10;
 size_t held_by_all = 0;
 std::unordered_set<Spool*> with_files;
 
-bool all_exceed_work_mem() {
-  return held_by_all >= static_cast<size_t>(work_mem) << 10;
+bool all_exceed_work_mem(size_t more = 0) {
+  return held_by_all + more >= static_cast<size_t>(work_mem) << 10;
 }
+
+class SpoolFile final : public TempFile {
+ public:
+  explicit SpoolFile(MemoryContext context) : spool_(context) {}
+  SpoolFile(const SpoolFile&) = delete;
+  SpoolFile& operator=(const SpoolFile&) = delete;
+  ~SpoolFile() override {
+    spool_.clear();
+    spool_.free_buffer();
+  }
+
+  void append(protocol::Bytes bytes) override {
+    call_server([&] { spool_.append(bytes); });
+  }
+  void read(uint64_t offset, std::span<std::byte> bytes) const override {
+    call_server([&] { spool_.copy(offset, bytes); });
+  }
+
+ private:
+  Spool spool_;
+};
 
 }  // namespace
 
@@ -53,7 +76,18 @@ std::byte* Spool::extend(size_t bytes) {
   return buffer_ + std::exchange(held_, held_ + bytes);
 }
 
-void Spool::write_out() {
+void Spool::append(protocol::Bytes bytes) {
+  if (bytes.empty()) return;
+  if (file_ == 0 && (held_ + bytes.size() < BLCKSZ || !all_exceed_work_mem(bytes.size()))) {
+    std::memcpy(extend(bytes.size()), bytes.data(), bytes.size());
+    return;
+  }
+  write_out();
+  free_buffer();
+  write(bytes);
+}
+
+void Spool::write(protocol::Bytes bytes) {
   if (file_ == 0) {
     static bool registered = false;
     if (!std::exchange(registered, true)) RegisterResourceReleaseCallback(release_files, nullptr);
@@ -62,24 +96,35 @@ void Spool::write_out() {
     owner_ = CurrentResourceOwner;
     with_files.insert(this);
   }
-  for (size_t done = 0; done < held_;) {
+  while (!bytes.empty()) {
     CHECK_FOR_INTERRUPTS();
-    const auto bytes = FileWrite(file_, reinterpret_cast<char*>(buffer_) + done,
-                                 static_cast<int>(std::min(held_ - done, 16 * kWriteBytes)),
-                                 static_cast<off_t>(written_ + done), WAIT_EVENT_BUFFILE_WRITE);
-    if (bytes <= 0) {
+    // Before PostgreSQL 16, it takes a pointer to bytes that are not const.
+    const auto done =
+        FileWrite(file_, reinterpret_cast<char*>(const_cast<std::byte*>(bytes.data())),
+                  static_cast<int>(std::min(bytes.size(), 16 * kWriteBytes)),
+                  static_cast<off_t>(written_), WAIT_EVENT_BUFFILE_WRITE);
+    if (done <= 0) {
       ereport(ERROR, errcode_for_file_access(),
               errmsg("could not write to file \"%s\": %m", FilePathName(file_)));
     }
-    done += bytes;
+    written_ += done;
+    bytes = bytes.subspan(done);
   }
-  written_ += held_;
+}
+
+void Spool::write_out() {
+  write({buffer_, held_});
   held_by_all -= std::exchange(held_, 0);
 }
 
 void Spool::finish() {
   if (file_ == 0 && (held_ < BLCKSZ || !all_exceed_work_mem())) return;
   write_out();
+  free_buffer();
+}
+
+void Spool::free_buffer() {
+  Assert(held_ == 0);
   if (std::exchange(capacity_, 0) > 0) pfree(std::exchange(buffer_, nullptr));
 }
 
@@ -153,6 +198,10 @@ void Spool::clear() {
   if (file_ != 0) FileClose(std::exchange(file_, 0));
   written_ = 0;
   held_by_all -= std::exchange(held_, 0);
+}
+
+MakeTempFile temp_files_in(MemoryContext context) {
+  return [context] { return std::make_unique<SpoolFile>(context); };
 }
 
 }  // namespace akin::pg

@@ -5,6 +5,7 @@
 // attachment() holds a real descriptor.
 #pragma once
 
+#include "src/core/temp_file.h"
 #include "src/pg/server.h"
 #include "src/protocol/channel.h"
 
@@ -20,12 +21,15 @@ class Spool {
   /// Its memory is that of the current context, where a hash aggregate counts it. The spool must
   /// not outlive that context.
   Spool() = default;
+  explicit Spool(MemoryContext context) : context_(context) {}
   Spool(const Spool&) = delete;
   Spool& operator=(const Spool&) = delete;
   ~Spool() { clear(); }
 
   /// Room for the caller to fill before the next call.
   std::byte* extend(size_t bytes);
+  /// For large pieces. Once they go to a file, it keeps no memory, and needs no finish().
+  void append(protocol::Bytes bytes);
   size_t size() const { return written_ + held_; }
 
   /// For a spool that will not grow for a while. It keeps its memory only within work_mem.
@@ -42,11 +46,14 @@ class Spool {
   /// Gives back the mapping and the descriptor that those two take.
   void put_away();
 
+  /// It keeps its memory for what comes next, unless free_buffer() follows.
   void clear();
+  void free_buffer();
 
  private:
   static void release_files(ResourceReleasePhase phase, bool commit, bool top_level,
                             void* argument);
+  void write(protocol::Bytes bytes);
   void write_out();
   int raw_descriptor() const;
 
@@ -61,5 +68,8 @@ class Spool {
   protocol::Descriptor descriptor_;
   protocol::Storage mapping_;
 };
+
+/// Spools for code that has destructors to run. They must not outlive the context.
+MakeTempFile temp_files_in(MemoryContext context);
 
 }  // namespace akin::pg

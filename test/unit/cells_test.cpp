@@ -42,7 +42,9 @@ class Arranged {
       encoded.push_back(copy_encoded_row(placed, slot, packed.labels[slot], &points[slot * bytes]));
     const Floats centre = centre_of(placed);
     const EncodedRows input{{random_id(), {centre.begin(), centre.end()}}, encoded, points.data()};
-    calibration = arrange(place_, {&input, 1}, size_t{1} << 19,
+    StagedRows staged(input.centre, MemoryFile::make);
+    staged.add(input);
+    calibration = arrange(place_, {&staged, 1}, size_t{1} << 19,
                           [this](const PackedSegment& segment) { segments.push_back(segment); });
     for (const PackedSegment& segment : segments) placed_.push_back(view_segment(segment.bytes));
   }

@@ -5,6 +5,7 @@
 
 #include "kernels/cpu/device.h"
 #include "src/core/clustering/job.h"
+#include "src/core/temp_file.h"
 #include "test/unit/support.h"
 
 namespace akin::test {
@@ -23,6 +24,22 @@ class TestContext final : public ExecutionContext {
 
  private:
   kernels::cpu::CpuDevice cpu_;
+};
+
+class MemoryFile final : public TempFile {
+ public:
+  static std::unique_ptr<TempFile> make() { return std::make_unique<MemoryFile>(); }
+
+  void append(std::span<const std::byte> bytes) override {
+    bytes_.insert(bytes_.end(), bytes.begin(), bytes.end());
+  }
+  void read(uint64_t offset, std::span<std::byte> bytes) const override {
+    ASSERT_LE(offset + bytes.size(), bytes_.size());
+    std::ranges::copy(std::span(bytes_).subspan(offset, bytes.size()), bytes.begin());
+  }
+
+ private:
+  std::vector<std::byte> bytes_;
 };
 
 /// Vectors that lie one after another.

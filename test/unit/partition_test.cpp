@@ -4,7 +4,7 @@
 
 #include "kernels/cpu/scan/quantise.h"
 #include "src/core/ivf/centroid_index.h"
-#include "src/core/ivf/ivf_builder.h"
+#include "src/core/ivf/external_partition.h"
 #include "test/unit/clustering_support.h"
 
 namespace akin::test {
@@ -115,6 +115,69 @@ TEST(Partition, DependsNeitherOnOrderNorOnHeldOutRows) {
   }
   EXPECT_NEAR(static_cast<double>(held_out), 6000.0 / 16, 60);
   EXPECT_EQ(partition_all(Encoded(values, 6), sizes).centroids, cells.centroids);
+}
+
+/// Joins the pieces into one partition, whose rows are the labels.
+Partition partition_within(const Encoded& rows, CellSizes sizes, size_t budget,
+                           size_t threads = 2) {
+  RowFile file(rows.view().centre, MemoryFile::make);
+  file.append(rows.view(), all_picks(rows.size()));
+  const size_t most_rows =
+      std::max<size_t>({budget / 2 / file.row_bytes(), sizes.region_rows, 512});
+  TestContext work(threads);
+  Partition all;
+  partition_externally(
+      work, std::move(file), sizes, budget, [&](const EncodedRows& some, const Partition& piece) {
+        EXPECT_LE(some.rows.size(), most_rows);
+        for (const size_t end : piece.region_ends) all.region_ends.push_back(all.ends.size() + end);
+        for (const size_t end : piece.ends) all.ends.push_back(all.rows.size() + end);
+        for (const uint32_t row : piece.rows) {
+          all.rows.push_back(some.rows[row].label);
+          ASSERT_TRUE(std::ranges::equal(some.codes(row), rows.view().codes(all.rows.back())));
+        }
+        all.centroids.insert(all.centroids.end(), piece.centroids.begin(), piece.centroids.end());
+      });
+  return all;
+}
+
+/// The sum of the rows' squared distances from their centroids.
+double inertia(const Partition& cells, const Encoded& rows) {
+  const EncodedRows view = rows.view();
+  std::vector<float> vector(view.dims());
+  double sum = 0;
+  for (size_t cell = 0, i = 0; cell < cells.ends.size(); ++cell) {
+    for (; i < cells.ends[cell]; ++i) {
+      view.decode(cells.rows[i], vector.data());
+      sum += std::pow(
+          l2_distance(vector, Floats(cells.centroids).subspan(cell * view.dims(), view.dims())), 2);
+    }
+  }
+  return sum;
+}
+
+TEST(ExternalPartition, IsNearlyAsGoodWithinAnyBudget) {
+  const Encoded rows(normal_rows(60000, 8, 8), 8);
+  const CellSizes sizes{100, 1000};
+  const Partition whole = partition_all(rows, sizes);
+  EXPECT_EQ(partition_within(rows, sizes, size_t{1} << 30).rows, whole.rows);
+  // These cannot hold the rows, the sample too, and the centroids too.
+  for (const auto& [budget, worse] : {std::pair{7'000'000, 1.01}, {600'000, 1.02}, {0, 1.08}}) {
+    const Partition cells = partition_within(rows, sizes, budget);
+    EXPECT_GT(expect_within_limits(cells, rows, sizes), 0.8);
+    EXPECT_NEAR(static_cast<double>(cells.ends.size()), 600, 10);
+    EXPECT_LT(inertia(cells, rows), worse * inertia(whole, rows)) << budget;
+    EXPECT_EQ(partition_within(rows, sizes, budget, 1).rows, cells.rows);
+  }
+}
+
+TEST(ExternalPartition, DividesIdenticalRows) {
+  for (const size_t distinct : {0, 300}) {
+    std::vector<float> values = normal_rows(distinct, 5, 9);
+    values.resize(size_t{30000} * 5, 1);
+    const Encoded rows(values, 5);
+    for (const CellSizes sizes : {CellSizes{10, 512}, {400, 512}})
+      expect_within_limits(partition_within(rows, sizes, 0), rows, sizes);
+  }
 }
 
 class NearestRows : public EachTarget {};

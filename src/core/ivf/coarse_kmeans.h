@@ -5,6 +5,8 @@
 // The same input gives the same result, whatever the number of threads.
 #pragma once
 
+#include <algorithm>
+
 #include "src/core/execution_context.h"
 #include "src/core/ivf/encoded_rows.h"
 #include "src/core/ivf/regions.h"
@@ -14,6 +16,10 @@ namespace akin {
 struct CellSizes {
   uint32_t cell_rows;    ///< the mean rows of a cell
   uint32_t region_rows;  ///< the most rows of a region
+
+  uint64_t cells_for(uint64_t rows) const {
+    return std::max<uint64_t>(1, (rows + cell_rows / 2) / cell_rows);
+  }
 };
 
 /// The cells of one region, which make one segment.
@@ -24,11 +30,12 @@ struct Region {
 };
 
 struct Partition {
-  std::vector<float> centroids;     ///< within a region, neighbouring cells follow each other
-  std::vector<uint32_t> rows;       ///< cell by cell
-  std::vector<size_t> ends;         ///< of each cell, among the rows; none is empty
-  std::vector<size_t> region_ends;  ///< counted in cells; see plan_regions for their sizes
+  std::vector<float> centroids = {};     ///< within a region, neighbouring cells follow each other
+  std::vector<uint32_t> rows = {};       ///< cell by cell
+  std::vector<size_t> ends = {};         ///< of each cell, among the rows; none is empty
+  std::vector<size_t> region_ends = {};  ///< counted in cells; see plan_regions for their sizes
 
+  void add_cell(const Centre& centre, const Centroids& all, uint32_t centroid, Picks members);
   /// It refers to this partition.
   Region region(size_t number) const;
 };
@@ -38,7 +45,7 @@ struct Partition {
 Partition partition(ExecutionContext& work, const EncodedRows& input, std::vector<uint32_t> rows,
                     CellSizes sizes);
 
-/// About `count` centroids for the picks: at least one, and at most one for each.
-Centroids train_centroids(ExecutionContext& work, CodedPoints points, Picks picks, size_t count);
+/// Those of the rows that are not held out, or all if there are no others.
+std::vector<uint32_t> shaping_rows(const EncodedRows& input, Picks rows);
 
 }  // namespace akin

@@ -10,8 +10,23 @@
 #include "src/core/random.h"
 
 namespace akin {
+namespace {
 
 using kernels::kBlockRows;
+
+void add_all(float* sum, CodedPoints points, Picks picks, float weight) {
+  // The picks lie scattered, and so many are added in the time that memory takes to answer.
+  constexpr size_t kFetchAhead = 6;
+  constexpr size_t kCacheLine = 64;
+  const size_t bytes = kernels::point_bytes(points.dims);
+  for (size_t i = 0; i < picks.size(); ++i) {
+    const std::byte* ahead = points.record(picks[std::min(i + kFetchAhead, picks.size() - 1)]);
+    for (size_t at = 0; at < bytes; at += kCacheLine) __builtin_prefetch(ahead + at);
+    points.add_to(sum, picks[i], weight);
+  }
+}
+
+}  // namespace
 
 void CodedPoints::add_to(float* sum, size_t i, float weight) const {
   kernels::cpu::add_codes(sum, codes(i).data(), weight * terms(i).scale, dims, sum);
@@ -32,28 +47,29 @@ void Centroids::append(const Centroids& others) {
   records_.insert(records_.end(), others.records_.begin(), others.records_.end());
 }
 
-void Centroids::move_to_means(ExecutionContext& work, CodedPoints points, const Members& members) {
-  // Members lie scattered, and so many are added in the time that memory takes to answer.
-  constexpr size_t kFetchAhead = 6;
-  constexpr size_t kCacheLine = 64;
-  const size_t bytes = kernels::point_bytes(dims_);
+void Centroids::move_to_means(ExecutionContext& work, CodedPoints points, const Members& members,
+                              std::span<uint32_t> weights) {
   const std::vector<float> origin(dims_);
-  work.in_parallel(size(), 1, [&](size_t label, size_t /*last*/) {
-    const Picks own = members[label];
-    if (own.empty()) return;
+  const size_t grain = grain_for(dims_ * (1 + members.total() / size()));
+  work.in_parallel(size(), grain, [&](size_t first, size_t last) {
     std::vector<float> mean(dims_);
-    const float weight = 1 / static_cast<float>(own.size());
-    for (size_t i = 0; i < own.size(); ++i) {
-      const std::byte* ahead = points.record(own[std::min(i + kFetchAhead, own.size() - 1)]);
-      for (size_t at = 0; at < bytes; at += kCacheLine) __builtin_prefetch(ahead + at);
-      points.add_to(mean.data(), own[i], weight);
+    for (size_t label = first; label < last; ++label) {
+      const Picks own = members[label];
+      if (own.empty()) continue;
+      const uint32_t before = weights.empty() ? 0 : weights[label];
+      if (!weights.empty()) weights[label] += own.size();
+      const float share = 1 / static_cast<float>(before + own.size());
+      std::ranges::fill(mean, 0);
+      if (before > 0) this->points().add_to(mean.data(), label, share * static_cast<float>(before));
+      add_all(mean.data(), points, own, share);
+
+      std::byte* record = &records_[label * kernels::point_bytes(dims_)];
+      const auto quantised =
+          kernels::cpu::quantise(mean.data(), origin.data(), dims_,
+                                 reinterpret_cast<int8_t*>(record + sizeof(kernels::PointTerms)));
+      const kernels::PointTerms terms{quantised.scale, 0, quantised.code_norm, quantised.code_sum};
+      std::memcpy(record, &terms, sizeof terms);
     }
-    std::byte* record = &records_[label * bytes];
-    const auto quantised =
-        kernels::cpu::quantise(mean.data(), origin.data(), dims_,
-                               reinterpret_cast<int8_t*>(record + sizeof(kernels::PointTerms)));
-    const kernels::PointTerms terms{quantised.scale, 0, quantised.code_norm, quantised.code_sum};
-    std::memcpy(record, &terms, sizeof terms);
   });
 }
 

@@ -39,6 +39,7 @@ class Members {
   Members(Picks picks, std::span<const uint32_t> labels, size_t count);
 
   size_t size() const { return starts_.size() - 1; }
+  size_t total() const { return picks_.size(); }
   /// In the order of the picks.
   Picks operator[](size_t label) const {
     return Picks(picks_).subspan(starts_[label], starts_[label + 1] - starts_[label]);
@@ -62,8 +63,10 @@ class Centroids {
   void append(CodedPoints points, size_t i);
   void append(const Centroids& others);
 
-  /// Moves each centroid to the mean of its members. One that has none stays.
-  void move_to_means(ExecutionContext& work, CodedPoints points, const Members& members);
+  /// Moves each centroid to the mean of its members. One that has none stays. For a running
+  /// mean, `weights` has how many points each is already the mean of, and is kept up.
+  void move_to_means(ExecutionContext& work, CodedPoints points, const Members& members,
+                     std::span<uint32_t> weights = {});
 
  private:
   uint32_t dims_;

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <optional>
-#include <random>
-#include <ranges>
 #include <utility>
 
 #include "src/core/ivf/calibrator.h"
 #include "src/core/ivf/cell_ranker.h"
-#include "src/core/ivf/coarse_kmeans.h"
+#include "src/core/ivf/external_partition.h"
+#include "src/core/ivf/hierarchical_kmeans.h"
 
 namespace akin {
 namespace {
@@ -29,162 +28,173 @@ constexpr uint64_t kMostRegionBytes = uint64_t{8} << 20;
 /// file, unless they would be so small that their headers and last pages weighed more.
 constexpr uint64_t kFewestRegions = 8;
 constexpr uint64_t kFewestRegionRows = 512;
-constexpr double kHeldOutRows = 640;
+constexpr size_t kHeldOutRows = 640;
 /// The rows that the axes are fitted to, and their values at most.
-constexpr double kAxisRows = 3000;
-constexpr double kAxisValues = 3e6;
+constexpr size_t kAxisRows = 3000;
+constexpr size_t kAxisValues = 3'000'000;
 /// Each segment repeats the axes, which in a smaller region would weigh over a third of its codes.
 constexpr uint64_t kFewestRowsForAxes = sizeof(float) * 3 * (kMaxAxes + 1);
 
 class IvfBuilder {
  public:
-  IvfBuilder(ExecutionContext& work, uint32_t dims, size_t budget_bytes,
+  IvfBuilder(ExecutionContext& work, std::span<StagedRows> inputs, size_t budget_bytes,
              const std::function<void(const PackedSegment&)>& emit)
       : work_(work),
+        inputs_(inputs),
+        budget_(budget_bytes),
         emit_(emit),
-        segment_rows_(kBlockRows * std::clamp<size_t>(std::min(budget_bytes / 2, kMaxSegmentBytes) /
-                                                          kernels::block_bytes(dims),
-                                                      1, kMaxSegmentRows / kBlockRows)),
-        model_{.shape = Shape::dense(dims),
+        dims_(inputs.front().fitting.dims()),
+        model_{.shape = Shape::dense(dims_),
                .rows = 0,
                .centre_id = {},
                .model_id = random_id(),
-               .least_norm = INFINITY},
-        vector_(dims) {}
-
-  Calibration run(std::span<const EncodedRows> inputs) {
-    double in_cells = 0;
-    for (const EncodedRows& input : inputs) {
-      in_cells += static_cast<double>(
-          std::ranges::count_if(input.rows, fits_in_a_cell, &EncodedRow::terms));
+               .least_norm = INFINITY} {
+    for (const StagedRows& input : inputs) {
+      fitting_ += input.fitting.size();
+      model_.least_norm = std::min(model_.least_norm, input.least_norm);
+      model_.greatest_norm = std::max(model_.greatest_norm, input.greatest_norm);
     }
-    const bool has_cells = deserves_cells(static_cast<uint64_t>(in_cells), model_.shape.dims);
-    std::vector<std::vector<uint32_t>> members;
-    for (const EncodedRows& input : inputs) members.push_back(write_loose_rows(input, has_cells));
+  }
+
+  Calibration run() {
+    const bool has_cells = deserves_cells(fitting_, dims_);
+    for (StagedRows& input : inputs_) {
+      emit_loose(std::move(input.others));
+      if (!has_cells) emit_loose(std::move(input.fitting));
+    }
     if (!has_cells) return {};
 
-    const auto quota = [&](double all, size_t i) {
-      return static_cast<size_t>(all * static_cast<double>(members[i].size()) / in_cells);
-    };
-    const double sampled = std::min(kAxisRows, kAxisValues / model_.shape.dims);
-    std::vector<float> sample;
-    sample.reserve(static_cast<size_t>(sampled) * model_.shape.dims);
-    std::vector<Calibrator::HeldOut> held_out;
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      std::ranges::shuffle(members[i], std::minstd_rand());
-      for (const uint32_t row : std::span(members[i]).first(quota(sampled, i))) {
-        inputs[i].decode(row, vector_.data());
-        sample.insert(sample.end(), vector_.begin(), vector_.end());
-      }
-      size_t wanted = quota(kHeldOutRows, i);
-      for (const uint32_t row : members[i] | std::views::reverse) {
-        if (!is_held_out(inputs[i].rows[row].label)) continue;
-        if (wanted-- == 0) break;
-        inputs[i].decode(row, vector_.data());
-        held_out.push_back({inputs[i].rows[row].label, vector_});
-      }
-    }
-    const CellSizes sizes = cell_sizes_for(static_cast<uint64_t>(in_cells), model_.shape.dims);
-    if (!sample.empty() && sizes.region_rows >= kFewestRowsForAxes)
-      projection_ = fit_projection(std::exchange(sample, {}), model_.shape.dims);
-    if (!held_out.empty())
-      calibrator_.emplace(work_, held_out,
-                          norms_are_alike(model_.least_norm, model_.greatest_norm));
-
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      if (members[i].empty()) continue;
-      write_cells(inputs[i], partition(work_, inputs[i], std::move(members[i]), sizes));
+    const CellSizes sizes = cell_sizes_for(fitting_, dims_);
+    if (sizes.region_rows >= kFewestRowsForAxes) fit_axes();
+    start_calibrator();
+    for (StagedRows& input : inputs_) {
+      partition_externally(work_, std::move(input.fitting), sizes, budget_,
+                           [&](const EncodedRows& rows, const Partition& cells) {
+                             emit_regions(rows, cells, sizes);
+                           });
     }
     return calibrator_ ? calibrator_->finish() : Calibration();
   }
 
  private:
-  /// Writes the rows that get no cell, and returns the others.
-  std::vector<uint32_t> write_loose_rows(const EncodedRows& input, bool has_cells) {
-    std::vector<uint32_t> members;
-    std::vector<uint32_t> loose;
-    for (uint32_t row = 0; row < input.rows.size(); ++row) {
-      const kernels::RowTerms& terms = input.rows[row].terms;
-      const bool in_cell = has_cells && fits_in_a_cell(terms);
-      (in_cell ? members : loose).push_back(row);
-      if (!in_cell) continue;
-      model_.least_norm = std::min(model_.least_norm, terms.norm);
-      model_.greatest_norm = std::max(model_.greatest_norm, terms.norm);
+  /// Visits up to `count` of the rows that fit, with their labels and the vectors that they stand
+  /// for.
+  void visit_sample(size_t count, const std::function<void(uint64_t, Floats)>& visit) {
+    RowBuffer buffer;
+    std::vector<float> vector(dims_);
+    Shares shares(count, fitting_);
+    for (const StagedRows& input : inputs_) {
+      const EncodedRows sample =
+          input.fitting.sample(work_, shares.next(input.fitting.size()), buffer);
+      for (size_t row = 0; row < sample.rows.size(); ++row) {
+        sample.decode(row, vector.data());
+        visit(sample.rows[row].label, vector);
+      }
     }
-    for (size_t first = 0; first < loose.size(); first += segment_rows_) {
-      start_segment(
-          input, std::span(loose).subspan(first, std::min(segment_rows_, loose.size() - first)), 0);
-      emit_(segment_);
-    }
-    return members;
   }
 
-  VectorLayout start_segment(const EncodedRows& input, std::span<const uint32_t> rows,
-                             size_t cells) {
-    work_.pause();
+  void fit_axes() {
+    const size_t count = std::min(kAxisRows, kAxisValues / dims_);
+    std::vector<float> sample;
+    sample.reserve(count * dims_);
+    visit_sample(count, [&sample](uint64_t /*label*/, Floats vector) {
+      sample.insert(sample.end(), vector.begin(), vector.end());
+    });
+    projection_ = fit_projection(sample, dims_);
+  }
+
+  void start_calibrator() {
+    std::vector<Calibrator::HeldOut> held_out;
+    visit_sample(kHeldOutRows * 16, [&held_out](uint64_t label, Floats vector) {
+      if (is_held_out(label)) held_out.push_back({label, {vector.begin(), vector.end()}});
+    });
+    if (!held_out.empty())
+      calibrator_.emplace(work_, held_out,
+                          norms_are_alike(model_.least_norm, model_.greatest_norm));
+  }
+
+  /// Segments with no cells. The rows and their segment each take under half of the budget.
+  void emit_loose(RowFile rows) {
+    const size_t blocks = std::min(budget_ / 3, kMaxSegmentBytes) / kernels::block_bytes(dims_);
+    PackedSegment segment;
+    rows.scan(work_, kBlockRows * std::clamp<size_t>(blocks, 1, kMaxSegmentRows / kBlockRows),
+              [&](const EncodedRows& chunk) {
+                start_segment(chunk, all_picks(chunk.rows.size()), 0, segment);
+                emit_(segment);
+              });
+  }
+
+  /// Each thread writes a region, as far as a quarter of the budget holds their segments.
+  void emit_regions(const EncodedRows& input, const Partition& cells, CellSizes sizes) {
+    const size_t fit = budget_ / 4 / (size_t{sizes.region_rows} * kernels::point_bytes(dims_));
+    std::vector<PackedSegment> segments(std::clamp<size_t>(fit, 1, work_.threads().size()));
+    for (size_t first = 0; first < cells.region_ends.size(); first += segments.size()) {
+      const size_t count = std::min(segments.size(), cells.region_ends.size() - first);
+      work_.in_parallel(count, 1, [&](size_t i, size_t /*last*/) {
+        write_region(input, cells.region(first + i), segments[i]);
+      });
+      for (const PackedSegment& segment : std::span(segments).first(count)) {
+        if (calibrator_) calibrator_->add(segment);
+        emit_(segment);
+      }
+    }
+  }
+
+  VectorLayout start_segment(const EncodedRows& input, Picks rows, size_t cells,
+                             PackedSegment& segment) const {
     SegmentHeader header = model_;
     header.rows = rows.size();
     header.centre_id = input.centre.id;
     header.cells = cells;
     header.axes = cells == 0 ? 0 : projection_.axes;
-    const VectorLayout layout = start_vector_segment(header, input.centre.values, segment_.bytes);
-    segment_.shape = header.shape;
-    segment_.labels.clear();
+    const VectorLayout layout = start_vector_segment(header, input.centre.values, segment.bytes);
+    segment.shape = header.shape;
+    segment.labels.clear();
     for (const uint32_t row : rows) {
-      store_row(&segment_.bytes[layout.blocks], segment_.labels.size(), input.rows[row].terms,
+      store_row(&segment.bytes[layout.blocks], segment.labels.size(), input.rows[row].terms,
                 input.codes(row));
-      segment_.labels.push_back(input.rows[row].label);
+      segment.labels.push_back(input.rows[row].label);
     }
     return layout;
   }
 
-  void write_cells(const EncodedRows& input, const Partition& cells) {
-    for (size_t region = 0; region < cells.region_ends.size(); ++region)
-      write_region(input, cells.region(region));
-  }
-
-  void write_region(const EncodedRows& input, const Region& region) {
-    const VectorLayout layout = start_segment(input, region.rows, region.ends.size());
+  void write_region(const EncodedRows& input, const Region& region, PackedSegment& segment) const {
+    const VectorLayout layout = start_segment(input, region.rows, region.ends.size(), segment);
     std::ranges::copy(std::as_bytes(std::span(projection_.values)),
-                      segment_.bytes.begin() + static_cast<ptrdiff_t>(layout.projection));
+                      segment.bytes.begin() + static_cast<ptrdiff_t>(layout.projection));
+    const Projection projection(projection_.values.data(), dims_, projection_.axes);
+    std::vector<float> vector(dims_);
+    std::vector<float> buffer;
+    std::vector<int8_t> codes;
 
-    auto* ends = reinterpret_cast<uint32_t*>(&segment_.bytes[layout.ends]);
-    auto* radii = reinterpret_cast<float*>(&segment_.bytes[layout.radii]);
+    auto* ends = reinterpret_cast<uint32_t*>(&segment.bytes[layout.ends]);
+    auto* radii = reinterpret_cast<float*>(&segment.bytes[layout.radii]);
     for (size_t cell = 0, slot = 0; cell < region.ends.size(); ++cell) {
-      work_.pause();
-      const Floats centroid = region.centroids.subspan(cell * input.dims(), input.dims());
-      encode_row(centroid, input.centre.values, &segment_.bytes[layout.centroids], cell, codes_);
+      const Floats centroid = region.centroids.subspan(cell * dims_, dims_);
+      encode_row(centroid, input.centre.values, &segment.bytes[layout.centroids], cell, codes);
       for (ends[cell] = region.ends[cell]; slot < ends[cell]; ++slot) {
-        const float error = input.decode(region.rows[slot], vector_.data());
+        float error = input.decode(region.rows[slot], vector.data());
         radii[cell] =
-            std::max(radii[cell], static_cast<float>((l2_distance(vector_, centroid) + error) *
+            std::max(radii[cell], static_cast<float>((l2_distance(vector, centroid) + error) *
                                                      (1 + kernels::kRoundingSlack)));
-        if (projection_.axes > 0)
-          write_coarse_row(&segment_.bytes[layout.coarse_blocks], slot, error);
+        if (projection_.axes == 0) continue;
+        float form[kMaxAxes + 1];
+        error += projection.project(vector, form, buffer);
+        encode_row({form, projection.coarse_dims()}, projection.centre(),
+                   &segment.bytes[layout.coarse_blocks], slot, codes, error);
       }
     }
-    if (calibrator_) calibrator_->add(segment_);
-    emit_(segment_);
-  }
-
-  /// Of the vector that was decoded last.
-  void write_coarse_row(std::byte* blocks, size_t slot, float error) {
-    const Projection projection(projection_.values.data(), model_.shape.dims, projection_.axes);
-    float form[kMaxAxes + 1];
-    error += projection.project(vector_, form, buffer_);
-    encode_row({form, projection.coarse_dims()}, projection.centre(), blocks, slot, codes_, error);
   }
 
   ExecutionContext& work_;
+  std::span<StagedRows> inputs_;
+  size_t budget_;
   const std::function<void(const PackedSegment&)>& emit_;
-  size_t segment_rows_;
+  uint32_t dims_;
+  uint64_t fitting_ = 0;
   SegmentHeader model_;  // what all the segments' headers share
   FittedProjection projection_;
   std::optional<Calibrator> calibrator_;
-  PackedSegment segment_;
-  std::vector<float> vector_;
-  std::vector<float> buffer_;
-  std::vector<int8_t> codes_;
 };
 
 }  // namespace
@@ -203,9 +213,26 @@ CellSizes cell_sizes_for(uint64_t rows, uint32_t dims) {
   return {static_cast<uint32_t>(std::max(cell_rows, 1.0)), static_cast<uint32_t>(region_rows)};
 }
 
-Calibration arrange(ExecutionContext& work, std::span<const EncodedRows> inputs,
-                    size_t budget_bytes, const std::function<void(const PackedSegment&)>& emit) {
-  return IvfBuilder(work, inputs.front().dims(), budget_bytes, emit).run(inputs);
+void StagedRows::add(const EncodedRows& rows) {
+  std::vector<uint32_t> fit;
+  std::vector<uint32_t> unfit;
+  for (uint32_t row = 0; row < rows.rows.size(); ++row) {
+    const kernels::RowTerms& terms = rows.rows[row].terms;
+    if (!fits_in_a_cell(terms)) {
+      unfit.push_back(row);
+      continue;
+    }
+    fit.push_back(row);
+    least_norm = std::min(least_norm, terms.norm);
+    greatest_norm = std::max(greatest_norm, terms.norm);
+  }
+  fitting.append(rows, fit);
+  others.append(rows, unfit);
+}
+
+Calibration arrange(ExecutionContext& work, std::span<StagedRows> inputs, size_t budget_bytes,
+                    const std::function<void(const PackedSegment&)>& emit) {
+  return IvfBuilder(work, inputs, budget_bytes, emit).run();
 }
 
 }  // namespace akin

@@ -5,6 +5,7 @@
 #include "src/core/execution_context.h"
 #include "src/core/ivf/calibration.h"
 #include "src/core/ivf/coarse_kmeans.h"
+#include "src/core/ivf/row_file.h"
 #include "src/core/segment/packer.h"
 
 namespace akin {
@@ -15,9 +16,23 @@ bool deserves_cells(uint64_t rows, uint32_t dims);
 /// For an index of so many rows.
 CellSizes cell_sizes_for(uint64_t rows, uint32_t dims);
 
-/// The context's device shares the host's memory. Each region is a segment. One with no cells takes
-/// about half of `budget_bytes` at most, and lasts until `emit` returns.
-Calibration arrange(ExecutionContext& work, std::span<const EncodedRows> inputs,
-                    size_t budget_bytes, const std::function<void(const PackedSegment&)>& emit);
+/// The rows around one centre that wait for a build.
+struct StagedRows {
+  StagedRows(const Centre& centre, const MakeTempFile& make_file)
+      : fitting(centre, make_file), others(centre, make_file) {}
+
+  void add(const EncodedRows& rows);
+
+  RowFile fitting;  ///< those that fit in a cell
+  RowFile others;
+  float least_norm = INFINITY;  ///< of those that fit
+  float greatest_norm = 0;
+};
+
+/// Uses up the inputs, which have one dimension. It works on all the context's threads, and within
+/// `budget_bytes` unless that is too small for a few regions. Each region is a segment, which lasts
+/// until `emit` returns. The context's device shares the host's memory.
+Calibration arrange(ExecutionContext& work, std::span<StagedRows> inputs, size_t budget_bytes,
+                    const std::function<void(const PackedSegment&)>& emit);
 
 }  // namespace akin

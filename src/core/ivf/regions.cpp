@@ -145,8 +145,8 @@ RegionPlan plan_regions(ExecutionContext& work, const Centroids& centroids,
                         std::span<const uint64_t> rows, uint32_t region_rows) {
   RegionPlan plan;
   const auto add_cell = [&plan](uint32_t cell, uint64_t size) {
+    plan.ends.push_back(plan.start(plan.cells.size()) + size);
     plan.cells.push_back(cell);
-    plan.ends.push_back((plan.ends.empty() ? 0 : plan.ends.back()) + size);
   };
 
   // A cell's load is the greater of its shares of the two limits, so that one sum keeps both.

@@ -14,6 +14,9 @@ struct RegionPlan {
   std::vector<uint32_t> cells;
   std::vector<size_t> ends;         ///< of each of those, counted in rows
   std::vector<size_t> region_ends;  ///< counted in cells
+
+  /// The rows before a cell.
+  size_t start(size_t cell) const { return cell == 0 ? 0 : ends[cell - 1]; }
 };
 
 /// `rows` has the size of each cell, and those with none are left out. A region gets at most

@@ -1,5 +1,7 @@
 // CREATE INDEX: one pass over the table, which seals every row. Vectors are arranged afterwards.
 
+#include <thread>
+
 #include "src/pg/boundary.h"
 #include "src/pg/index/handler.h"
 #include "src/pg/index/row_staging.h"
@@ -33,6 +35,13 @@ struct Build {
     write_segment(index, meta, segment, true);
   }
 };
+
+/// The backend's own, and one in place of each parallel worker that the settings would allow.
+size_t build_threads() {
+  const auto workers =
+      static_cast<size_t>(std::min(max_parallel_maintenance_workers, max_parallel_workers));
+  return std::min<size_t>(1 + workers, std::max(1U, std::thread::hardware_concurrency()));
+}
 
 void add_row(Relation index, ItemPointer tid, Datum* values, bool* nulls, bool /*alive*/,
              void* state) {
@@ -74,7 +83,7 @@ IndexBuildResult* build_index(Relation heap, Relation index, IndexInfo* info) {
   const auto write = [&](const PackedSegment& segment) {
     write_segment(index, build.meta, segment, true);
   };
-  for (const Calibration& calibration : build.staging.arrange_all(budget, write))
+  for (const Calibration& calibration : build.staging.arrange_all(budget, write, build_threads()))
     store_calibration(build.meta, calibration);
   write_meta(index, build.meta);
 

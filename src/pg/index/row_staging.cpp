@@ -1,54 +1,48 @@
 #include "src/pg/index/row_staging.h"
 
+#include <ranges>
+
 #include "src/pg/backend_context.h"
 #include "src/pg/index/segments.h"
 
 namespace akin::pg {
 
-RowStaging::CentreGroup& RowStaging::group_for(const PlacedSegment& segment) {
+StagedRows& RowStaging::group_for(const PlacedSegment& segment) {
   const SegmentHeader& header = segment.header();
-  MemoryContext caller = MemoryContextSwitchTo(context_);
-  CentreGroup& group = groups_[{header.shape, header.centre_id}];
-  MemoryContextSwitchTo(caller);
-  if (group.centre.values.empty())
-    group.centre = {header.centre_id, {centre_of(segment).begin(), centre_of(segment).end()}};
-  return group;
+  std::vector<StagedRows>& groups = groups_[header.shape.dims];
+  for (StagedRows& group : groups | std::views::reverse) {
+    if (group.fitting.centre().id == header.centre_id) return group;
+  }
+  const Floats centre = centre_of(segment);
+  return groups.emplace_back(Centre{header.centre_id, {centre.begin(), centre.end()}}, make_file_);
 }
 
 void RowStaging::add(const PlacedSegment& segment, std::span<const uint64_t> labels) {
-  CentreGroup& group = group_for(segment);
-  const size_t bytes = kernels::point_bytes(segment.header().shape.dims);
-  for (uint32 slot = 0; slot < labels.size(); ++slot) {
-    if (!is_live(labels[slot])) continue;
-    const EncodedRow row =
-        copy_encoded_row(segment, slot, labels[slot], group.points.extend(bytes));
-    std::memcpy(group.rows.extend(sizeof row), &row, sizeof row);
+  StagedRows& group = group_for(segment);
+  const size_t bytes = kernels::point_bytes(group.fitting.dims());
+  const size_t piece_rows = std::min(labels.size(), group.fitting.piece_rows());
+  std::vector<std::byte> points(piece_rows * bytes);
+  std::vector<EncodedRow> rows;
+  for (uint32 slot = 0; slot < labels.size(); rows.clear()) {
+    for (; slot < labels.size() && rows.size() < piece_rows; ++slot) {
+      if (is_live(labels[slot]))
+        rows.push_back(copy_encoded_row(segment, slot, labels[slot], &points[rows.size() * bytes]));
+    }
+    group.add({group.fitting.centre(), rows, points.data()});
   }
 }
 
 const std::vector<Calibration>& RowStaging::arrange_all(
-    size_t budget_bytes, const std::function<void(const PackedSegment&)>& write) {
-  while (!groups_.empty()) {
-    auto end = groups_.begin();
-    inputs_.clear();
-    for (; end != groups_.end() && end->first.first == groups_.begin()->first.first; ++end) {
-      CentreGroup& group = end->second;
-      if (group.rows.size() == 0) continue;
-      const Bytes rows = group.rows.contents();
-      const Bytes points = group.points.contents();
-      inputs_.push_back(
-          {group.centre,
-           {reinterpret_cast<const EncodedRow*>(rows.data()), rows.size() / sizeof(EncodedRow)},
-           points.data()});
-    }
-    if (!inputs_.empty()) {
-      BackendContext here;
-      const Calibration calibration =
-          arrange(here, inputs_, budget_bytes,
-                  [&write](const PackedSegment& segment) { call_server([&] { write(segment); }); });
-      if (calibration.dims != 0) calibrations_.push_back(calibration);
-    }
-    groups_.erase(groups_.begin(), end);
+    size_t budget_bytes, const std::function<void(const PackedSegment&)>& write, size_t threads) {
+  for (; !groups_.empty(); groups_.erase(groups_.begin())) {
+    auto& [dims, groups] = *groups_.begin();
+    uint64 rows = 0;
+    for (const StagedRows& group : groups) rows += group.fitting.size();
+    BackendContext here(deserves_cells(rows, dims) ? threads : 1);
+    const Calibration calibration =
+        arrange(here, groups, budget_bytes,
+                [&write](const PackedSegment& segment) { call_server([&] { write(segment); }); });
+    if (calibration.dims != 0) calibrations_.push_back(calibration);
   }
   return calibrations_;
 }

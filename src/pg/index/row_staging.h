@@ -15,21 +15,17 @@ class RowStaging {
   void add(const PlacedSegment& segment, std::span<const uint64_t> labels);
 
   /// `write` may raise errors. Returns the calibration of each length of vector that got cells.
+  /// `threads` includes this one.
   const std::vector<Calibration>& arrange_all(
-      size_t budget_bytes, const std::function<void(const PackedSegment&)>& write);
+      size_t budget_bytes, const std::function<void(const PackedSegment&)>& write,
+      size_t threads = 1);
 
  private:
-  struct CentreGroup {
-    Centre centre;
-    Spool rows;
-    Spool points;
-  };
+  StagedRows& group_for(const PlacedSegment& segment);
 
-  CentreGroup& group_for(const PlacedSegment& segment);
-
-  MemoryContext context_ = CurrentMemoryContext;
-  std::map<std::pair<Shape, SegmentId>, CentreGroup> groups_;
-  std::vector<EncodedRows> inputs_;
+  MakeTempFile make_file_ = temp_files_in(CurrentMemoryContext);
+  std::map<uint32_t, std::vector<StagedRows>>
+      groups_;  // by dimension, and then one for each centre
   std::vector<Calibration> calibrations_;
 };
 
