@@ -17,6 +17,7 @@ TAIL_BYTES = 2 << 20
 
 
 def rows_scored(sql):
+    sql(NEAREST)  # a query that loads the segments spends its budget on each of them
     return int(re.findall(r"Rows Scored: (\d+)", sql.plan())[0])
 
 
