@@ -72,15 +72,16 @@ def count_neighbours(points: Tensor) -> Tensor:
     return torch.cat([(scores >= 0.55).sum(dim=1) for scores in blocks(points, points)])
 
 
-def report(name: str, job: Callable[..., Tensor], *arguments: Tensor | int) -> None:
+def report(name: str, job: Callable[..., Tensor], data: Tensor, *others: Tensor | int) -> None:
     """Prints the median time of 0.3 s of runs, each of which brings its result to the host."""
     times: list[float] = []
+    arguments = (data, *others)
     job(*(each[:20_000] if isinstance(each, Tensor) else each for each in arguments)).cpu()
     while sum(times) < 0.3:
         started = time.perf_counter()
         job(*arguments).cpu()
         times.append(time.perf_counter() - started)
-    precision = "fp16" if getattr(arguments[0], "dtype", None) == torch.half else "TF32"
+    precision = "fp32" if not data.is_cuda else "fp16" if data.dtype == torch.half else "TF32"
     median = sorted(times)[(len(times) - 1) // 2]
     print(f"| {name} | PyTorch, {precision} | {median * 1000:.3f} ms |")
 

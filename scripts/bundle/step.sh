@@ -62,8 +62,9 @@ benchmark() {
   if (($(df --output=avail /dev/shm | tail -n 1) > table_kb * 3 / 2)); then export TMPDIR=/dev/shm; fi
   memory_kb=$(awk '$1 == "MemTotal:" { print $2 }' /proc/meminfo)
   "${cluster[@]}" autovacuum=off work_mem=64MB "shared_buffers=$((memory_kb / 16))kB" \
-    "maintenance_work_mem=$((memory_kb / 8))kB" "max_parallel_workers=$(nproc)" \
-    "max_parallel_maintenance_workers=$(nproc)" bench/device/run.sh "$device" "$@"
+    "maintenance_work_mem=$((memory_kb / 6))kB" "max_parallel_workers=$(nproc)" \
+    "max_parallel_maintenance_workers=$(nproc)" session_preload_libraries=akin \
+    bench/device/run.sh "$device" "$@"
 }
 
 step_benchmark() { benchmark "${ROWS:-1000000}" "${parts[@]}"; }
