@@ -21,10 +21,12 @@ EncodedRow copy_encoded_row(const PlacedSegment& segment, uint32_t slot, uint64_
 /// Whether bounds cover the row under every metric. Others belong to no cell.
 bool fits_in_a_cell(const kernels::RowTerms& terms);
 
+inline constexpr uint64_t kHeldOutPeriod = 16;
+
 /// Whether the row is among the one in 16 that take no part in shaping cells, so that calibration
 /// can use them as queries that the index has not seen.
 inline bool is_held_out(uint64_t label) {
-  return mix_bits(label + 1) % 16 == 0;
+  return mix_bits(label + 1) % kHeldOutPeriod == 0;
 }
 
 /// Rows around one centre. There is at least one.

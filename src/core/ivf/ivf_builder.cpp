@@ -105,7 +105,7 @@ class IvfBuilder {
 
   void start_calibrator() {
     std::vector<Calibrator::HeldOut> held_out;
-    visit_sample(kHeldOutRows * 16, [&held_out](uint64_t label, Floats vector) {
+    visit_sample(kHeldOutRows * kHeldOutPeriod, [&held_out](uint64_t label, Floats vector) {
       if (is_held_out(label)) held_out.push_back({label, {vector.begin(), vector.end()}});
     });
     if (!held_out.empty())

@@ -24,8 +24,8 @@ class RowStaging {
   StagedRows& group_for(const PlacedSegment& segment);
 
   MakeTempFile make_file_ = temp_files_in(CurrentMemoryContext);
-  std::map<uint32_t, std::vector<StagedRows>>
-      groups_;  // by dimension, and then one for each centre
+  /// By dimension, and then one for each centre.
+  std::map<uint32_t, std::vector<StagedRows>> groups_;
   std::vector<Calibration> calibrations_;
 };
 
