@@ -61,6 +61,7 @@ add_executable(akin-bench-reference EXCLUDE_FROM_ALL bench/reference.cpp)
 target_link_libraries(akin-bench-reference PRIVATE akin_core)
 
 add_executable(akin-tune EXCLUDE_FROM_ALL bench/tune.cpp)
+akin_layer(akin-tune bench)
 target_link_libraries(akin-tune PRIVATE akin_core)
 
 # CREATE EXTENSION runs the first release's script and then each update, as contrib's modules do.

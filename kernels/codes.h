@@ -1,5 +1,5 @@
-// How quantised vectors lie in memory. Index pages, the engine's cache and every device hold these
-// same bytes, so a change here is a change of the storage format.
+// How quantised vectors lie in memory. Index pages and the engine's cache hold these same bytes, so
+// a change here is a change of the storage format.
 //
 // A row x is kept as int8 codes of its offset from a centre: x = centre + scale * codes + error.
 // Rows come in blocks of 64. A block starts with five arrays of 64 floats, one for each field of

@@ -19,7 +19,7 @@
 namespace akin::kernels {
 
 /// A module is loaded only if it was built with the same number.
-inline constexpr uint32_t kInterfaceVersion = 3;
+inline constexpr uint32_t kInterfaceVersion = 4;
 
 /// Bytes in a device's memory. The host may not read them. They must not outlive their device.
 using DeviceBytes = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
@@ -104,6 +104,9 @@ class Device {
   /// If not, that function may not be called. kernels/fallback.h gives it to the CPU.
   virtual bool supports(Operation /*operation*/) const { return true; }
   virtual DeviceBytes upload(std::span<const std::byte> bytes) = 0;
+  /// Must precede any scan of these uploaded blocks, which then serve nothing else. The device may
+  /// rewrite each in a layout of its own.
+  virtual void arrange_for_scans(std::byte* /*blocks*/, uint32_t /*count*/, uint32_t /*dims*/) {}
   virtual ScanResult scan(const ScanJob& job) = 0;
 
   virtual void shortlist(const ShortlistJob& job) = 0;

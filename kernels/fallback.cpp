@@ -41,6 +41,10 @@ class FallbackDevice final : public Device {
     return {address, [this](const std::byte* freed) { uploads_.erase(freed); }};
   }
 
+  void arrange_for_scans(std::byte* blocks, uint32_t count, uint32_t dims) override {
+    if (device_->supports(Operation::kScan)) device_->arrange_for_scans(blocks, count, dims);
+  }
+
   ScanResult scan(const ScanJob& job) override {
     if (device_->supports(Operation::kScan)) return device_->scan(job);
     std::vector parts(job.parts.begin(), job.parts.end());

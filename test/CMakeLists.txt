@@ -18,7 +18,8 @@ find_library(BOOST_CONTEXT boost_context REQUIRED)
 
 # The source of the CUDA and HIP modules, compiled as C++ against the headers in emulator/.
 set(gpu_source ${PROJECT_SOURCE_DIR}/kernels/gpu/simt/module.cu)
-set_source_files_properties(${gpu_source} PROPERTIES LANGUAGE CXX)
+set(wide_source ${PROJECT_SOURCE_DIR}/kernels/gpu/simt/filter_wide.cu)
+set_source_files_properties(${gpu_source} ${wide_source} PROPERTIES LANGUAGE CXX)
 function(akin_emulator name)
   add_library(${name} MODULE ${gpu_source} emulator/runtime.cpp emulator/threads.cpp)
   akin_layer(${name} kernels)
@@ -31,6 +32,7 @@ function(akin_emulator name)
     -fsanitize-undefined-trap-on-error)
 endfunction()
 
-akin_emulator(akin-emulator)
+akin_emulator(akin-emulator AKIN_WIDE_FILTER)
+target_sources(akin-emulator PRIVATE ${wide_source})
 akin_emulator(akin-emulator-hip32 AKIN_EMULATE_HIP __AMDGCN_WAVEFRONT_SIZE=32)
 akin_emulator(akin-emulator-hip64 AKIN_EMULATE_HIP __AMDGCN_WAVEFRONT_SIZE=64)

@@ -48,11 +48,26 @@ endforeach()
 # CMake before 3.25.2 does not know nvcc's flag for C++20.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
-add_library(akin-cuda MODULE ${PROJECT_SOURCE_DIR}/kernels/gpu/simt/module.cu)
+set(simt ${PROJECT_SOURCE_DIR}/kernels/gpu/simt)
+add_library(akin-cuda MODULE ${simt}/module.cu)
 akin_layer(akin-cuda kernels)
 set_target_properties(akin-cuda PROPERTIES CUDA_RUNTIME_LIBRARY Static
   CUDA_VISIBILITY_PRESET hidden)
 # No fused multiply-adds, as on the CPU.
-target_compile_options(akin-cuda PRIVATE ${targets} -fmad=false -lineinfo
+target_compile_options(akin-cuda PRIVATE -fmad=false -lineinfo --expt-relaxed-constexpr
   $<$<BOOL:${AKIN_WERROR}>:--Werror=all-warnings>)
+set_source_files_properties(${simt}/module.cu PROPERTIES COMPILE_OPTIONS "${targets}")
+
+set(hopper -gencode=arch=compute_90a,code=sm_90a)
+find_path(CUTLASS_HEADERS cute/tensor.hpp HINTS ENV CUTLASS_ROOT ${PROJECT_SOURCE_DIR}/build/cutlass
+  PATH_SUFFIXES include)
+if(hopper IN_LIST targets AND CUTLASS_HEADERS)
+  target_sources(akin-cuda PRIVATE ${simt}/filter_wide.cu)
+  set_source_files_properties(${simt}/filter_wide.cu PROPERTIES
+    COMPILE_OPTIONS ${hopper})
+  target_compile_definitions(akin-cuda PRIVATE AKIN_WIDE_FILTER)
+  target_include_directories(akin-cuda SYSTEM PRIVATE ${CUTLASS_HEADERS})
+elseif(hopper IN_LIST targets)
+  message(WARNING "CUTLASS was not found, so Hopper will multiply batches without wgmma.")
+endif()
 install(TARGETS akin-cuda DESTINATION ${PG_PKGLIBDIR} COMPONENT cuda)

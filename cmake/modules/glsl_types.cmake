@@ -10,7 +10,7 @@ cmake_minimum_required(VERSION 3.22)
 set(enums Metric Summand)
 # Each after those that it contains.
 set(structs RowTerms QueryTerms PointTerms Interval Shortlist Contacts Edge Peak ScanPart QueryState
-    MaskedBlock Task StripState FilterArguments TrimArguments PointsArguments VectorArguments
+    ListedBlock Task StripState FilterArguments TrimArguments PointsArguments VectorArguments
     SumArguments AlignArguments SweepArguments)
 # These hold arrays or bytes. They get only offsets, by which shaders read single members.
 set(addressed_structs BlockHeader Scoring)

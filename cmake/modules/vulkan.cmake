@@ -7,7 +7,7 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS vulkan/*.cpp)
 set(generator ${PROJECT_SOURCE_DIR}/cmake/modules/glsl_types.cmake)
 set(headers codes.h key.h metric.h bound.h points.h distances.h alignment.h device.h
-  gpu/launches.h)
+  gpu/scan_launches.h gpu/launches.h)
 list(TRANSFORM headers PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 add_custom_command(OUTPUT types.glsl formulas.glsl types.inc DEPENDS ${generator} ${headers}
   VERBATIM COMMAND ${CMAKE_COMMAND} "-DHEADERS=${headers}" -DOUTPUT_FOLDER=. -P ${generator})

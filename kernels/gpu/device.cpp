@@ -20,7 +20,8 @@ bool GpuDevice::supports(Operation operation) const {
   using enum Kernel;
   switch (operation) {
     case Operation::kScan:
-      return properties_.has(kernel_set({kFilterOne, kFilterFew, kFilterMany, kTrim}));
+      return properties_.has(kernel_set({kFilterOne, kFilterMany, kTrim})) &&
+             (!properties_.splits_codes || properties_.has(kernel_set({kSplitCodes})));
     case Operation::kShortlist:
       return properties_.has(kernel_set({kShortlistBounds, kShortlistMasks}));
     case Operation::kFindContacts:

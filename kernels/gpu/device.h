@@ -14,6 +14,7 @@ class GpuDevice final : public Device {
   DeviceInfo info() const override { return properties_.info; }
   bool supports(Operation operation) const override;
   DeviceBytes upload(std::span<const std::byte> bytes) override;
+  void arrange_for_scans(std::byte* blocks, uint32_t count, uint32_t dims) override;
   ScanResult scan(const ScanJob& job) override;
   void shortlist(const ShortlistJob& job) override;
   void find_contacts(const ContactJob& job) override;
@@ -37,6 +38,9 @@ class GpuDevice final : public Device {
   void in_pieces(size_t count, size_t most, const Start& start);
   void in_one_piece(const std::function<Finish(Transfer& transfer)>& start);
 
+  /// Gives up the wide filters unless they agree with the portable one.
+  void check_wide_filters();
+
   /// How many items of this size make a piece.
   size_t piece_items(size_t bytes) const;
   /// What a piece may take of the GPU's memory for its scratch space.
@@ -46,7 +50,8 @@ class GpuDevice final : public Device {
                                    size_t count, uint32_t longest, const ListTasks& list);
 
   std::unique_ptr<Gpu> gpu_;
-  const Properties& properties_;
+  Properties properties_;
+  bool wide_filters_checked_ = false;
   Tuning tuning_ = Tuning::from_environment();
   Pool pool_;
   Lane lanes_[2];

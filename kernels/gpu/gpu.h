@@ -12,8 +12,9 @@ namespace akin::kernels::gpu {
 struct Properties {
   DeviceInfo info;
   uint32_t multiprocessors = 1;
-  uint32_t wave_lanes = 32;  ///< threads that run in step and can exchange values
-  uint32_t align_waves = 1;  ///< in each group of the alignment kernels
+  bool splits_codes = false;  ///< its filters read the blocks that kSplitCodes writes
+  uint32_t wave_lanes = 32;   ///< threads that run in step and can exchange values
+  uint32_t align_waves = 1;   ///< in each group of the alignment kernels
   /// If not zero, the most columns that a wave may align in one launch.
   uint32_t max_columns = 0;
   KernelSet missing = 0;  ///< these are never launched

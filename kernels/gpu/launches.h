@@ -4,14 +4,17 @@
 #pragma once
 
 #include "kernels/device.h"
+#include "kernels/gpu/scan_launches.h"
 
 namespace akin::kernels::gpu {
 
 enum class Kernel : uint32_t {
   kFilterOne,
-  kFilterFew,
   kFilterMany,
+  kFilterWide,
+  kFilterHalfWide,
   kTrim,
+  kSplitCodes,
   kShortlistBounds,
   kShortlistMasks,
   kContacts,
@@ -37,6 +40,9 @@ constexpr KernelSet kernel_set(std::initializer_list<Kernel> kernels) {
   return set;
 }
 
+/// Without these, kFilterMany takes batches of any size.
+inline constexpr KernelSet kWideKernels =
+    kernel_set({Kernel::kFilterWide, Kernel::kFilterHalfWide});
 inline constexpr KernelSet kFloat64Kernels = kernel_set(
     {Kernel::kNorms, Kernel::kScale, Kernel::kSumSquares, Kernel::kSumProducts, Kernel::kSumGaps});
 /// These align two pairs in each register. Without them, kAlignWide takes all pairs.
@@ -50,64 +56,6 @@ struct Grid {
 };
 
 inline constexpr size_t kMaxGridSide = 65535;
-
-// The vector scan. A filter appends the keys that are under a query's threshold, and a trim keeps
-// the best of them and lowers the threshold. The bounds of other rows never leave the chip.
-
-struct QueryState {
-  Key threshold;
-  float limit;  ///< no greater bound is wanted
-  uint32_t count;
-  uint32_t found;       ///< keys appended, of which those past the capacity were lost
-  uint32_t overflowed;  ///< a flag: some were
-};
-
-/// A block of a masked job that has live rows. The others are not listed, and so cost nothing.
-struct MaskedBlock {
-  RowMask rows;     ///< those that exist and pass the mask
-  uint32_t number;  ///< in the job
-};
-
-/// kFilterOne and kFilterFew: x counts kGroupBlocks positions, and y tiles of one or kFewQueries.
-/// kFilterMany: x counts kGroupTiles pairs of a position and a tile of kTileQueries, tile first.
-struct FilterArguments {
-  const ScanPart* parts;
-  const MaskedBlock* masked;  ///< the blocks to scan, or null for all rows of all blocks
-  const QueryTerms* terms;    ///< [frame][query]
-  const int* codes;           ///< likewise
-  QueryState* states;
-  Key* keys;  ///< [query][capacity]
-  uint32_t capacity;
-  uint32_t part_count;
-  uint32_t dims;
-  uint32_t queries;
-  uint32_t frame_queries;  ///< from one frame's terms to the next's
-  uint32_t first;          ///< the range of positions
-  uint32_t last;
-  uint32_t step;  ///< the positions are the multiples of this among the blocks to scan,
-  uint32_t skip;  ///< or unless it is zero, all but one of each skip + 1 of them
-
-  AKIN_PORTABLE uint32_t index_at(uint32_t position) const {
-    return (skip == 0 ? position : position + position / skip + 1) * step;
-  }
-};
-
-inline constexpr unsigned kFilterThreads = 128;
-inline constexpr unsigned kGroupBlocks = 8;
-inline constexpr unsigned kFewQueries = 4;
-inline constexpr unsigned kGroupTiles = 4;
-inline constexpr unsigned kTileQueries = 32;
-
-/// x is the query. The best keys go both to `best` and to the start of `keys`, in any order.
-struct TrimArguments {
-  QueryState* states;
-  Key* keys;
-  Key* best;  ///< [query][most]
-  uint32_t capacity;
-  uint32_t most;
-};
-
-inline constexpr unsigned kTrimThreads = 256;
 
 // Points. x counts kGroupPoints points, and y blocks of the panel or positions in `blocks`.
 
@@ -128,6 +76,7 @@ struct PointsArguments {
 };
 
 inline constexpr unsigned kGroupPoints = 128;
+inline constexpr unsigned kTileQueries = 32;
 
 // Float64. Roots and divisions are left to the host, since not every API rounds them correctly.
 

@@ -66,8 +66,16 @@ class Transfer {
     reserve(lane_.pinned, mirrored_bytes_, &Gpu::allocate_pinned);
     if (destination == nullptr) reserve(lane_.on_device, bytes_, &Gpu::allocate);
     for (const auto& fill : fills_) fill();
+    if (input_bytes_ == 0) return;
     lane_.stream->to_device(destination != nullptr ? destination : lane_.on_device.memory.get(),
                             lane_.pinned.memory.get(), input_bytes_);
+  }
+
+  /// From elsewhere on the device, after upload().
+  template <class T>
+  void copy(const std::byte* from, Slot<T> to) {
+    lane_.stream->within_device(lane_.on_device.memory.get() + to.offset, from,
+                                to.count * sizeof(T));
   }
 
   template <class Arguments>

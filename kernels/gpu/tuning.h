@@ -11,7 +11,8 @@ namespace akin::kernels::gpu {
 inline constexpr const char* kTuningVariable = "AKIN_GPU_TUNING";
 
 struct Tuning {
-  uint32_t many_queries = 5;         ///< from so many on, a scan takes tiles of 32
+  uint32_t many_queries = 3;         ///< from so many on, a scan takes them in tiles
+  uint32_t wide_queries = 65;        ///< and from so many on, in wide tiles
   uint32_t stage_growth = 16;        ///< each stage of a scan covers so many times the rows
   uint32_t first_stage_rows = 8192;  ///< at least
   uint32_t align_waves = 24;         ///< for each multiprocessor
@@ -29,9 +30,10 @@ struct TuningParameter {
 };
 
 inline constexpr TuningParameter kTuningParameters[] = {
-    {"many_queries", &Tuning::many_queries, {2, 5, 9, 17, 33}},
+    {"many_queries", &Tuning::many_queries, {2, 3, 4, 5, 9}},
+    {"wide_queries", &Tuning::wide_queries, {9, 17, 33, 65, 100000}},
     {"stage_growth", &Tuning::stage_growth, {4, 8, 16, 32, 128}},
-    {"first_stage_rows", &Tuning::first_stage_rows, {2048, 8192, 32768, 65536, 131072}},
+    {"first_stage_rows", &Tuning::first_stage_rows, {512, 2048, 8192, 32768, 65536}},
     {"align_waves", &Tuning::align_waves, {8, 16, 24, 32, 48}},
     {"profile_rows", &Tuning::profile_rows, {1, 65, 129, 513, 100000}},
     {"piece_kb", &Tuning::piece_kb, {512, 2048, 8192, 32768, 131072}},

@@ -52,14 +52,27 @@ class Generator {
   std::minstd_rand random_;
 };
 
+/// In a clustered trial, it is mostly the code of one of a few directions.
+int8_t code_of(const ScanTrial& trial, Generator& random, Generator& direction) {
+  if (!trial.clustered) return random.code();
+  return static_cast<int8_t>((3 * direction.code() + random.code()) / 4);
+}
+
+Generator direction_of(const ScanTrial& trial, size_t row_or_query) {
+  constexpr uint32_t kDirections = 13;
+  return {trial, UINT32_MAX - static_cast<uint32_t>(row_or_query % kDirections)};
+}
+
 std::vector<std::byte> make_blocks(const ScanTrial& trial, uint32_t first_row, uint32_t rows) {
   std::vector<std::byte> blocks(blocks_for(rows) * block_bytes(trial.dims));
   const float typical_norm = std::sqrt(static_cast<float>(trial.dims));
   for (uint32_t row = 0; row < rows; ++row) {
     Generator random(trial, (first_row + row) % trial.distinct_rows + 1);
+    Generator direction = direction_of(trial, first_row + row);
     std::byte* block = &blocks[row / kBlockRows * block_bytes(trial.dims)];
     for (uint32_t dim = 0; dim < trial.dims; ++dim) {
-      block[code_offset(row % kBlockRows, dim)] = static_cast<std::byte>(random.code());
+      block[code_offset(row % kBlockRows, dim)] =
+          static_cast<std::byte>(code_of(trial, random, direction));
     }
     reinterpret_cast<BlockHeader*>(block)->set(
         row % kBlockRows,
@@ -78,12 +91,14 @@ std::vector<std::byte> make_blocks(const ScanTrial& trial, uint32_t first_row, u
 
 QueryTerms make_query(const ScanTrial& trial, size_t query, Generator& random, int8_t* codes) {
   const float typical_norm = std::sqrt(static_cast<float>(trial.dims));
+  Generator direction = direction_of(trial, query);
   int32_t code_sum = 0;
   for (uint32_t dim = 0; dim < trial.dims; ++dim) {
-    codes[dim] = random.code();
+    codes[dim] = code_of(trial, random, direction);
     code_sum += codes[dim];
   }
-  return {.metric = kBoundedMetrics[(query + trial.seed) % std::size(kBoundedMetrics)],
+  return {.metric = kBoundedMetrics[((trial.one_metric ? 0 : query) + trial.seed) %
+                                    std::size(kBoundedMetrics)],
           .code_sum = code_sum,
           .scale = random.between(0.005F, 0.01F),
           .code_norm = typical_norm * random.between(1, 1.5F),
@@ -126,6 +141,7 @@ bool check_scan(Device& device, const ScanTrial& trial, const ScanCheck& check) 
   std::vector<ScanPart> placed_parts = parts;
   for (size_t i = 0; i < parts.size(); ++i) {
     on_device.push_back(device.upload(on_host[i]));
+    device.arrange_for_scans(on_device.back().get(), blocks_for(parts[i].rows), trial.dims);
     placed_parts[i].blocks = on_device.back().get();
   }
   ScanJob placed = job;
@@ -140,14 +156,20 @@ bool agrees(Device& device, const ScanTrial& trial) {
 }
 
 void self_test(Device& device) {
-  // Fifteen queries make a tile of every size.
-  ScanTrial trial{.dims = 37, .part_rows = {130, 1, 700}, .selections = {}};
-  for (uint32_t query = 0; query < 15; ++query) {
-    trial.selections.push_back({1 + query * query * 5, query % 4 == 3 ? 0.0F : INFINITY});
-  }
-  for (const TrialMasks masks : {TrialMasks::kNone, TrialMasks::kMixed}) {
-    trial.masks = masks;
-    if (!agrees(device, trial))
+  // Fifteen queries make a tile of every size. The last two trials take a GPU through its stages,
+  // with split codes and without, for a query alone and in a tile.
+  std::vector<Selection> fifteen;
+  for (uint32_t query = 0; query < 15; ++query)
+    fifteen.push_back({1 + query * query * 5, query % 4 == 3 ? 0.0F : INFINITY});
+  const ScanTrial scans[] = {
+      {.dims = 133, .part_rows = {130, 1, 300}, .selections = fifteen, .masks = TrialMasks::kMixed},
+      {.dims = 133, .part_rows = {8200, 70}, .selections = {{9}}, .seed = 1, .clustered = true},
+      {.dims = 5,
+       .part_rows = {8200, 70},
+       .selections = {{9}, {1}, {50}, {7}, {2}},
+       .one_metric = true}};
+  for (const ScanTrial& scan : scans) {
+    if (!agrees(device, scan))
       throw std::runtime_error("self-test failed: the vector scan differs from the reference");
   }
   if (!agrees(device, PointsTrial{.dims = 37, .points = 35, .rows = 70})) {

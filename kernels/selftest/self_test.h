@@ -23,6 +23,9 @@ struct ScanTrial {
   /// If set, each so many blocks are far from all queries, to mislead a sample.
   uint32_t decoy_period = 0;
   TrialMasks masks = TrialMasks::kNone;
+  bool one_metric = false;  ///< the seed chooses it; otherwise the queries take each in turn
+  /// Rows and queries share a few directions, so that a loose bound rules out most rows.
+  bool clustered = false;
 };
 
 using ScanCheck = std::function<bool(const ScanJob& on_host, const ScanJob& on_device)>;

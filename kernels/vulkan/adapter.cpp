@@ -84,6 +84,7 @@ std::pair<int, Adapter> inspect(VkPhysicalDevice handle) {
                   .properties = {.multiprocessors = kAssumedMultiprocessors,
                                  .max_columns = kMaxColumns,
                                  .missing = gpu::kPackedKernels}};
+  adapter.properties.missing |= gpu::kWideKernels | gpu::kernel_set({gpu::Kernel::kSplitCodes});
   DeviceInfo& info = adapter.properties.info;
   info.name = basics.deviceName;
   info.capability = "Vulkan " + std::to_string(VK_API_VERSION_MAJOR(basics.apiVersion)) + "." +

@@ -45,15 +45,15 @@ ivec4 dots(ivec4 rows, int code) {
                packed_dot(rows.z, code, 0), packed_dot(rows.w, code, 0));
 }
 
-/// The products of one query with a quarter of a block's rows. Neighbouring threads read the same
+/// The products of one query, which is interleaved with so many, with a quarter of a block's rows. Neighbouring threads read the same
 /// rows, so one load serves them all.
 const uint kQuarterRows = 16;
 
-void multiply(Address block, uint first_row, Address codes, uint dims, out ivec4 sums[4]) {
+void multiply(Address block, uint first_row, Address codes, uint queries, uint dims, out ivec4 sums[4]) {
   Quads rows = Quads(block + kHeaderBytes + 4 * first_row);
   [[unroll]] for (uint i = 0; i < 4; ++i) sums[i] = ivec4(0);
   for (uint step = 0; step < steps_for(dims); ++step) {
-    const int code = Ints(codes).at[step];
+    const int code = Ints(codes).at[query_word(0, step, queries)];
     [[unroll]] for (uint i = 0; i < 4; ++i) sums[i] += dots(rows.at[step * kStepQuads + i], code);
   }
 }

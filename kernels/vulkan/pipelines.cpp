@@ -44,10 +44,8 @@ Shader shader_of(Kernel kernel) {
   switch (kernel) {
     case Kernel::kFilterOne:
       return {kFilter, 1};
-    case Kernel::kFilterFew:
-      return {kFilter, kFewQueries};
     case Kernel::kFilterMany:
-      return {kFilter, kTileQueries};
+      return {kFilter, kManyQueries};
     case Kernel::kTrim:
       return {kTrim};
     case Kernel::kShortlistBounds:

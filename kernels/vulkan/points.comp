@@ -38,7 +38,7 @@ void main() {
   uint64_t certain = 0;
   for (uint first = 0; first < rows; first += kQuarterRows) {
     ivec4 sums[4];
-    multiply(block, first, record + sizeof(PointTerms), job.dims, sums);
+    multiply(block, first, record + sizeof(PointTerms), 1, job.dims, sums);
     [[dont_unroll]] for (uint row = first; row < min(rows, first + kQuarterRows); ++row) {
       const Interval bounds = squared_distance(point, terms_of(block, row), sums[row / 4 % 4][row % 4]);
       const uint64_t bit = uint64_t(1) << row;

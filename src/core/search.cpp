@@ -4,6 +4,7 @@
 #include <cassert>
 
 #include "kernels/stopwatch.h"
+#include "src/core/dense/block_scan.h"
 #include "src/core/dense/vector_search.h"
 #include "src/core/sequence/sequence_segment.h"
 
@@ -85,8 +86,15 @@ bool Search::covers(const Search& other) const {
          selection.limit >= other.selection.limit;
 }
 
+kernels::DeviceBytes upload_blocks(kernels::Device& device, Bytes segment) {
+  const PlacedSegment view = view_segment(segment);
+  kernels::DeviceBytes blocks = device.upload(segment.subspan(view.prefix.size()));
+  if (view.header().shape != kSequenceShape) arrange_for_scans(device, view.header(), blocks.get());
+  return blocks;
+}
+
 SearchResults search(kernels::Device& device, std::span<const PlacedSegment> segments,
-                     std::span<const Search* const> searches) {
+                     std::span<const Search* const> searches, CellUse cell_use) {
   assert(!segments.empty() && !searches.empty());
   const Shape shape = searches.front()->shape();
   for (const Search* search : searches) check_same_dims(shape.dims, search->shape().dims);
@@ -99,7 +107,7 @@ SearchResults search(kernels::Device& device, std::span<const PlacedSegment> seg
     for (const Search* search : searches)
       results.candidates.push_back(search_sequences(device, segments, *search, results));
   } else {
-    results = search_vectors(device, segments, searches);
+    results = search_vectors(device, segments, searches, cell_use);
   }
   assert(results.candidates.size() == searches.size());
   results.ms = stopwatch.ms();

@@ -46,6 +46,8 @@ struct Search {
   uint32_t budget = 0;
   bool prunes = false;  ///< an exact search tries to rule out cells and blocks
 
+  bool uses_cells() const { return budget > 0 || prunes; }
+
   /// Of the rows that it scores.
   Shape shape() const { return strands.empty() ? Row::of(vector).shape : kSequenceShape; }
   /// Cells of the score matrix for each residue that is searched.
@@ -77,8 +79,14 @@ struct SearchResults {
   double ms = 0;
 };
 
+/// Copies a segment's blocks to a device, as it searches them.
+kernels::DeviceBytes upload_blocks(kernels::Device& device, Bytes segment);
+
+/// Whether searches use their budgets and prune. If not, they are exact and read all rows.
+enum class CellUse { kAsAsked, kNone };
+
 /// There is at least one segment and one search. Throws unless all have the same shape.
 SearchResults search(kernels::Device& device, std::span<const PlacedSegment> segments,
-                     std::span<const Search* const> searches);
+                     std::span<const Search* const> searches, CellUse cell_use = CellUse::kAsAsked);
 
 }  // namespace akin

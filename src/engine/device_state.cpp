@@ -13,8 +13,7 @@ constexpr double kMemoryPressureMs = 60'000;
 /// the host, where it must hold the program as well, a quarter.
 constexpr uint64_t kCpuWorkingBytes = uint64_t{64} << 20;
 constexpr uint64_t kGpuWorkingBytes = uint64_t{1} << 30;
-/// Of one thread, by the kind of work. An unmeasured GPU counts as so many times all the threads.
-constexpr double kThreadRates[] = {1e7, 5e7, 2e7};
+/// An unmeasured GPU counts as so many times all the threads.
 constexpr double kGpuAdvantage = 20;
 
 }  // namespace
@@ -82,8 +81,7 @@ void DeviceState::apply_limits() {
 }
 
 double DeviceState::assumed_rate(Work kind) const {
-  return kThreadRates[static_cast<size_t>(kind)] * static_cast<double>(threads_) *
-         (id_.is_gpu() ? kGpuAdvantage : 1);
+  return thread_rate(kind) * static_cast<double>(threads_) * (id_.is_gpu() ? kGpuAdvantage : 1);
 }
 
 double DeviceState::rate(Work kind) const {

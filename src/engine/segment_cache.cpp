@@ -8,7 +8,7 @@ ResidentSegment::ResidentSegment(kernels::Device& device, std::span<const std::b
     : bytes_(bytes.size()) {
   const Bytes prefix = view_segment(bytes).prefix;
   prefix_.assign(prefix.begin(), prefix.end());
-  blocks_ = device.upload(bytes.subspan(prefix.size()));
+  blocks_ = upload_blocks(device, bytes);
 }
 
 void SegmentCache::set_limit(uint64_t limit) {

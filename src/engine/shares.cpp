@@ -10,7 +10,6 @@ namespace {
 constexpr double kStaleMs = 60'000;
 /// A shorter job mostly measures the trip.
 constexpr double kTellingMs = 1;
-constexpr double kGpuTripMs = 0.1;
 constexpr double kMuchSlower = 4;
 
 /// Gives out what is left in proportion to the rates, as far as the members have room.
@@ -28,6 +27,11 @@ void fill(std::span<const Bidder> bidders, std::vector<size_t> members, std::vec
 }
 
 }  // namespace
+
+double thread_rate(Work kind) {
+  constexpr double kRates[] = {1e7, 5e7, 2e7};
+  return kRates[static_cast<size_t>(kind)];
+}
 
 double Rate::value(double assumed) const {
   return measured_ > 0 && age_.ms() < kStaleMs ? measured_ : assumed;

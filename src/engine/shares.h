@@ -12,6 +12,12 @@ namespace akin::engine {
 /// Kinds of work, each with its own unit: bytes of codes, cells of alignments, float64 terms.
 enum class Work { kCodes, kCells, kTerms, kCount };
 
+/// What any job on a GPU takes, in launches and copies.
+inline constexpr double kGpuTripMs = 0.1;
+
+/// What one thread of the host is assumed to do in a millisecond.
+double thread_rate(Work kind);
+
 /// How much of one kind of work a device does in a millisecond.
 class Rate {
  public:

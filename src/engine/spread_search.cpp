@@ -12,6 +12,10 @@ using protocol::SearchRequest;
 constexpr double kQueriesPerPass = 8;
 /// What a search that prunes is expected to read of an index.
 constexpr double kPrunedShare = 0.15;
+/// A cell's centroid is this share of its codes: a large index has cells of 400 rows.
+constexpr double kCentroidShare = 1.0 / 400;
+/// A search that prunes goes to the device so many more times, for a first limit and a sieve.
+constexpr double kPruningTrips = 2;
 /// A segment moves to its owner only if that is so much faster than its holder.
 constexpr double kWorthMoving = 2;
 /// For each residue of the query, each thread of the batch kernel keeps two vectors of this size.
@@ -28,7 +32,8 @@ class SpreadSearch {
     for (const SearchRequest* request : requests) {
       for (const Search& search : request->searches) {
         searches_.push_back(&search);
-        is_plain_ = is_plain_ && search.budget == 0 && !search.prunes;
+        by_cells_ += search.uses_cells() ? 1 : 0;
+        prunes_ = prunes_ || (search.prunes && search.budget == 0);
         const auto bytes = static_cast<double>(first_.index_bytes);
         most_bytes_ = std::max(most_bytes_, search.budget > 0 ? static_cast<double>(search.budget) *
                                                                     search.shape().dims
@@ -72,7 +77,8 @@ class SpreadSearch {
           return 0;
         };
       } else {
-        parts[i] = [this, i](kernels::Device& device) { return search_on(device, tasks_[i]); };
+        parts[i] = [this, i, use = cell_use_on(*group.members[i], group.shares[i])](
+                       kernels::Device& device) { return search_on(device, tasks_[i], use); };
       }
     }
     return parts;
@@ -154,12 +160,23 @@ class SpreadSearch {
     missing_.push_back(position);
   }
 
-  double search_on(kernels::Device& device, DeviceTask& task) const {
+  /// Cells are ranked by one thread of the host. A fast GPU reads all rows in less time than that.
+  CellUse cell_use_on(const DeviceState& state, double share) const {
+    if (!state.id().is_gpu() || by_cells_ == 0) return CellUse::kAsAsked;
+    const auto bytes = static_cast<double>(first_.index_bytes);
+    const double ranking_ms =
+        static_cast<double>(by_cells_) * share * bytes * kCentroidShare / thread_rate(kind_);
+    const double saved_ms = share * (bytes - most_bytes_) * work_per_byte_ / state.rate(kind_);
+    return saved_ms > ranking_ms + (prunes_ ? kPruningTrips * kGpuTripMs : 0) ? CellUse::kAsAsked
+                                                                              : CellUse::kNone;
+  }
+
+  double search_on(kernels::Device& device, DeviceTask& task, CellUse cell_use) const {
     std::optional<ResidentSegment> uploaded;
     if (task.uploads) task.placed.front() = uploaded.emplace(device, attachment_).placed();
-    task.results = search(device, task.placed, searches_);
+    task.results = search(device, task.placed, searches_, cell_use);
     // Other searches spend much of their time choosing what to scan.
-    if (task.uploads || !is_plain_) return 0;
+    if (task.uploads || (by_cells_ > 0 && cell_use == CellUse::kAsAsked)) return 0;
     return static_cast<double>(task.results.bytes) *
            (kind_ == Work::kCells ? 1 : work_per_byte_ / static_cast<double>(searches_.size()));
   }
@@ -170,7 +187,8 @@ class SpreadSearch {
   std::vector<const Search*> searches_;
   double work_per_byte_ = 1;
   double most_bytes_ = 0;  // that any search is likely to read
-  bool is_plain_ = true;
+  size_t by_cells_ = 0;    // searches that ask to use them
+  bool prunes_ = false;
 
   uint64_t capacity_ = 0;
   Share share_;

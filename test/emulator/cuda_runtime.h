@@ -22,6 +22,7 @@
 #define AKIN_EMULATOR
 #define __global__
 #define __device__
+#define __forceinline__ inline
 #define __shared__ static
 #define __launch_bounds__(...)
 
@@ -65,6 +66,7 @@ struct cudaLaunchConfig_t {
   dim3 gridDim = dim3();
   dim3 blockDim = dim3();
   cudaStream_t stream = nullptr;
+  size_t dynamicSmemBytes = 0;
 };
 
 cudaError_t cudaGetLastError();
@@ -104,6 +106,14 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
   return emulator::queue_kernel(*config, [=] { kernel(arguments...); });
 }
 
+enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
+
+template <class Kernel>
+cudaError_t cudaFuncSetAttribute(Kernel /*kernel*/, cudaFuncAttribute /*attribute*/,
+                                 int /*value*/) {
+  return cudaSuccess;
+}
+
 inline dim3 threadIdx;
 inline dim3 blockIdx;
 inline dim3 blockDim;
@@ -125,6 +135,14 @@ T __shfl_up_sync(unsigned mask, T value, unsigned distance) {
 template <class T>
 T __shfl_xor_sync(unsigned mask, T value, unsigned distance) {
   return __shfl_sync(mask, value, threadIdx.x ^ distance);
+}
+
+inline uint64_t __ballot_sync(unsigned /*mask*/, bool condition) {
+  const emulator::Offer* lanes = emulator::exchange({condition ? 1 : 0});
+  uint64_t bits = 0;
+  for (unsigned lane = 0; lane < emulator::kLanes; ++lane)
+    bits |= static_cast<uint64_t>(lanes[lane][0]) << lane;
+  return bits;
 }
 
 inline void __syncwarp() {
@@ -174,6 +192,23 @@ T atomicAdd(T* address, T value) {
 template <class T>
 T atomicMin(T* address, T value) {
   return std::exchange(*address, std::min(*address, value));
+}
+
+template <class T>
+T atomicOr(T* address, T value) {
+  return std::exchange(*address, *address | value);
+}
+
+inline int __ffs(int bits) {
+  return bits == 0 ? 0 : std::countr_zero(static_cast<unsigned>(bits)) + 1;
+}
+
+inline int __clz(int bits) {
+  return std::countl_zero(static_cast<unsigned>(bits));
+}
+
+inline int __popc(unsigned bits) {
+  return std::popcount(bits);
 }
 
 inline unsigned __float_as_uint(float value) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "kernels/cpu/device.h"
+#include "kernels/cpu/host.h"
 #include "kernels/gpu/tuning.h"
 #include "kernels/module.h"
 #include "kernels/reference/scan.h"
@@ -65,6 +66,12 @@ class Conformance : public testing::TestWithParam<BackEnd> {
 
   void TearDown() override { kernels::cpu::instruction_set = supported_sets().back(); }
 
+  void reopen(const char* tuning) {
+    setenv(kernels::gpu::kTuningVariable, tuning, 1);
+    SetUp();
+    unsetenv(kernels::gpu::kTuningVariable);
+  }
+
   bool agrees(const ScanTrial& trial) { return kernels::agrees(*device_, trial); }
 
   void align_with_all_ends(AlignmentTrial trial) {
@@ -83,9 +90,10 @@ TEST_P(Conformance, PassesTheSelfTest) {
 }
 
 TEST_P(Conformance, ScansEveryDimension) {
-  for (const uint32_t dims : {1, 2, 3, 4, 5, 15, 16, 17, 31, 32, 33, 100, 384, 769, 16000}) {
+  for (const uint32_t dims :
+       {1, 2, 3, 4, 5, 15, 16, 17, 31, 32, 33, 100, 125, 128, 129, 384, 769, 16000}) {
     EXPECT_TRUE(agrees({dims, {70, 3}, {{5}, {73}, {1}}, dims})) << dims;
-    EXPECT_TRUE(agrees({dims, {65}, std::vector(6, Selection{65}), dims})) << dims;
+    EXPECT_TRUE(agrees({dims, {65}, std::vector(9, Selection{65}), dims})) << dims;
   }
 }
 
@@ -97,7 +105,53 @@ TEST_P(Conformance, ScansEveryRowCount) {
 
 TEST_P(Conformance, ScansEveryBatchSize) {
   for (const uint32_t queries : {1, 2, 3, 4, 5, 6, 7, 8, 9, 17, 33, 64, 150}) {
-    EXPECT_TRUE(agrees({24, {200, 64, 1}, std::vector(queries, Selection{7}), queries})) << queries;
+    ScanTrial trial{24, {200, 64, 1}, std::vector(queries, Selection{7}), queries};
+    EXPECT_TRUE(agrees(trial)) << queries;
+    trial.one_metric = true;
+    EXPECT_TRUE(agrees(trial)) << queries << " of one metric";
+  }
+}
+
+/// After the first stage, a GPU reads the low bits of few of these rows.
+TEST_P(Conformance, ScansClusteredRowsForOneQuery) {
+  reopen("first_stage_rows=1,stage_growth=4");
+  for (const uint32_t dims : {128, 300, 900}) {
+    for (const TrialMasks masks : {TrialMasks::kNone, TrialMasks::kMixed}) {
+      EXPECT_TRUE(agrees({.dims = dims,
+                          .part_rows = {1000, 333},
+                          .selections = {{3}, {20}, {1}},
+                          .masks = masks,
+                          .clustered = true}))
+          << dims;
+    }
+  }
+}
+
+/// On Hopper these take the wide filter, with whole tiles, half tiles and rows too long for either.
+TEST_P(Conformance, ScansLargeBatches) {
+  const uint32_t rows = GetParam().name == "cuda" ? 16384 : 200;
+  kernels::cpu::CpuDevice cpu(
+      kernels::cpu::usable_cores());  // the reference is too slow for a GPU's
+  reopen("first_stage_rows=1,stage_growth=4");
+  uint32_t seed = 0;
+  for (const auto& [dims, queries] :
+       {std::pair{20U, 300}, {140, 128}, {256, 257}, {769, 130}, {1600, 66}}) {
+    ScanTrial trial{.dims = dims,
+                    .part_rows = std::vector(6, rows),
+                    .selections = std::vector(queries, Selection{5}),
+                    .seed = ++seed,
+                    .masks = seed == 2 ? TrialMasks::kMixed : TrialMasks::kNone,
+                    .one_metric = true,
+                    .clustered = seed % 2 == 0};
+    trial.part_rows.push_back(77);
+    trial.selections.back() = {30, 0};
+    EXPECT_TRUE(kernels::check_scan(
+        *device_, trial,
+        [&](const ScanJob& on_host, const ScanJob& job) {
+          return device_->scan(job).keys ==
+                 (GetParam().cpu ? kernels::reference::scan(on_host) : cpu.scan(on_host)).keys;
+        }))
+        << dims;
   }
 }
 
@@ -110,7 +164,8 @@ TEST_P(Conformance, SelectsAmongAMillionRows) {
 }
 
 TEST_P(Conformance, IsNotMisledByRowsThatASampleFinds) {
-  for (const size_t queries : {1, 6}) {
+  reopen("first_stage_rows=2048");
+  for (const size_t queries : {1, 9}) {
     EXPECT_TRUE(agrees({.dims = 4,
                         .part_rows = {16384, 16384},
                         .selections = std::vector(queries, Selection{10}),
@@ -123,9 +178,7 @@ TEST_P(Conformance, AgreesUnderOtherTunings) {
   for (const char* tuning :
        {"many_queries=2,stage_growth=2,first_stage_rows=1,piece_kb=1,profile_rows=1",
         "many_queries=99,stage_growth=3,first_stage_rows=200,align_waves=1,profile_rows=999"}) {
-    setenv(kernels::gpu::kTuningVariable, tuning, 1);
-    SetUp();
-    unsetenv(kernels::gpu::kTuningVariable);
+    reopen(tuning);
     EXPECT_TRUE(agrees({40, {3000, 5, 1000}, std::vector(35, Selection{9})})) << tuning;
     EXPECT_TRUE(agrees({.dims = 40,
                         .part_rows = {3000, 5, 1000},
@@ -170,8 +223,9 @@ TEST_P(Conformance, ScansRandomJobs) {
 }
 
 TEST_P(Conformance, ScansThroughMasks) {
+  reopen("first_stage_rows=2048");
   for (const TrialMasks masks : {TrialMasks::kMixed, TrialMasks::kSparse, TrialMasks::kEmpty}) {
-    for (const uint32_t queries : {1, 3, 6}) {
+    for (const uint32_t queries : {1, 3, 9}) {
       // Enough live blocks for several of a GPU's stages, with decoys that overflow them.
       ScanTrial trial{.dims = 5,
                       .part_rows = {16384, 1, 16001, 63},
@@ -190,7 +244,10 @@ TEST_P(Conformance, ScansThroughMasks) {
 /// rows of the plain scan, and loses no row, or no block, that a query needs.
 TEST_P(Conformance, LosesNothingNeededUnderHintsAndMasks) {
   constexpr uint32_t kQueries = 7;
-  const auto needs = [](size_t query, size_t part) { return (query + part) % 3 != 0; };
+  bool sparse = false;  // then a GPU gives each query its own blocks
+  const auto needs = [&sparse](size_t query, size_t part) {
+    return sparse ? query == part : (query + part) % 3 != 0;
+  };
   const auto check = [&](const ScanJob& on_host, ScanJob job, bool one_row) {
     std::vector<uint32_t> lists;
     std::vector<size_t> ends;
@@ -223,6 +280,7 @@ TEST_P(Conformance, LosesNothingNeededUnderHintsAndMasks) {
   };
   for (const bool one_row : {false, true}) {
     for (const float limit : {0.0F, INFINITY}) {
+      sparse = one_row == (limit == 0);
       const ScanTrial trial{.dims = 12,
                             .part_rows = {700, 65, 1, 900, 300},
                             .selections = std::vector(kQueries, Selection{2000, limit}),

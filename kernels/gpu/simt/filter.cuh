@@ -1,27 +1,30 @@
-// The filters of a vector scan. With few queries it is bound by memory: a thread owns four
-// neighbouring rows, so each of its loads is 16 bytes, and 16 threads read one step of a block as
-// 256 consecutive bytes. With many, a team multiplies a block with 32 of them.
+// What the filters of a vector scan share: finding a block, and offering a row to a query.
 #pragma once
 
-#include "kernels/gpu/simt/product.cuh"
+#include "kernels/gpu/simt/split_block.cuh"
 
 namespace akin::kernels::gpu {
-
-inline constexpr unsigned kThreadRows = 4;
-inline constexpr unsigned kBlockThreads = kBlockRows / kThreadRows;
-static_assert(kGroupBlocks * kBlockThreads == kFilterThreads &&
-              kGroupTiles * kTeamThreads == kFilterThreads);
 
 struct LiveBlock {
   const std::byte* bytes;
   RowMask rows;
   uint32_t number;  ///< in the job
   uint32_t frame;
+
+  __device__ bool has(unsigned row) const { return (rows >> row) % 2 != 0; }
+  __device__ RowTerms terms(unsigned row) const {
+    return reinterpret_cast<const BlockHeader*>(bytes)->get(row);
+  }
 };
 
-__device__ inline LiveBlock find_block(const FilterArguments& job, uint32_t position) {
-  const uint32_t index = job.index_at(position);
-  const uint32_t block = job.masked == nullptr ? index : job.masked[index].number;
+/// Past the last position, or the end of the query's own list, it is a block with no live rows.
+__device__ inline LiveBlock find_block(const FilterArguments& job, uint32_t position,
+                                       uint32_t query = 0) {
+  const bool has_own = job.list_starts != nullptr;
+  const uint32_t index = index_at(job, position) + (has_own ? job.list_starts[query] : 0);
+  if (position >= job.last || (has_own && index >= job.list_starts[query + 1]))
+    return {job.parts[0].blocks, 0, 0, 0};
+  const uint32_t block = job.listed == nullptr ? index : job.listed[index].number;
   uint32_t low = 0;
   uint32_t high = job.part_count;
   while (high - low > 1) {
@@ -31,95 +34,50 @@ __device__ inline LiveBlock find_block(const FilterArguments& job, uint32_t posi
   const ScanPart part = job.parts[low];
   const uint32_t before = block - part.first_block;
   const RowMask rows =
-      job.masked == nullptr ? real_rows(part.rows, before) : job.masked[index].rows;
+      job.listed == nullptr ? real_rows(part.rows, before) : job.listed[index].rows;
   return {part.blocks + before * block_bytes(job.dims), rows, block, part.frame};
 }
 
+__device__ inline const int* codes_of(const FilterArguments& job, uint32_t frame) {
+  return job.codes + size_t{frame} * job.queries * query_steps(steps_for(job.dims));
+}
+
 /// Past the last query, that one is repeated.
-__device__ inline size_t framed(const FilterArguments& job, const LiveBlock& block,
-                                uint32_t query) {
-  return size_t{block.frame} * job.frame_queries + (query < job.queries ? query : job.queries - 1);
+__device__ inline uint32_t real_query(const FilterArguments& job, uint32_t query) {
+  return query < job.queries ? query : job.queries - 1;
 }
 
-template <Metric kMetric, unsigned kRows, class RowOf>
-__device__ unsigned near_rows(const QueryTerms& terms, const BlockHeader& header,
-                              const int (&sums)[kRows], float limit, RowOf row_of) {
-  unsigned near = 0;
-#pragma unroll
-  for (unsigned i = 0; i < kRows; ++i)
-    near |= excess(kMetric, terms, header.get(row_of(i)), sums[i], limit) > 0 ? 0 : 1U << i;
-  return near;
+/// All that judges a row for one query. Its 80 bytes put the queries that a quad reads at once in
+/// different banks of shared memory.
+struct alignas(16) Judge {
+  QueryTerms terms;
+  float limit;
+  Key threshold;
+  uint32_t query;
+};
+
+/// Shared memory cannot be declared with a type that has initialisers.
+template <unsigned kCount>
+struct alignas(Judge) Judges {
+  std::byte bytes[kCount * sizeof(Judge)];
+
+  __device__ Judge* data() { return reinterpret_cast<Judge*>(bytes); }
+};
+
+__device__ inline Judge judge_of(const FilterArguments& job, uint32_t frame, uint32_t query) {
+  const uint32_t real = real_query(job, query);
+  return {job.terms[size_t{frame} * job.queries + real], job.states[real].limit,
+          job.states[real].threshold, query};
 }
 
-/// Appends those of a thread's rows that are under a query's threshold.
-template <unsigned kRows, class RowOf>
-__device__ void offer(const FilterArguments& job, const LiveBlock& block, uint32_t query,
-                      const int (&sums)[kRows], RowOf row_of) {
-  if (query >= job.queries) return;
-  const auto& header = *reinterpret_cast<const BlockHeader*>(block.bytes);
-  const QueryTerms terms = job.terms[framed(job, block, query)];
-  QueryState& state = job.states[query];
-  const float limit = state.limit;
-  unsigned near = with_metric(terms.metric, [&](auto metric) {
-    return near_rows<decltype(metric)::value>(terms, header, sums, limit, row_of);
-  });
-#pragma unroll 1
-  for (unsigned i = 0; near != 0; ++i, near >>= 1) {
-    const unsigned row = row_of(i);
-    if (near % 2 == 0 || (block.rows >> row) % 2 == 0) continue;
-    const float lowest = bound(terms, header.get(row), pick(sums, i));
-    const Key key = make_key(ordered_bits(lowest), block.number * kBlockRows + row);
-    if (lowest > limit || key > state.threshold) continue;
-    const uint32_t slot = atomicAdd(&state.found, 1U);
-    if (slot < job.capacity) job.keys[size_t{query} * job.capacity + slot] = key;
-  }
-}
-
-template <unsigned kQueries>
-__global__ void __launch_bounds__(kFilterThreads) filter_few(const FilterArguments job) {
-  const uint32_t position = job.first + blockIdx.x * kGroupBlocks + threadIdx.x / kBlockThreads;
-  if (position >= job.last) return;
-  const LiveBlock block = find_block(job, position);
-  const unsigned first_row = threadIdx.x % kBlockThreads * kThreadRows;
-  if ((block.rows >> first_row) % (1U << kThreadRows) == 0) return;
-  const uint32_t steps = steps_for(job.dims);
-  const int* codes[kQueries];
-#pragma unroll
-  for (unsigned i = 0; i < kQueries; ++i)
-    codes[i] = job.codes + framed(job, block, blockIdx.y * kQueries + i) * steps;
-
-  const auto* rows = reinterpret_cast<const int4*>(block.bytes + code_offset(first_row, 0));
-  int sums[kQueries][kThreadRows] = {};
-#pragma unroll 8
-  for (uint32_t step = 0; step < steps; ++step) {
-    const int4 four = __ldg(rows + step * kBlockThreads);
-#pragma unroll
-    for (unsigned i = 0; i < kQueries; ++i) add_dots(four, __ldg(codes[i] + step), sums[i]);
-  }
-#pragma unroll
-  for (unsigned i = 0; i < kQueries; ++i) {
-    offer(job, block, blockIdx.y * kQueries + i, sums[i],
-          [first_row](unsigned row) { return first_row + row; });
-  }
-}
-
-static __global__ void __launch_bounds__(kFilterThreads) filter_many(const FilterArguments job) {
-  const uint32_t tiles = groups_for(job.queries, kTileQueries);
-  const uint32_t team = blockIdx.x * kGroupTiles + threadIdx.x / kTeamThreads;
-  if (job.first + team / tiles >= job.last) return;
-  const LiveBlock block = find_block(job, job.first + team / tiles);
-  const uint32_t first_query = team % tiles * kTileQueries;
-  const int* codes[kShareQueries];
-#pragma unroll
-  for (unsigned i = 0; i < kShareQueries; ++i) {
-    codes[i] = job.codes + framed(job, block, first_query + share_query(i)) * steps_for(job.dims);
-  }
-  const Share share = multiply(block.bytes, job.dims, codes);
-#pragma unroll
-  for (unsigned i = 0; i < kShareQueries; ++i) {
-    offer(job, block, first_query + share_query(i), share.sums[i],
-          [](unsigned row) { return share_row(row); });
-  }
+/// Appends a row if it is under the query's threshold.
+__device__ inline void offer(const FilterArguments& job, const Judge& judge, const RowTerms& row,
+                             uint32_t row_number, int product) {
+  const float lowest = bound(job.metric, judge.terms, row, product);
+  const Key key = make_key(ordered_bits(lowest), row_number);
+  if (lowest > judge.limit || key > judge.threshold || judge.query >= job.queries) return;
+  const uint32_t slot = atomicAdd(&job.states[judge.query].found, 1U);
+  if (slot < job.capacity) job.keys[size_t{judge.query} * job.capacity + slot] = key;
 }
 
 }  // namespace akin::kernels::gpu

@@ -5,8 +5,11 @@
 #include "kernels/gpu/gpu.h"
 #include "kernels/gpu/simt/align.cuh"
 #include "kernels/gpu/simt/distances.cuh"
-#include "kernels/gpu/simt/filter.cuh"
+#include "kernels/gpu/simt/filter_many.cuh"
+#include "kernels/gpu/simt/filter_one.cuh"
+#include "kernels/gpu/simt/filter_wide.h"
 #include "kernels/gpu/simt/points.cuh"
+#include "kernels/gpu/simt/split_codes.cuh"
 #include "kernels/gpu/simt/trim.cuh"
 
 namespace akin::kernels::gpu {
@@ -49,11 +52,16 @@ class VendorStream final : public Stream {
     };
     switch (kernel) {
       case Kernel::kFilterOne:
-        return run(filter_few<1>, kFilterThreads);
-      case Kernel::kFilterFew:
-        return run(filter_few<kFewQueries>, kFilterThreads);
+        return run(filter_one, kFilterThreads);
       case Kernel::kFilterMany:
         return run(filter_many, kFilterThreads);
+      case Kernel::kFilterWide:
+      case Kernel::kFilterHalfWide:
+        return check(start_wide_filter(kernel == Kernel::kFilterHalfWide, dim3(grid.x, grid.y),
+                                       stream_,
+                                       *reinterpret_cast<const FilterArguments*>(bytes.data())));
+      case Kernel::kSplitCodes:
+        return run(split_codes, kChunkLoads);
       case Kernel::kTrim:
         return run(trim, kTrimThreads);
       case Kernel::kShortlistBounds:
@@ -103,6 +111,8 @@ class VendorGpu final : public Gpu {
     check(AKIN_RUNTIME(GetDeviceProperties)(&found, ordinal));
     properties_.info = {found.name, architecture_of(found), found.totalGlobalMem};
     properties_.multiprocessors = found.multiProcessorCount;
+    properties_.splits_codes = true;
+    if (!has_wide_filter(found)) properties_.missing |= kWideKernels;
     properties_.wave_lanes = found.warpSize;
     properties_.align_waves = kAlignThreads / found.warpSize;
   }

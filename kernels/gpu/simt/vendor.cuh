@@ -69,6 +69,11 @@ __device__ T shuffle_xor(T value, unsigned distance) {
   return __shfl_xor(value, distance);
 }
 
+/// A bit for each lane of the wave.
+__device__ inline uint64_t lanes_where(bool condition) {
+  return __ballot(condition);
+}
+
 __device__ inline void synchronise_wave() {
   __threadfence_block();
   __builtin_amdgcn_wave_barrier();
@@ -160,6 +165,10 @@ __device__ T shuffle_xor(T value, unsigned distance) {
   return __shfl_xor_sync(kWholeWave, value, distance);
 }
 
+__device__ inline unsigned lanes_where(bool condition) {
+  return __ballot_sync(kWholeWave, condition);
+}
+
 __device__ inline void synchronise_wave() {
   __syncwarp();
 }
@@ -222,6 +231,11 @@ __device__ T pick(const T (&values)[kCount], unsigned which) {
 #pragma unroll
   for (unsigned i = 1; i < kCount; ++i) picked = i == which ? values[i] : picked;
   return picked;
+}
+
+/// The place of the lowest bit that is set, or all ones if none is.
+__device__ inline unsigned lowest_bit(unsigned bits) {
+  return __ffs(static_cast<int>(bits)) - 1;
 }
 
 __device__ inline unsigned wave_lane() {

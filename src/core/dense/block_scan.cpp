@@ -1,6 +1,7 @@
 #include "src/core/dense/block_scan.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "src/core/dense/vector_segment.h"
 #include "src/core/error.h"
@@ -32,7 +33,39 @@ void add_edges(std::vector<BlockRun>& runs, uint32_t query, std::vector<Edge>& e
   }
 }
 
+/// Finds the part that holds a block, in about constant time.
+class PartFinder {
+ public:
+  PartFinder(std::span<const ScanPart> parts, uint32_t blocks)
+      : parts_(parts),
+        shift_(std::bit_width(blocks / parts.size() / 4)),
+        firsts_((blocks >> shift_) + 1) {
+    for (uint32_t i = 0, part = 0; i < firsts_.size(); ++i)
+      firsts_[i] = part = find_from(part, i << shift_);
+  }
+
+  uint32_t find(uint32_t block) const { return find_from(firsts_[block >> shift_], block); }
+
+ private:
+  uint32_t find_from(uint32_t part, uint32_t block) const {
+    while (part + 1 < parts_.size() && parts_[part + 1].first_block <= block) ++part;
+    return part;
+  }
+
+  std::span<const ScanPart> parts_;
+  size_t shift_;
+  std::vector<uint32_t> firsts_;  // the part of the first block of each stretch of 2^shift
+};
+
 }  // namespace
+
+void arrange_for_scans(kernels::Device& device, const SegmentHeader& header, std::byte* blocks) {
+  const uint32_t count = kernels::blocks_for(header.rows);
+  device.arrange_for_scans(blocks, count, header.shape.dims);
+  if (header.axes == 0) return;
+  device.arrange_for_scans(blocks + vector_block_bytes(header.shape.dims, header.rows), count,
+                           header.axes + 1);
+}
 
 uint32_t BlockScan::frame_of(const PlacedSegment& segment) {
   const SegmentId& id = level_ == kFine ? segment.header().centre_id : segment.header().model_id;
@@ -59,13 +92,9 @@ std::vector<std::vector<Candidate>> BlockScan::run(std::span<Visit> visits, Sear
   if (visits.size() > 1) std::ranges::sort(edges);
 
   // A part for each stretch between two edges that any query scans.
-  const auto dims = static_cast<uint32_t>(queries_.front().values().size());
-  std::vector<ScanPart> parts;
-  std::vector<BlockRun> origins;
   std::vector<uint32_t> query_lists;
   std::vector<size_t> query_list_ends;
   std::vector<uint64_t> scanning(kernels::groups_for(visits.size(), 64));
-  uint64_t blocks = 0;
   for (size_t i = 0; i + 1 < edges.size(); ++i) {
     const size_t query = edges[i] % (1 << kQueryBits);
     scanning[query / 64] ^= uint64_t{1} << query % 64;
@@ -78,41 +107,61 @@ std::vector<std::vector<Candidate>> BlockScan::run(std::span<Visit> visits, Sear
     }
     if (query_lists.size() == before) continue;
     query_list_ends.push_back(query_lists.size());
-
-    const BlockRun& run = origins.emplace_back(
-        BlockRun{static_cast<uint32_t>(place >> kBlockBits),
-                 static_cast<uint32_t>(place % (1 << kBlockBits)),
-                 static_cast<uint32_t>((edges[i + 1] >> kQueryBits) % (1 << kBlockBits))});
-    const PlacedSegment& segment = segments_[run.segment];
-    const SegmentHeader& header = segment.header();
-    const std::byte* first =
-        segment.blocks + (level_ == kFine ? 0 : vector_block_bytes(header.shape.dims, header.rows));
-    const uint32_t rows = std::min(header.rows, run.last * kBlockRows) - run.first * kBlockRows;
-    parts.push_back({first + run.first * kernels::block_bytes(dims), rows,
-                     static_cast<uint32_t>(blocks), frame_of(segment)});
-    blocks += run.last - run.first;
-    totals.bytes +=
-        (run.last - run.first) * kernels::block_bytes(dims) * (query_lists.size() - before);
-    if (level_ == kFine) totals.rows += rows * (query_lists.size() - before);
+    add_part({static_cast<uint32_t>(place >> kBlockBits),
+              static_cast<uint32_t>(place % (1 << kBlockBits)),
+              static_cast<uint32_t>((edges[i + 1] >> kQueryBits) % (1 << kBlockBits))},
+             query_lists.size() - before, totals);
   }
-  if (blocks * kBlockRows > UINT32_MAX)
+  return scan(selections, query_lists, query_list_ends);
+}
+
+std::vector<std::vector<Candidate>> BlockScan::run_all(std::span<const Selection> selections,
+                                                       SearchResults& totals) {
+  parts_.reserve(segments_.size());
+  origins_.reserve(segments_.size());
+  for (uint32_t segment = 0; segment < segments_.size(); ++segment)
+    add_part({segment, 0, kernels::blocks_for(segments_[segment].header().rows)}, selections.size(),
+             totals);
+  return scan(selections);
+}
+
+void BlockScan::add_part(const BlockRun& run, size_t queries, SearchResults& totals) {
+  const PlacedSegment& segment = segments_[run.segment];
+  const SegmentHeader& header = segment.header();
+  const std::byte* first =
+      segment.blocks + (level_ == kFine ? 0 : vector_block_bytes(header.shape.dims, header.rows));
+  const uint32_t rows = std::min(header.rows, run.last * kBlockRows) - run.first * kBlockRows;
+  parts_.push_back(
+      {first + run.first * kernels::block_bytes(dims()), rows, blocks_, frame_of(segment)});
+  origins_.push_back(run);
+  blocks_ += run.last - run.first;
+  if (blocks_ > UINT32_MAX / kBlockRows)
     throw Error(Error::kPastLimit, "too many rows for one scan of a device");
-  std::vector<std::vector<Candidate>> found(visits.size());
-  if (parts.empty()) return found;
+  totals.bytes += (run.last - run.first) * kernels::block_bytes(dims()) * queries;
+  if (level_ == kFine) totals.rows += rows * queries;
+}
 
-  const kernels::ScanResult scanned = device_.scan(
-      {dims, parts, selections, terms_, codes_, query_lists, query_list_ends, level_ == kCoarse});
+std::vector<std::vector<Candidate>> BlockScan::scan(std::span<const Selection> selections,
+                                                    std::span<const uint32_t> query_lists,
+                                                    std::span<const size_t> query_list_ends) {
+  std::vector<std::vector<Candidate>> found(selections.size());
+  if (parts_.empty()) return found;
+  const kernels::ScanResult scanned =
+      device_.scan({dims(), parts_, selections, terms_, codes_, query_lists, query_list_ends,
+                    level_ == kCoarse});
+  const PartFinder finder(parts_, blocks_);
   for (size_t query = 0; query < found.size(); ++query) {
-    found[query].reserve(scanned.keys[query].size());
-    for (const kernels::Key key : scanned.keys[query]) {
+    found[query].resize(scanned.keys[query].size());
+    std::ranges::transform(scanned.keys[query], found[query].begin(), [&](kernels::Key key) {
       const uint32_t row = kernels::key_row(key);
-      const size_t part =
-          std::ranges::upper_bound(parts, row / kBlockRows, {}, &ScanPart::first_block) -
-          parts.begin() - 1;
-      found[query].push_back({kernels::key_bound(key), origins[part].segment,
-                              row - (parts[part].first_block - origins[part].first) * kBlockRows});
-    }
+      const uint32_t part = finder.find(row / kBlockRows);
+      return Candidate{kernels::key_bound(key), origins_[part].segment,
+                       row - (parts_[part].first_block - origins_[part].first) * kBlockRows};
+    });
   }
+  parts_.clear();
+  origins_.clear();
+  blocks_ = 0;
   return found;
 }
 

@@ -17,6 +17,9 @@ struct Visit {
   std::vector<BlockRun> runs;
 };
 
+/// Readies a segment's uploaded blocks, fine and coarse.
+void arrange_for_scans(kernels::Device& device, const SegmentHeader& header, std::byte* blocks);
+
 class BlockScan {
  public:
   /// Of the coarse blocks, it finds at least one row of each that has any within the limit. The
@@ -31,13 +34,28 @@ class BlockScan {
   /// in the other queries' blocks. Adds what it cost to `totals`.
   std::vector<std::vector<Candidate>> run(std::span<Visit> visits, SearchResults& totals);
 
+  /// The same for queries that all want all rows.
+  std::vector<std::vector<Candidate>> run_all(std::span<const Selection> selections,
+                                              SearchResults& totals);
+
  private:
+  uint32_t dims() const { return queries_.front().values().size(); }
   uint32_t frame_of(const PlacedSegment& segment);
+  /// Makes a run the next part of the scan.
+  void add_part(const BlockRun& run, size_t queries, SearchResults& totals);
+  /// Scans the parts, and forgets them.
+  std::vector<std::vector<Candidate>> scan(std::span<const Selection> selections,
+                                           std::span<const uint32_t> query_lists = {},
+                                           std::span<const size_t> query_list_ends = {});
 
   kernels::Device& device_;
   std::span<const PlacedSegment> segments_;
   std::span<const Query> queries_;
   Level level_;
+
+  std::vector<kernels::ScanPart> parts_;
+  std::vector<BlockRun> origins_;  // of the parts
+  uint32_t blocks_ = 0;
 
   // The queries, quantised around each centre that has been met.
   std::vector<SegmentId> frames_;

@@ -23,12 +23,13 @@ BlockRun blocks_of(const RankedCell& cell) {
 class VectorSearch {
  public:
   VectorSearch(kernels::Device& device, std::span<const PlacedSegment> segments,
-               std::span<const Search* const> searches)
-      : device_(device), segments_(segments), searches_(searches), ranker_(segments) {
-    for (const Search* search : searches) {
-      queries_.emplace_back(search->vector, search->options);
-      visits_.push_back({search->selection, {}});
-    }
+               std::span<const Search* const> searches, std::span<const Query> queries)
+      : device_(device),
+        segments_(segments),
+        searches_(searches),
+        ranker_(segments),
+        queries_(queries) {
+    for (const Search* search : searches) visits_.push_back({search->selection, {}});
   }
 
   SearchResults run() {
@@ -59,8 +60,7 @@ class VectorSearch {
   /// from which it takes a first limit.
   void choose_blocks(size_t i, Visit& sample) {
     const Search& search = *searches_[i];
-    bool by_cells =
-        ranker_.has_cells() && queries_[i].covered() && (search.budget > 0 || search.prunes);
+    bool by_cells = ranker_.has_cells() && queries_[i].covered() && search.uses_cells();
     if (by_cells) ranker_.aim(queries_[i]);
     const uint64_t sample_rows = std::max(kRowsPerWanted * search.selection.count, kFewestRows);
     const bool takes_sample = sample_rows < ranker_.rows_in_cells() / 4;
@@ -130,7 +130,7 @@ class VectorSearch {
   std::span<const PlacedSegment> segments_;
   std::span<const Search* const> searches_;
   CellRanker ranker_;
-  std::vector<Query> queries_;
+  std::span<const Query> queries_;
   std::vector<Visit> visits_;
   std::vector<Pruned> pruned_;
   SearchResults results_;
@@ -139,8 +139,19 @@ class VectorSearch {
 }  // namespace
 
 SearchResults search_vectors(kernels::Device& device, std::span<const PlacedSegment> segments,
-                             std::span<const Search* const> searches) {
-  return VectorSearch(device, segments, searches).run();
+                             std::span<const Search* const> searches, CellUse cell_use) {
+  std::vector<Query> queries;
+  queries.reserve(searches.size());
+  for (const Search* search : searches) queries.emplace_back(search->vector, search->options);
+  if (cell_use == CellUse::kAsAsked && std::ranges::any_of(searches, &Search::uses_cells))
+    return VectorSearch(device, segments, searches, queries).run();
+
+  std::vector<Selection> selections(searches.size());
+  std::ranges::transform(searches, selections.begin(), &Search::selection);
+  SearchResults results;
+  results.candidates =
+      BlockScan(device, segments, queries, BlockScan::kFine).run_all(selections, results);
+  return results;
 }
 
 }  // namespace akin

@@ -10,6 +10,6 @@
 namespace akin {
 
 SearchResults search_vectors(kernels::Device& device, std::span<const PlacedSegment> segments,
-                             std::span<const Search* const> searches);
+                             std::span<const Search* const> searches, CellUse cell_use);
 
 }  // namespace akin

@@ -28,6 +28,7 @@
 #define hipErrorOutOfMemory cudaErrorMemoryAllocation
 #define hipHostMalloc(memory, bytes, flags) cudaMallocHost(memory, bytes)
 #define hipHostFree cudaFreeHost
+#define __ballot(condition) __ballot_sync(0, condition)
 #define __shfl(value, lane) __shfl_sync(0, value, lane)
 #define __shfl_up(value, distance) __shfl_up_sync(0, value, distance)
 #define __shfl_xor(value, distance) __shfl_xor_sync(0, value, distance)
