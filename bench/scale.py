@@ -177,7 +177,8 @@ def busy_engine() -> Iterator[None]:
         while not done.is_set():
             with suppress(QueryCanceled):
                 database.run(
-                    "SELECT count(c) FROM (SELECT dbscan(v, 0.3, 5, 'cosine') OVER () c FROM ours) t"
+                    "SELECT count(c)"
+                    " FROM (SELECT dbscan(v, 0.3, 5, 'cosine') OVER () c FROM ours) t"
                 )
 
     with ThreadPoolExecutor(1) as pool:

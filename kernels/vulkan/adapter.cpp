@@ -8,8 +8,8 @@ namespace {
 
 /// Vulkan does not tell. Too many groups cost little.
 constexpr uint32_t kAssumedMultiprocessors = 64;
-/// Keeps a launch under a desktop's watchdog, and under lavapipe's limit of 65,535 turns of all
-/// loops.
+/// Keeps a launch, which the stream submits alone, under a desktop's watchdog, and under lavapipe's
+/// limit of 65,535 turns of all loops.
 constexpr uint32_t kMaxColumns = 60000;
 
 struct Features {

@@ -1,7 +1,7 @@
 // Sums in float64, as in kernels/distances.h. A GPU may flush the smallest float32 values to zero,
 // so those are converted by hand.
 
-spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4467], 4462, 32);
+// RoundingModeRTE. pipelines.cpp adds the same for float32.
 spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4467], 4462, 64);
 
 POINTER(Doubles, double, 8);

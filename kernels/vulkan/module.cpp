@@ -48,6 +48,8 @@ class VulkanStream final : public gpu::Stream {
                        arguments.size(), arguments.data());
     vkCmdDispatch(commands_, grid.x, grid.y, 1);
     barrier();
+    // A driver's watchdog times a whole submission, and each of these may take much of its time.
+    if (kernel == gpu::Kernel::kAlignWide) flush();
   }
 
   void flush() override {

@@ -73,6 +73,21 @@ Shader shader_of(Kernel kernel) {
   }
 }
 
+/// glslang keeps one entry for each execution mode, so a shader cannot ask for RoundingModeRTE at
+/// two widths. One that asks for it in float64 is given it in float32 too, for its conversions.
+std::vector<uint32_t> with_float_rounding(std::span<const uint32_t> code) {
+  constexpr size_t kHeaderWords = 5;
+  constexpr uint32_t kExecutionMode = 4 << 16 | 16;  // of four words
+  constexpr uint32_t kRoundingModeRte = 4462;
+  std::vector<uint32_t> words(code.begin(), code.end());
+  for (auto at = words.begin() + kHeaderWords; at != words.end(); at += *at >> 16) {
+    if (at[0] != kExecutionMode || at[2] != kRoundingModeRte || at[3] != 64) continue;
+    words.insert(at, {kExecutionMode, at[1], kRoundingModeRte, 32});
+    break;
+  }
+  return words;
+}
+
 }  // namespace
 
 Pipelines::Pipelines(VkDevice device, uint32_t subgroup_size)
@@ -89,10 +104,11 @@ VkPipeline Pipelines::of(Kernel kernel) {
   if (pipeline) return pipeline.get();
 
   const Shader shader = shader_of(kernel);
+  const std::vector<uint32_t> words = with_float_rounding(shader.code);
   const auto code = create(device_, vkCreateShaderModule, vkDestroyShaderModule,
                            {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                            .codeSize = shader.code.size_bytes(),
-                            .pCode = shader.code.data()});
+                            .codeSize = std::span(words).size_bytes(),
+                            .pCode = words.data()});
   const uint32_t constants[] = {shader.variant, subgroup_size_};
   const VkSpecializationMapEntry entries[] = {{0, 0, sizeof(uint32_t)},
                                               {1, sizeof(uint32_t), sizeof(uint32_t)}};

@@ -37,11 +37,13 @@ DeviceGroup group_of(std::vector<DeviceState*> members, const DevicePool::Job& j
 }  // namespace
 
 DevicePool::DevicePool(const std::filesystem::path& module_folder, const Limits& limits,
-                       const Log& log) {
-  for (const Api api : {Api::kCuda, Api::kHip, Api::kVulkan}) {
+                       const Log& log, const DeviceEvents& events) {
+  for (const Api api : protocol::kGpuApis) {
     const auto path = module_folder / (std::string("akin-") + api_name(api) + ".so");
-    if (std::filesystem::exists(path)) add_module(api, path, limits.without_gpus, log);
+    if (std::filesystem::exists(path))
+      add_module(api, path, (limits.shunned & set_of(api)) != 0, log, events);
   }
+  events.suspect(protocol::kAllApis);
   devices_.emplace_back(
       DeviceChoice{Api::kCpu}, kernels::cpu::CpuDevice(1).info(),
       [] { return std::make_unique<kernels::cpu::CpuDevice>(1); }, log);
@@ -50,17 +52,19 @@ DevicePool::DevicePool(const std::filesystem::path& module_folder, const Limits&
 }
 
 void DevicePool::add_module(Api api, const std::filesystem::path& path, bool shunned,
-                            const Log& log) {
+                            const Log& log, const DeviceEvents& events) {
   try {
     if (shunned) {
-      throw std::runtime_error("the engine failed repeatedly; terminate the akin worker to retry");
+      throw std::runtime_error(
+          "the engine failed repeatedly with this module; terminate the akin worker to retry");
     }
+    events.suspect(set_of(api));
     const kernels::Backend backend = kernels::load_module(path);
     int ordinal = 0;
     for (const kernels::DeviceInfo& info : backend.discover()) {
       devices_.emplace_back(
           DeviceChoice{api, ordinal}, info,
-          [=] { return kernels::gpu::make_device(backend.open(ordinal)); }, log);
+          [=] { return kernels::gpu::make_device(backend.open(ordinal)); }, log, events);
       const auto is_twin = [&](const DeviceState& other) {
         return other.id().api == api && other.info().name == info.name;
       };

@@ -21,7 +21,7 @@ class DevicePool {
   /// Finds the CPU, and the devices of each GPU module that `module_folder` holds. It opens those
   /// that `auto` admits, and any other when it is first named.
   DevicePool(const std::filesystem::path& module_folder, const protocol::Limits& limits,
-             const Log& log);
+             const Log& log, const DeviceEvents& events = {});
 
   void set_limits(const protocol::Limits& limits);
 
@@ -59,7 +59,7 @@ class DevicePool {
 
  private:
   void add_module(protocol::Api api, const std::filesystem::path& path, bool shunned,
-                  const Log& log);
+                  const Log& log, const DeviceEvents& events);
   protocol::Outcome run_parts(const Job& job, const DeviceGroup& group,
                               const std::vector<Part>& parts);
 

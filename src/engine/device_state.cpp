@@ -18,11 +18,21 @@ constexpr double kGpuAdvantage = 20;
 
 }  // namespace
 
-DeviceState::DeviceState(protocol::DeviceChoice id, kernels::DeviceInfo info, Open open, Log log)
-    : id_(id), info_(std::move(info)), open_(std::move(open)), log_(std::move(log)) {}
+DeviceState::DeviceState(protocol::DeviceChoice id, kernels::DeviceInfo info, Open open, Log log,
+                         DeviceEvents events)
+    : id_(id),
+      info_(std::move(info)),
+      open_(std::move(open)),
+      log_(std::move(log)),
+      events_(std::move(events)) {}
+
+void DeviceState::enter_module() const {
+  if (id_.is_gpu()) events_.suspect(protocol::set_of(id_.api));
+}
 
 bool DeviceState::open() {
   if (!open_) return device_ != nullptr;
+  enter_module();
   try {
     device_ = std::exchange(open_, nullptr)();
     kernels::self_test(*device_);
@@ -95,6 +105,7 @@ void DeviceState::count(size_t jobs, Work kind, double work, double ms) {
 }
 
 std::string DeviceState::attempt(const std::function<void(kernels::Device&)>& step) {
+  enter_module();
   try {
     if (device_) step(*device_);
   } catch (const Error& error) {
@@ -106,6 +117,7 @@ std::string DeviceState::attempt(const std::function<void(kernels::Device&)>& st
     return "device " + id_.text() + " is out of memory";
   } catch (const std::exception& error) {
     disable(error.what());
+    events_.lost();
   }
   return device_ ? "" : "device " + id_.text() + " failed: " + problem_;
 }

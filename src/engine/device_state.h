@@ -9,11 +9,20 @@ namespace akin::engine {
 
 using Log = std::function<void(const std::string& line)>;
 
+/// What the engine's supervisor needs to know of its devices. Any thread may call these.
+struct DeviceEvents {
+  /// Comes before work in a GPU module, which may crash the process.
+  std::function<void(protocol::ApiSet suspects)> suspect = [](protocol::ApiSet /*suspects*/) {};
+  /// A device that had passed its self-test has failed.
+  std::function<void()> lost = [] {};
+};
+
 class DeviceState {
  public:
   using Open = std::function<std::unique_ptr<kernels::Device>()>;
 
-  DeviceState(protocol::DeviceChoice id, kernels::DeviceInfo info, Open open, Log log);
+  DeviceState(protocol::DeviceChoice id, kernels::DeviceInfo info, Open open, Log log,
+              DeviceEvents events = {});
 
   /// The first call opens the device and tests it. If either fails, it stays unusable.
   bool open();
@@ -51,6 +60,7 @@ class DeviceState {
   protocol::DeviceStatus status() const;
 
  private:
+  void enter_module() const;
   void apply_limits();
   void disable(const std::string& problem);
   double assumed_rate(Work kind) const;
@@ -59,6 +69,7 @@ class DeviceState {
   kernels::DeviceInfo info_;
   Open open_;  // until it is used
   Log log_;
+  DeviceEvents events_;
   std::shared_ptr<kernels::Device> device_;
   std::string problem_;
   uint64_t limit_ = 0;

@@ -20,8 +20,9 @@ struct Session {
 
 class Engine {
  public:
-  Engine(const std::filesystem::path& module_folder, const protocol::Limits& limits, const Log& log)
-      : pool_(module_folder, limits, log) {}
+  Engine(const std::filesystem::path& module_folder, const protocol::Limits& limits, const Log& log,
+         const DeviceEvents& events = {})
+      : pool_(module_folder, limits, log, events) {}
 
   void set_limits(const protocol::Limits& limits) { pool_.set_limits(limits); }
 

@@ -35,12 +35,13 @@ void Heartbeat::keep() {
     int intervals = busy_intervals_;
     if (intervals != kIdle) busy_intervals_.compare_exchange_strong(intervals, intervals + 1);
     if (intervals < kMaxBusyIntervals) log({});
+    idle_ = intervals == kIdle;
   }
 }
 
 void Heartbeat::log(const std::string& line) const {
   try {
-    protocol::send(socket_, protocol::Report{line, ready_});
+    protocol::send(socket_, protocol::Report{line, ready_, suspects_, lost_device_, idle_});
   } catch (const protocol::ChannelError&) {
     // The worker is gone, which keep() notices, or is too far behind to want more.
   }
@@ -48,6 +49,15 @@ void Heartbeat::log(const std::string& line) const {
 
 void Heartbeat::report_ready() {
   ready_ = true;
+  log({});
+}
+
+void Heartbeat::report_suspects(protocol::ApiSet suspects) {
+  if (suspects_.exchange(suspects) != suspects) log({});
+}
+
+void Heartbeat::report_lost_device() {
+  lost_device_ = true;
   log({});
 }
 

@@ -46,9 +46,11 @@ int main() {
 
   akin::engine::Heartbeat heartbeat(kControlFd);
   try {
-    akin::engine::Engine engine(std::filesystem::read_symlink("/proc/self/exe").parent_path(),
-                                heartbeat.take_limits(),
-                                [&heartbeat](const std::string& line) { heartbeat.log(line); });
+    akin::engine::Engine engine(
+        std::filesystem::read_symlink("/proc/self/exe").parent_path(), heartbeat.take_limits(),
+        [&heartbeat](const std::string& line) { heartbeat.log(line); },
+        {.suspect = [&heartbeat](akin::protocol::ApiSet apis) { heartbeat.report_suspects(apis); },
+         .lost = [&heartbeat] { heartbeat.report_lost_device(); }});
     akin::engine::Server(kListenerFd, engine, heartbeat).run();
   } catch (const std::exception& error) {
     heartbeat.log(error.what());

@@ -10,6 +10,15 @@ namespace akin::protocol {
 
 enum class Api : uint32_t { kAuto, kCpu, kCuda, kHip, kVulkan };
 
+inline constexpr Api kGpuApis[] = {Api::kCuda, Api::kHip, Api::kVulkan};
+
+using ApiSet = uint32_t;  ///< a bit for each
+inline constexpr ApiSet kAllApis = ~ApiSet{0};
+
+constexpr ApiSet set_of(Api api) {
+  return ApiSet{1} << static_cast<uint32_t>(api);
+}
+
 const char* api_name(Api api);
 
 struct DeviceChoice {

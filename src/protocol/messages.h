@@ -246,10 +246,10 @@ struct Limits {
   int64_t threads = kAutomatic;
   int64_t memory = kAutomatic;
   int64_t gpu_memory = kAutomatic;
-  bool without_gpus = false;  ///< for an engine that starts after several have failed
+  ApiSet shunned = 0;  ///< modules that a starting engine leaves out, since they crashed others
 
   static void fields(auto& self, auto& visit) {
-    visit(self.threads, self.memory, self.gpu_memory, self.without_gpus);
+    visit(self.threads, self.memory, self.gpu_memory, self.shunned);
   }
 };
 
@@ -258,9 +258,14 @@ struct Report {
   static constexpr uint32_t kType = kReport;
 
   std::string line;
-  bool ready = false;  ///< the engine has opened its devices, and serves requests
+  bool ready = false;          ///< the engine has opened its devices, and serves requests
+  ApiSet suspects = kAllApis;  ///< the modules to blame if the engine fails now
+  bool lost_device = false;    ///< one that had worked, and that only a new process can open again
+  bool idle = false;           ///< it has had no work since the last sign of life
 
-  static void fields(auto& self, auto& visit) { visit(self.line, self.ready); }
+  static void fields(auto& self, auto& visit) {
+    visit(self.line, self.ready, self.suspects, self.lost_device, self.idle);
+  }
 };
 
 inline constexpr int kReportIntervalMs = 1000;

@@ -7,7 +7,8 @@
 //
 // AKIN_EMULATOR_DEVICES sets the number of devices, and AKIN_EMULATOR_MEMORY the bytes of each.
 // AKIN_EMULATOR_FAULT names a file. While it holds "wrong", the devices miscompute; "lost", they
-// fail; "full", they allocate nothing. A number after the word limits it to that device.
+// fail until the process ends; "full", they allocate nothing. A number after the word limits it to
+// that device. "crash" ends the process, as "crash-cuda" and "crash-hip" do in one module.
 #pragma once
 
 #include <algorithm>

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,11 @@ namespace {
 constexpr unsigned kMaxThreads = 1024;
 constexpr unsigned kMaxGridHeight = 65535;
 constexpr size_t kAlignment = 16;
+#ifdef AKIN_EMULATE_HIP
+constexpr const char* kOwnCrash = "crash-hip";
+#else
+constexpr const char* kOwnCrash = "crash-cuda";
+#endif
 
 struct Allocation {
   int device;
@@ -35,6 +41,7 @@ struct Allocation {
 std::mutex mutex;
 thread_local int current_device = 0;
 std::map<const std::byte*, Allocation> allocations;
+std::set<int> lost_devices;
 
 size_t setting(const char* name, size_t otherwise) {
   const char* value = std::getenv(name);
@@ -53,7 +60,7 @@ std::string fault(int device) {
   std::string kind;
   int only = device;
   if (const char* path = std::getenv("AKIN_EMULATOR_FAULT")) std::ifstream(path) >> kind >> only;
-  if (kind == "crash") std::_Exit(EXIT_FAILURE);
+  if (kind == "crash" || kind == kOwnCrash) std::_Exit(EXIT_FAILURE);
   return only == device ? kind : "";
 }
 
@@ -175,7 +182,8 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   const auto queue = std::move(stream->queue);
   stream->queue.clear();
   const std::string kind = fault(stream->device);
-  if (kind == "lost") return cudaErrorLaunchFailure;
+  if (kind == "lost") lost_devices.insert(stream->device);
+  if (lost_devices.contains(stream->device)) return cudaErrorLaunchFailure;
   emulator::miscomputing = kind == "wrong";
   protect(stream->device, PROT_READ | PROT_WRITE);
   for (const auto& operation : queue) operation();

@@ -1,11 +1,14 @@
 """Choosing among GPUs, spreading work over them, and GPUs that fail, on the emulator."""
 
+import time
+
 import psycopg
 import pytest
 from conftest import NEAREST, eventually
 
 # With no memory of its own, the CPU leaves every index to the GPUs.
 GPUS_ONLY = "akin.memory_limit=0"
+RECOVERY = "restarting the engine to recover a lost device"
 JOIN = """SELECT n.id FROM t q, LATERAL (SELECT id FROM t ORDER BY v <-> q.v LIMIT 3) n
           WHERE q.id <= 30 ORDER BY q.id, n.id"""
 PROTEINS = """
@@ -107,6 +110,56 @@ def test_others_take_over_from_a_lost_gpu(start):
         sql(JOIN)
     sql("RESET akin.device")
     assert sql(JOIN) == expected
+
+
+def test_a_lost_gpu_comes_back_with_a_new_engine(start):
+    cluster = start(GPUS_ONLY, AKIN_EMULATOR_DEVICES="1")
+    sql = cluster.connect()
+    assert "Device: cuda:0" in sql.check()
+    cluster.fault.write_text("lost")
+    assert "Device: cuda:0" not in sql.check()
+    cluster.fault.write_text("")
+    eventually(lambda: RECOVERY in cluster.log(), seconds=8)
+    eventually(lambda: "Device: cuda:0" in sql.check())
+    assert cluster.log().count(RECOVERY) == 1
+
+
+def test_a_gpu_that_stays_broken_costs_a_busy_engine_one_restart(start):
+    cluster = start(GPUS_ONLY, AKIN_EMULATOR_DEVICES="1")
+    sql = cluster.connect()
+    assert "Device: cuda:0" in sql.check()
+    cluster.fault.write_text("lost")
+    eventually(lambda: sql.check() and RECOVERY in cluster.log())
+    engine = eventually(lambda: sql.device("engine_pid"))
+    sql.check()
+    time.sleep(3)
+    assert sql.device("engine_pid") == engine
+    assert sql.device("reason", "cuda:0") == "unspecified launch failure"
+
+
+def test_a_module_that_crashes_at_its_start_is_shunned_alone(start):
+    cluster = start(GPUS_ONLY, AKIN_EMULATOR_DEVICES="1")
+    cluster.fault.write_text("crash-cuda")
+    sql = cluster.connect()
+    eventually(lambda: "Device: hip:0" in sql.check(), seconds=10)
+    assert "failed repeatedly" in sql.device("reason", "cuda")
+
+
+def test_a_module_that_crashes_in_a_job_is_shunned_alone(start):
+    cluster = start(GPUS_ONLY, AKIN_EMULATOR_DEVICES="1")
+    sql = cluster.connect()
+    sql("SET akin.device = hip")
+    assert "Device: hip:0" in sql.check()
+    cluster.fault.write_text("crash-hip")
+
+    def is_shunned():
+        with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState) as failure:
+            sql(NEAREST)
+        return "failed repeatedly" in str(failure.value)
+
+    eventually(is_shunned, seconds=10)
+    sql("RESET akin.device")
+    assert "Device: cuda:0" in sql.check()
 
 
 def test_a_gpu_that_runs_out_of_memory_stays_usable(start):

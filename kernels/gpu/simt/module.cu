@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "kernels/gpu/amd_cards.h"
 #include "kernels/gpu/gpu.h"
 #include "kernels/gpu/simt/align.cuh"
 #include "kernels/gpu/simt/distances.cuh"
@@ -144,6 +145,9 @@ class VendorGpu final : public Gpu {
 };
 
 [[maybe_unused]] std::vector<DeviceInfo> discover() {
+#ifdef AKIN_HIP_CARDS
+  hide_unlisted_amd_cards(AKIN_QUOTE(AKIN_HIP_CARDS));
+#endif
   int count = 0;
   check(AKIN_RUNTIME(GetDeviceCount)(&count));
   std::vector<DeviceInfo> devices(count);

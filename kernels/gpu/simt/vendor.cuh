@@ -80,7 +80,7 @@ __device__ inline void synchronise_wave() {
 }
 
 __device__ inline int dot4(int a, int b, int sum) {
-#ifdef __GFX11__
+#if defined(__GFX11__) || defined(__GFX12__)  // RDNA3 and RDNA4 have only the form with signs
   return __builtin_amdgcn_sudot4(true, a, true, b, sum, false);
 #else
   return __builtin_amdgcn_sdot4(a, b, sum, false);

@@ -1,7 +1,5 @@
 #include "src/pg/index/row_staging.h"
 
-#include <ranges>
-
 #include "src/pg/backend_context.h"
 #include "src/pg/index/segments.h"
 
@@ -10,8 +8,8 @@ namespace akin::pg {
 StagedRows& RowStaging::group_for(const PlacedSegment& segment) {
   const SegmentHeader& header = segment.header();
   std::vector<StagedRows>& groups = groups_[header.shape.dims];
-  for (StagedRows& group : groups | std::views::reverse) {
-    if (group.fitting.centre().id == header.centre_id) return group;
+  for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
+    if (group->fitting.centre().id == header.centre_id) return *group;
   }
   const Floats centre = centre_of(segment);
   return groups.emplace_back(Centre{header.centre_id, {centre.begin(), centre.end()}}, make_file_);

@@ -54,6 +54,7 @@ pid_t spawn(std::string path, const Descriptor& control, const Descriptor& liste
 
 const char* EngineProcess::start(const char* socket_path, const protocol::Limits& limits) {
   became_ready_ = false;
+  report_ = {.line = {}, .suspects = 0};  // an engine that has not reported has loaded no module
   try {
     auto [ours, theirs] = protocol::socket_pair();
     // Only the engine keeps the listener open, so connections are refused whenever it is gone.
@@ -91,10 +92,9 @@ const char* EngineProcess::next_report() {
   try {
     const auto message = control_ ? protocol::receive_message(control_.get()) : std::nullopt;
     if (!message) return nullptr;
-    auto report = protocol::decode<protocol::Report>(*message);
-    became_ready_ = became_ready_ || report.ready;
-    text_ = std::move(report.line);
-    return text_.c_str();
+    report_ = protocol::decode<protocol::Report>(*message);
+    became_ready_ = became_ready_ || report_.ready;
+    return report_.line.c_str();
   } catch (const std::exception&) {
     control_ = Descriptor();
     return nullptr;

@@ -23,11 +23,16 @@ class EngineProcess {
   bool hung_up() const { return !control_; }
   /// Whether the engine of the last start has reported that it serves requests.
   bool became_ready() const { return became_ready_; }
+  /// As that engine last reported them.
+  protocol::ApiSet suspects() const { return report_.suspects; }
+  bool lost_device() const { return report_.lost_device; }
+  bool is_idle() const { return report_.idle; }
 
  private:
   pid_t pid_ = 0;
   bool became_ready_ = false;
   protocol::Descriptor control_;
+  protocol::Report report_;
   std::string text_;
 };
 

@@ -5,11 +5,14 @@
 
 #include <unistd.h>
 
+#include <cmath>
+
 #include "kernels/stopwatch.h"
 #include "src/pg/boundary.h"
 #include "src/pg/settings.h"
 #include "src/pg/worker/engine_process.h"
 #include "src/pg/worker/lock_file.h"
+#include "src/protocol/restart_policy.h"
 
 extern "C" {
 #include <postmaster/bgworker.h>
@@ -25,12 +28,8 @@ namespace akin::pg {
 namespace {
 
 constexpr int kMaxSilentIntervals = 5;
-constexpr long kFirstBackOffMs = 50;
-constexpr long kMaxBackOffMs = 2000;
-/// An engine that lasted this long did not fail for a reason that will recur at once.
-constexpr double kHealthyMs = 10'000;
-/// After so many that did not, a GPU's driver is the likely cause.
-constexpr int kFailuresWithGpus = 3;
+/// A restart interrupts the jobs of the devices that still work, so it waits this long for a lull.
+constexpr double kDrainMs = 10'000;
 /// Searches go on without an engine that takes longer than this to open its devices.
 constexpr double kSlowStartMs = 3000;
 /// Any user may read this, so the details stay in the log.
@@ -38,6 +37,7 @@ constexpr const char* kCannotStart = "the engine cannot start (see the server's 
 
 EngineProcess engine;
 LockFile lock_file;
+protocol::RestartPolicy policy;
 
 /// Returns the engine's wait status.
 int stop_engine() {
@@ -65,9 +65,11 @@ bool wait_for(pgsocket socket, long timeout_ms) {
   return (events & WL_TIMEOUT) == 0;
 }
 
-/// Relays the engine's log until it ends, falls silent or can no longer be reached.
-void supervise() {
-  const kernels::Stopwatch lifetime;
+/// Relays the engine's log until it ends, falls silent or can no longer be reached. Returns true if
+/// it still runs, but is due to be replaced since it lost a device: after some errors, CUDA refuses
+/// every call for as long as the process lives.
+bool supervise(const kernels::Stopwatch& lifetime) {
+  double recovery_ms = INFINITY;
   for (int silent = 0; silent < kMaxSilentIntervals;) {
     const bool was_ready = engine.became_ready();
     if (!wait_for(engine.socket(), protocol::kReportIntervalMs)) ++silent;
@@ -77,13 +79,37 @@ void supervise() {
     }
     if (!was_ready && (engine.became_ready() || lifetime.ms() > kSlowStartMs))
       lock_file.set_obstacle(engine.became_ready() ? "" : "the engine is slow to start");
-    if (engine.hung_up()) return;
+    if (engine.hung_up()) return false;
     if (access(kSocketPath, F_OK) != 0) {
       ereport(LOG, errmsg("akin: could not find socket \"%s\": %m", kSocketPath));
-      return;
+      return false;
     }
+    if (engine.lost_device() && recovery_ms == INFINITY)
+      recovery_ms = lifetime.ms() + policy.recovery_delay_ms(lifetime.ms());
+    if (lifetime.ms() > recovery_ms + (engine.is_idle() ? 0 : kDrainMs)) return true;
   }
   ereport(LOG, errmsg("akin: the engine does not respond"));
+  return false;
+}
+
+/// One engine, from its start to its end.
+void run_engine() {
+  const kernels::Stopwatch lifetime;
+  protocol::Limits limits = engine_limits();
+  limits.shunned = policy.shunned();
+  if (const char* failure = engine.start(kSocketPath, limits)) {
+    ereport(LOG, errmsg("akin: %s", failure));
+    lock_file.set_obstacle(kCannotStart);
+    stop_engine();
+  } else if (supervise(lifetime)) {
+    ereport(LOG, errmsg("akin: restarting the engine to recover a lost device"));
+    stop_engine();
+    return policy.record_recovery();
+  } else {
+    if (!engine.became_ready()) lock_file.set_obstacle(kCannotStart);
+    ereport(LOG, errmsg("akin: restarting the engine: %s", wait_result_to_str(stop_engine())));
+  }
+  policy.record_failure(engine.became_ready() ? lifetime.ms() : 0, engine.suspects());
 }
 
 void run_worker() {
@@ -98,26 +124,9 @@ void run_worker() {
   // With no database, but listed in pg_stat_activity, where an administrator can terminate it.
   BackgroundWorkerInitializeConnection(nullptr, nullptr, 0);
 
-  int failures = 0;
-  for (long back_off = kFirstBackOffMs;; back_off = std::min(2 * back_off, kMaxBackOffMs)) {
-    const kernels::Stopwatch lifetime;
-    protocol::Limits limits = engine_limits();
-    limits.without_gpus = failures >= kFailuresWithGpus;
-    if (const char* failure = engine.start(kSocketPath, limits)) {
-      ereport(LOG, errmsg("akin: %s", failure));
-      lock_file.set_obstacle(kCannotStart);
-      stop_engine();
-    } else {
-      supervise();
-      if (!engine.became_ready()) lock_file.set_obstacle(kCannotStart);
-      ereport(LOG, errmsg("akin: restarting the engine: %s", wait_result_to_str(stop_engine())));
-    }
-    if (engine.became_ready() && lifetime.ms() > kHealthyMs) {
-      back_off = kFirstBackOffMs;
-      failures = 0;
-    }
-    ++failures;
-    wait_for(PGINVALID_SOCKET, back_off);
+  for (;;) {
+    run_engine();
+    wait_for(PGINVALID_SOCKET, policy.back_off_ms());
   }
 }
 
