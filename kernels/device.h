@@ -15,6 +15,7 @@
 #include "kernels/distances.h"
 #include "kernels/key.h"
 #include "kernels/points.h"
+#include "kernels/resident.h"
 
 namespace akin::kernels {
 
@@ -111,6 +112,9 @@ class Device {
 
   virtual void shortlist(const ShortlistJob& job) = 0;
   virtual void find_contacts(const ContactJob& job) = 0;
+  /// Null unless the device can keep the whole job, which must not outlive it.
+  virtual std::unique_ptr<ResidentKMeans> hold_kmeans(const KMeansPlan& /*plan*/) { return {}; }
+  virtual std::unique_ptr<ResidentDbscan> hold_dbscan(const DbscanPlan& /*plan*/) { return {}; }
   /// Its vectors and cells are in the host's memory.
   virtual void measure(const DistanceJob& job) = 0;
   /// Scales vectors in the host's memory, of which there is at least one, by their unit_factor.

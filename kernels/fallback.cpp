@@ -69,6 +69,14 @@ class FallbackDevice final : public Device {
     cpu_.find_contacts(copy);
   }
 
+  std::unique_ptr<ResidentKMeans> hold_kmeans(const KMeansPlan& plan) override {
+    return device_->hold_kmeans(plan);
+  }
+
+  std::unique_ptr<ResidentDbscan> hold_dbscan(const DbscanPlan& plan) override {
+    return device_->hold_dbscan(plan);
+  }
+
   void measure(const DistanceJob& job) override { device_for(Operation::kMeasure).measure(job); }
 
   void normalise(uint32_t dims, std::span<float> vectors) override {

@@ -18,6 +18,8 @@ class GpuDevice final : public Device {
   ScanResult scan(const ScanJob& job) override;
   void shortlist(const ShortlistJob& job) override;
   void find_contacts(const ContactJob& job) override;
+  std::unique_ptr<ResidentKMeans> hold_kmeans(const KMeansPlan& plan) override;
+  std::unique_ptr<ResidentDbscan> hold_dbscan(const DbscanPlan& plan) override;
   void measure(const DistanceJob& job) override;
   void normalise(uint32_t dims, std::span<float> vectors) override;
   std::vector<int32_t> score_batches(const Scoring& scoring, Residues query,
@@ -27,6 +29,8 @@ class GpuDevice final : public Device {
   Peak sweep(const Scoring& scoring, const Tile& tile) override;
 
  private:
+  friend class GpuPoints;
+
   /// What to do with a piece's results once they have arrived.
   using Finish = std::function<void()>;
   using Start = std::function<Finish(Transfer& transfer, size_t first, size_t last)>;

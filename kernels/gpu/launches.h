@@ -18,6 +18,17 @@ enum class Kernel : uint32_t {
   kShortlistBounds,
   kShortlistMasks,
   kContacts,
+  kClear,  // resident_launches.h
+  kEncode,
+  kMaskPairs,
+  kGuessNearest,
+  kMeasureOwn,
+  kSettleLabels,
+  kMovePoints,
+  kTakeMeans,
+  kListPairs,
+  kMeasureGaps,
+  kLinkPairs,
   kNorms,
   kScale,
   kSumSquares,
@@ -32,7 +43,7 @@ enum class Kernel : uint32_t {
 };
 
 /// A bit for each kernel.
-using KernelSet = uint32_t;
+using KernelSet = uint64_t;
 
 constexpr KernelSet kernel_set(std::initializer_list<Kernel> kernels) {
   KernelSet set = 0;
@@ -43,6 +54,11 @@ constexpr KernelSet kernel_set(std::initializer_list<Kernel> kernels) {
 /// Without these, kFilterMany takes batches of any size.
 inline constexpr KernelSet kWideKernels =
     kernel_set({Kernel::kFilterWide, Kernel::kFilterHalfWide});
+/// Without all of these, clustering keeps its points on the host.
+inline constexpr KernelSet kResidentKernels =
+    kernel_set({Kernel::kClear, Kernel::kEncode, Kernel::kMaskPairs, Kernel::kGuessNearest,
+                Kernel::kMeasureOwn, Kernel::kSettleLabels, Kernel::kMovePoints, Kernel::kTakeMeans,
+                Kernel::kListPairs, Kernel::kMeasureGaps, Kernel::kLinkPairs});
 inline constexpr KernelSet kFloat64Kernels = kernel_set(
     {Kernel::kNorms, Kernel::kScale, Kernel::kSumSquares, Kernel::kSumProducts, Kernel::kSumGaps});
 /// These align two pairs in each register. Without them, kAlignWide takes all pairs.

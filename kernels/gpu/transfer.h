@@ -91,6 +91,11 @@ class Transfer {
                           mirrored_bytes_ - first.offset);
   }
 
+  /// Fills this slot alone, from other memory of the device.
+  void download(Slot<std::byte> slot, const std::byte* source) {
+    lane_.stream->to_host(lane_.pinned.memory.get() + slot.offset, source, slot.count);
+  }
+
   template <class T>
   T* on_device(Slot<T> slot) const {
     return reinterpret_cast<T*>(lane_.on_device.memory.get() + slot.offset);

@@ -6,6 +6,7 @@
 #include "kernels/reference/scan.h"
 #include "kernels/selftest/alignment_trial.h"
 #include "kernels/selftest/points_trial.h"
+#include "kernels/selftest/resident_trial.h"
 
 namespace akin::kernels {
 namespace {
@@ -172,7 +173,8 @@ void self_test(Device& device) {
     if (!agrees(device, scan))
       throw std::runtime_error("self-test failed: the vector scan differs from the reference");
   }
-  if (!agrees(device, PointsTrial{.dims = 37, .points = 35, .rows = 70})) {
+  if (!agrees(device, PointsTrial{.dims = 37, .points = 35, .rows = 70}) ||
+      !agrees(device, ResidentTrial{.metric = Metric::kCosine, .dims = 70, .points = 60, .k = 5})) {
     throw std::runtime_error("self-test failed: a comparison of points differs from the reference");
   }
   // Short and long queries in 16 bits, then scores that need 32.

@@ -86,6 +86,7 @@ std::pair<int, Adapter> inspect(VkPhysicalDevice handle) {
                                  .missing = gpu::kPackedKernels}};
   adapter.properties.missing |= gpu::kWideKernels | gpu::kernel_set({gpu::Kernel::kSplitCodes});
   DeviceInfo& info = adapter.properties.info;
+  adapter.properties.missing |= gpu::kResidentKernels;
   info.name = basics.deviceName;
   info.capability = "Vulkan " + std::to_string(VK_API_VERSION_MAJOR(basics.apiVersion)) + "." +
                     std::to_string(VK_API_VERSION_MINOR(basics.apiVersion));

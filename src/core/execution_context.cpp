@@ -29,16 +29,16 @@ void ExecutionContext::in_parallel(size_t count, size_t grain, const Range& task
   }
 }
 
-void ExecutionContext::in_steps(size_t count, size_t cost, const Range& step) {
+void ExecutionContext::in_steps(size_t count, size_t cost, size_t& step_cost, const Range& step) {
   assert(cost > 0);
   for (size_t first = 0; first < count; pause()) {
-    const size_t items = step_cost_ / cost + 1;
+    const size_t items = step_cost / cost + 1;
     const size_t last = std::min(count, first + items);
     const kernels::Stopwatch stopwatch;
     step(first, last);
     const double ms = stopwatch.ms();
-    if (ms < kStepMs && last - first == items) step_cost_ *= 2;
-    if (ms > 8 * kStepMs) step_cost_ = step_cost_ / 2 + 1;
+    if (ms < kStepMs && last - first == items) step_cost *= 2;
+    if (ms > 8 * kStepMs) step_cost = step_cost / 2 + 1;
     first = last;
   }
 }

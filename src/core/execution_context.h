@@ -26,7 +26,14 @@ class ExecutionContext {
 
   /// Covers 0 to `count` in order, in ranges that take some milliseconds, with pauses. `cost` is
   /// about the multiplications for each item.
-  void in_steps(size_t count, size_t cost, const Range& step);
+  void in_steps(size_t count, size_t cost, const Range& step) {
+    in_steps(count, cost, step_cost_, step);
+  }
+
+  /// The same for work that goes at a rate of its own. It learns the multiplications of a range in
+  /// `step_cost`, which starts as kFirstStepCost.
+  void in_steps(size_t count, size_t cost, size_t& step_cost, const Range& step);
+  static constexpr size_t kFirstStepCost = size_t{1} << 26;
 
   /// Calls visit(i) from 0 to `count` in order, with pauses. A visit must be very short.
   template <class Visit>
@@ -72,7 +79,7 @@ class ExecutionContext {
   static constexpr size_t kPieceValues = size_t{1} << 20;
 
   size_t ticks_ = 0;
-  size_t step_cost_ = size_t{1} << 26;
+  size_t step_cost_ = kFirstStepCost;
 };
 
 /// A grain for items that each take about `cost` multiplications or bytes.

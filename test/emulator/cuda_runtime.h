@@ -216,6 +216,19 @@ inline unsigned __float_as_uint(float value) {
   return std::bit_cast<unsigned>(value);
 }
 
+template <class T>
+T atomicCAS(T* address, T expected, T value) {
+  return std::exchange(*address, *address == expected ? value : *address);
+}
+
+inline int __ffsll(long long bits) {
+  return __builtin_ffsll(bits);
+}
+
+inline int __popcll(unsigned long long bits) {
+  return std::popcount(bits);
+}
+
 inline int __dp4a(int a, int b, int sum) {
   for (int shift = 0; shift < 32; shift += 8) {
     sum += static_cast<int8_t>(a >> shift) * static_cast<int8_t>(b >> shift);

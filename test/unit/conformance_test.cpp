@@ -11,6 +11,7 @@
 #include "kernels/reference/scan.h"
 #include "kernels/selftest/alignment_trial.h"
 #include "kernels/selftest/points_trial.h"
+#include "kernels/selftest/resident_trial.h"
 #include "kernels/selftest/self_test.h"
 #include "test/unit/support.h"
 
@@ -306,6 +307,20 @@ TEST_P(Conformance, ComparesEveryCountOfPoints) {
       EXPECT_TRUE(kernels::agrees(*device_, kernels::PointsTrial{9, points, rows, points + rows}))
           << points << " by " << rows;
     }
+  }
+}
+
+TEST_P(Conformance, ClustersResidentPoints) {
+  using enum kernels::Metric;
+  for (const kernels::ResidentTrial& trial : {kernels::ResidentTrial{kL2, 1, 1, 1},
+                                              {kL2, 9, 1200, 1100},
+                                              {kCosine, 16, 300, 129},
+                                              {kL1, 17, 257, 1},
+                                              {kL2, 64, 128, 64},
+                                              {kL2, 200, 385, 65},
+                                              {kCosine, 769, 129, 3},
+                                              {kL2, 16000, 9, 2}}) {
+    EXPECT_TRUE(kernels::agrees(*device_, trial)) << trial.dims;
   }
 }
 

@@ -11,6 +11,11 @@
 #include "kernels/gpu/simt/filter_wide.h"
 #include "kernels/gpu/simt/points.cuh"
 #include "kernels/gpu/simt/split_codes.cuh"
+#include "kernels/gpu/simt/resident/encode.cuh"
+#include "kernels/gpu/simt/resident/link.cuh"
+#include "kernels/gpu/simt/resident/list_pairs.cuh"
+#include "kernels/gpu/simt/resident/lloyd.cuh"
+#include "kernels/gpu/simt/resident/tile_product.cuh"
 #include "kernels/gpu/simt/trim.cuh"
 
 namespace akin::kernels::gpu {
@@ -71,6 +76,28 @@ class VendorStream final : public Stream {
         return run(shortlist_points<false>, kGroupPoints);
       case Kernel::kContacts:
         return run(contact_points, kGroupPoints);
+      case Kernel::kClear:
+        return run(resident::clear_bytes, kResidentThreads);
+      case Kernel::kEncode:
+        return run(resident::encode_rows, kResidentThreads);
+      case Kernel::kMaskPairs:
+        return run(resident::mask_pairs, kResidentThreads);
+      case Kernel::kGuessNearest:
+        return run(resident::guess_nearest, kResidentThreads);
+      case Kernel::kMeasureOwn:
+        return run(resident::measure_own, kResidentThreads);
+      case Kernel::kSettleLabels:
+        return run(resident::settle_labels, kResidentThreads);
+      case Kernel::kMovePoints:
+        return run(resident::move_points, kResidentThreads);
+      case Kernel::kTakeMeans:
+        return run(resident::take_means, kResidentThreads);
+      case Kernel::kListPairs:
+        return run(resident::list_pairs, kResidentThreads);
+      case Kernel::kMeasureGaps:
+        return run(resident::measure_gaps, kResidentThreads);
+      case Kernel::kLinkPairs:
+        return run(resident::link_pairs, kResidentThreads);
       case Kernel::kNorms:
         return run(take_norms, kSumThreads);
       case Kernel::kScale:

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cassert>
-#include <mutex>
 #include <numeric>
 
 namespace akin {
@@ -177,11 +176,11 @@ size_t Assigner::count_moves(size_t first, const Picks& picks) {
   return moves.size();
 }
 
-size_t Assigner::assign(std::vector<float> centroids) {
-  assert(!book_ || centroids.size() == book_->values().size());
+size_t Assigner::assign() {
+  assert(!book_ || centroids_.size() == book_->values().size());
   auto before =
-      std::exchange(book_, std::make_unique<Codebook>(work_, std::move(centroids), points_.dims(),
-                                                      points_.metric(), coder_));
+      std::exchange(book_, std::make_unique<Codebook>(work_, work_.copy_of(centroids_),
+                                                      points_.dims(), points_.metric(), coder_));
   const std::optional<Drift> drift = before ? std::optional(drift_from(*before)) : std::nullopt;
   before.reset();
   Codebook::Selection movers;
@@ -209,25 +208,38 @@ size_t Assigner::assign(std::vector<float> centroids) {
   return moves;
 }
 
-std::vector<Drawn> Assigner::farthest(size_t count, double square) const {
-  std::vector<Drawn> found;
-  std::mutex mutex;
-  work_.in_parallel(points_.size(), grain_for(points_.dims()), [&](size_t first, size_t last) {
-    std::vector<Drawn> far;
-    std::vector<float> buffer;
-    for (size_t i = first; i < last; ++i) {
-      const Standing& standing = standings_[i];
-      if (double{standing.upper} * standing.upper < square) continue;
-      const double exact = squared_gap(points_.place(i, buffer), book_->place(standing.label));
-      if (exact > square) far.push_back({-exact, static_cast<uint32_t>(i)});
+const kernels::Means& Assigner::update() {
+  const size_t dims = points_.dims();
+  const size_t k = sums_.size();
+  const auto of = [dims](Floats values, size_t label) {
+    return values.subspan(label * dims, dims);
+  };
+  means_ = {std::vector<uint32_t>(k), std::vector<double>(k), std::vector<double>(k)};
+  work_.in_parallel(k, grain_for(4 * dims), [&](size_t first, size_t last) {
+    std::vector<double> total(dims);
+    for (size_t label = first; label < last; ++label) {
+      sums_[label].total(total);
+      set_mean(total, static_cast<double>(sums_[label].count), points_.metric(),
+               &centroids_[label * dims]);
+      means_.sizes[label] = sums_[label].count;
+      means_.squared_shifts[label] = squared_gap(of(book_->values(), label), of(centroids_, label));
     }
-    keep_first_distinct(points_, far, count);
-    const std::lock_guard lock(mutex);
-    found.insert(found.end(), far.begin(), far.end());
-    if (found.size() > 4 * count) keep_first_distinct(points_, found, count);
   });
-  keep_first_distinct(points_, found, count);
-  return found;
+  work_.in_parallel(k, grain_for(dims), [&](size_t first, size_t last) {
+    for (size_t label = first; label < last; ++label) {
+      means_.squared_gaps[label] =
+          squared_gap(of(centroids_, label), of(centroids_, (label + 1) % k));
+    }
+  });
+  return means_;
+}
+
+std::vector<Drawn> Assigner::farthest(size_t count, double square) {
+  return find_farthest(work_, points_, count, square, [&](size_t i, std::vector<float>& buffer) {
+    const Standing& standing = standings_[i];
+    if (double{standing.upper} * standing.upper < square) return 0.0;
+    return squared_gap(points_.place(i, buffer), book_->place(standing.label));
+  });
 }
 
 }  // namespace akin

@@ -6,25 +6,20 @@
 
 #include "src/core/clustering/codebook.h"
 #include "src/core/clustering/exact_sum.h"
-#include "src/core/clustering/sample.h"
+#include "src/core/clustering/lloyd_steps.h"
 
 namespace akin {
 
-class Assigner {
+class Assigner final : public LloydSteps {
  public:
   /// The coder is for points of many dimensions.
   Assigner(ExecutionContext& work, const Points& points, const Coder* coder);
 
-  /// Takes the same number of centroids each time. Returns how many points changed cluster.
-  size_t assign(std::vector<float> centroids);
-
-  /// Of the places in each cluster.
-  const std::vector<ExactSum>& sums() const { return sums_; }
-  std::vector<uint32_t> take_labels() { return std::move(counted_); }
-
-  /// The `count` distinct points that are farthest from their centroids, of those whose squared
-  /// distance exceeds `square`. The farthest comes first.
-  std::vector<Drawn> farthest(size_t count, double square) const;
+  std::vector<float>& centroids() override { return centroids_; }
+  size_t assign() override;
+  const kernels::Means& update() override;
+  std::vector<Drawn> farthest(size_t count, double square) override;
+  std::vector<uint32_t> take_labels() override { return std::move(counted_); }
 
  private:
   struct Drift;
@@ -42,10 +37,12 @@ class Assigner {
   const Points& points_;
   const Coder* coder_;
   size_t batch_points_;
-  std::unique_ptr<Codebook> book_;
+  std::vector<float> centroids_;
+  std::unique_ptr<Codebook> book_;  // of the last assignment
   std::vector<Standing> standings_;
   std::vector<uint32_t> counted_;  // the cluster in whose sum each point is
-  std::vector<ExactSum> sums_;
+  std::vector<ExactSum> sums_;     // of the places in each cluster
+  kernels::Means means_;
   // The records of each batch, as far as memory allows. The others are made again for each pass.
   std::vector<kernels::DeviceBytes> resident_;
   kernels::DeviceBytes streamed_;

@@ -18,6 +18,8 @@ class Coder {
   /// Takes the centre from these points, of which there is at least one.
   explicit Coder(const Points& points);
 
+  Floats centre() const { return centre_; }
+
   /// Replaces `records` by those of the points that row_at(0) to row_at(count - 1) name.
   void encode(ExecutionContext& work, const Points& points, size_t count,
               const std::function<size_t(size_t)>& row_at, std::vector<std::byte>& records) const;

@@ -4,13 +4,17 @@
 #include <array>
 
 #include "kernels/cpu/elements.h"
+#include "kernels/sum_planes.h"
 
 namespace akin {
 namespace {
 
-/// They span float32, and put values from 2^-29 to 2^11 in two planes.
-constexpr std::array kUnits = {0x1p-180, 0x1p-148, 0x1p-116, 0x1p-84, 0x1p-52,
-                               0x1p-20,  0x1p12,   0x1p44,   0x1p76,  0x1p108};
+constexpr auto kUnits = [] {
+  std::array<double, kernels::kSumPlanes> units = {};
+  for (int plane = 0; plane < kernels::kSumPlanes; ++plane)
+    units[plane] = kernels::power_of_two(kernels::plane_exponent(plane));
+  return units;
+}();
 
 }  // namespace
 

@@ -1,7 +1,7 @@
 // A sum of vectors, with no rounding. It is therefore the same in any order, and a
 // vector that leaves can be subtracted.
 //
-// A sum is kept in planes of 64-bit integers, whose units are 2^32 apart. Only the planes that the
+// A sum is kept in the planes of kernels/sum_planes.h. Only the planes that the
 // values reach exist, which for most data is one or two.
 #pragma once
 

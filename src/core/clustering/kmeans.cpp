@@ -4,6 +4,8 @@
 
 #include "src/core/clustering/assigner.h"
 #include "src/core/clustering/lloyd.h"
+#include "src/core/clustering/resident.h"
+#include "src/core/clustering/resident_steps.h"
 #include "src/core/clustering/restarts.h"
 #include "src/core/error.h"
 
@@ -25,8 +27,7 @@ class ExactKMeans {
       : work_(work),
         points_(points),
         settings_(settings),
-        coder_(points.has_few_dims() ? nullptr : std::make_unique<Coder>(points)),
-        assigner_(work, points, coder_.get()) {}
+        coder_(points.has_few_dims() ? nullptr : std::make_unique<Coder>(points)) {}
 
   Clustering run(const std::vector<float>& init) {
     const size_t k = settings_.k;
@@ -36,31 +37,52 @@ class ExactKMeans {
       std::ranges::sort(sample, [this](const Drawn& a, const Drawn& b) {
         return points_.compare(a.point, b.point) < 0;
       });
-      for (const Drawn& drawn : sample) points_.append_place(drawn.point, centroids_);
+      choose_steps(sample.size(), 0, settings_.method == Method::kKMeansLabels);
+      for (const Drawn& drawn : sample) points_.append_place(drawn.point, steps_->centroids());
       return finish(false);
     }
 
+    // Stragglers may double the sample.
+    choose_steps(k, init.empty() ? std::min(2 * sample.size(), points_.size()) : 0, true);
     if (init.empty()) {
       start_from_seeds(std::move(sample));
     } else {
-      assigner_.assign(centroids_ = init);
+      start_from(init);
     }
     return finish(iterate_lloyd(
         settings_.max_iterations, [this] { return move_centroids(); },
-        [this] { return assigner_.assign(centroids_) == 0; }));
+        [this] { return steps_->assign() == 0; }));
   }
 
  private:
+  void choose_steps(uint32_t k, uint32_t most_members, bool assigns) {
+    if (coder_ && assigns) {
+      resident_ = work_.device().hold_kmeans({point_set(work_, points_, *coder_), points_.fuzz(), k,
+                                              most_members, Seeder::most_candidates(k)});
+    }
+    if (resident_) {
+      load_points(work_, points_, *resident_);
+      steps_ = std::make_unique<ResidentSteps>(work_, points_, *resident_, k);
+    } else {
+      steps_ = std::make_unique<Assigner>(work_, points_, coder_.get());
+    }
+  }
+
+  void start_from(Floats centroids) {
+    steps_->centroids() = work_.copy_of(centroids);
+    steps_->assign();
+  }
+
   std::span<float> centroid(size_t label) {
-    return std::span(centroids_).subspan(label * points_.dims(), points_.dims());
+    return std::span(steps_->centroids()).subspan(label * points_.dims(), points_.dims());
   }
 
   Seeds seed(std::span<const Drawn> sample) {
     const size_t starts =
         affordable_starts(points_.size(), sample.size(), settings_.k, points_.dims());
-    Seeds seeds =
-        choose_start(work_, points_, coder_.get(), sample, settings_.k, settings_.seed, starts);
-    assigner_.assign(centroids_ = seeds.centroids);
+    Seeder seeder(work_, points_, coder_.get(), resident_.get(), sample);
+    Seeds seeds = choose_start(work_, points_, seeder, sample, settings_.k, settings_.seed, starts);
+    start_from(seeds.centroids);
     return seeds;
   }
 
@@ -75,7 +97,7 @@ class ExactKMeans {
 
     double missed = 0;
     for (Drawn straggler :
-         assigner_.farthest(sample.size(), kStragglerSquares * seeds.farthest_square)) {
+         steps_->farthest(sample.size(), kStragglerSquares * seeds.farthest_square)) {
       straggler.weight *= share;
       missed -= straggler.weight * straggler.key;
       sample.push_back(straggler);
@@ -85,23 +107,12 @@ class ExactKMeans {
 
   /// Returns whether they have converged. An empty cluster restarts at one of the farthest points.
   bool move_centroids() {
-    const uint32_t dims = points_.dims();
-    const std::vector<ExactSum>& sums = assigner_.sums();
-    const std::vector<float> before = centroids_;
-    work_.in_parallel(sums.size(), grain_for(4 * dims), [&](size_t first, size_t last) {
-      std::vector<double> total(dims);
-      for (size_t label = first; label < last; ++label) {
-        sums[label].total(total);
-        set_mean(total, static_cast<double>(sums[label].count), points_.metric(),
-                 centroid(label).data());
-      }
-    });
-
-    const size_t empty = std::ranges::count(sums, 0, &ExactSum::count);
-    if (empty == 0) return moved_little(before);
+    const kernels::Means& means = steps_->update();
+    const size_t empty = std::ranges::count(means.sizes, 0);
+    if (empty == 0) return moved_little(means);
     size_t label = 0;
-    for (const Drawn& far : assigner_.farthest(empty, 0)) {
-      while (sums[label].count != 0) ++label;
+    for (const Drawn& far : steps_->farthest(empty, 0)) {
+      while (means.sizes[label] != 0) ++label;
       std::ranges::copy(points_.place(far.point, buffer_), centroid(label++).begin());
     }
     return false;
@@ -109,18 +120,21 @@ class ExactKMeans {
 
   /// Each move is measured against the distance to the next centroid, since that decides which
   /// points change sides. A scale for the whole set, such as its variance, would be inflated by an
-  /// outlier or by groups that lie far apart. Most steps are decided by their first few centroids.
-  bool moved_little(Floats before) {
-    const uint32_t dims = points_.dims();
-    const double allowed = settings_.tolerance / dims;
-    double moved = 0;
-    for (size_t label = 0; label < settings_.k && moved <= allowed; ++label) {
-      const double square = squared_gap(before.subspan(label * dims, dims), centroid(label));
-      if (square == 0) continue;
-      moved += square / squared_gap_to_next(label);
-      work_.pause();
-    }
-    return moved <= allowed;
+  /// outlier or by groups that lie far apart. Most steps are decided by the gaps that come
+  /// with the means, which are no less than those distances, and the rest by a few centroids.
+  bool moved_little(const kernels::Means& means) {
+    const auto is_within_tolerance = [&](auto squared_gap_of) {
+      const double allowed = settings_.tolerance / points_.dims();
+      double moved = 0;
+      for (size_t label = 0; label < settings_.k && moved <= allowed; ++label) {
+        const double square = means.squared_shifts[label];
+        if (square != 0) moved += square / squared_gap_of(label);
+      }
+      return moved <= allowed;
+    };
+    return settings_.k == 1 ||
+           (is_within_tolerance([&](size_t label) { return means.squared_gaps[label]; }) &&
+            is_within_tolerance([this](size_t label) { return squared_gap_to_next(label); }));
   }
 
   double squared_gap_to_next(size_t label) {
@@ -128,21 +142,22 @@ class ExactKMeans {
     for (size_t other = 0; other < settings_.k; ++other) {
       if (other != label) least = std::min(least, squared_gap(centroid(label), centroid(other)));
     }
+    work_.pause();
     return least;
   }
 
   Clustering finish(bool assigned) {
-    if (settings_.method != Method::kKMeansLabels) return {std::move(centroids_), {}};
-    if (!assigned) assigner_.assign(centroids_);
-    return {std::move(centroids_), assigner_.take_labels()};
+    if (settings_.method != Method::kKMeansLabels) return {std::move(steps_->centroids()), {}};
+    if (!assigned) steps_->assign();
+    return {std::move(steps_->centroids()), steps_->take_labels()};
   }
 
   ExecutionContext& work_;
   const Points& points_;
   const ClusterJob::Settings& settings_;
   std::unique_ptr<Coder> coder_;
-  Assigner assigner_;
-  std::vector<float> centroids_;
+  std::unique_ptr<kernels::ResidentKMeans> resident_;
+  std::unique_ptr<LloydSteps> steps_;
   std::vector<float> buffer_;
 };
 

@@ -6,7 +6,6 @@
 #include <deque>
 #include <mutex>
 
-#include "src/core/clustering/coder.h"
 #include "src/core/clustering/linkage.h"
 
 namespace akin {
@@ -22,19 +21,18 @@ constexpr size_t kPanelBytes = size_t{16} << 20;
 
 class ProductLinker {
  public:
-  ProductLinker(ExecutionContext& work, Linkage& linkage)
+  ProductLinker(ExecutionContext& work, const KdTree& tree, Linkage& linkage, const Coder& coder)
       : work_(work),
         linkage_(linkage),
-        tree_(linkage.tree),
+        tree_(tree),
         points_(linkage.points),
-        coder_(points_),
+        coder_(coder),
+        reach_(linkage.reach()),
         whole_(tree_.nodes().size()) {
     // The products bound Euclidean distances. The taxicab distance is at least that, and at most
     // the root of the dimensions times it.
     const bool taxicab = points_.metric() == Metric::kL1;
-    const double outer = taxicab ? linkage.outer * linkage.outer : linkage.outer;
     const double inner = taxicab ? linkage.inner * linkage.inner / points_.dims() : linkage.inner;
-    reach_ = std::nextafter(static_cast<float>(outer), INFINITY);
     certain_reach_ = std::nextafter(static_cast<float>(inner), -INFINITY);
     tree_.descend([this](uint32_t node) {
       if (tree_.nodes()[node].is_leaf()) leaves_.push_back(node);
@@ -169,14 +167,7 @@ class ProductLinker {
   /// With the counts final.
   void link_kept() {
     work_.in_steps(kept_.size(), 256 * points_.dims(), [this](size_t first, size_t last) {
-      for (size_t i = first; i < last; ++i) {
-        const auto [a, b] = kept_[i];
-        if (linkage_.is_core(a) && linkage_.is_core(b)) {
-          linkage_.unite(a, b);
-        } else if (linkage_.is_core(a) || linkage_.is_core(b)) {
-          linkage_.is_core(a) ? linkage_.offer(b, a) : linkage_.offer(a, b);
-        }
-      }
+      for (size_t i = first; i < last; ++i) linkage_.join(kept_[i].first, kept_[i].second);
     });
     kept_.clear();
   }
@@ -185,7 +176,7 @@ class ProductLinker {
   Linkage& linkage_;
   const KdTree& tree_;
   const Points& points_;
-  Coder coder_;
+  const Coder& coder_;
   float reach_;
   float certain_reach_;
   std::vector<uint32_t> leaves_;  // in order of position
@@ -204,8 +195,9 @@ class ProductLinker {
 
 }  // namespace
 
-void link_by_products(ExecutionContext& work, Linkage& linkage) {
-  ProductLinker(work, linkage).run();
+void link_by_products(ExecutionContext& work, const KdTree& tree, Linkage& linkage,
+                      const Coder& coder) {
+  ProductLinker(work, tree, linkage, coder).run();
 }
 
 }  // namespace akin

@@ -14,10 +14,10 @@ constexpr uint32_t kMaxCellPoints = 8192;
 
 class TreeLinker {
  public:
-  TreeLinker(ExecutionContext& work, Linkage& linkage)
+  TreeLinker(ExecutionContext& work, const KdTree& tree, Linkage& linkage)
       : work_(work),
         linkage_(linkage),
-        tree_(linkage.tree),
+        tree_(tree),
         nodes_(tree_.nodes()),
         whole_(nodes_.size()),
         parents_(work.filled<uint32_t>(nodes_.size())) {
@@ -204,8 +204,8 @@ class TreeLinker {
 
 }  // namespace
 
-void link_by_tree(ExecutionContext& work, Linkage& linkage) {
-  TreeLinker(work, linkage).run();
+void link_by_tree(ExecutionContext& work, const KdTree& tree, Linkage& linkage) {
+  TreeLinker(work, tree, linkage).run();
 }
 
 }  // namespace akin

@@ -9,12 +9,12 @@ constexpr double kSumSlack = 1e-11;
 
 }  // namespace
 
-Linkage::Linkage(ExecutionContext& work, const Points& of, const KdTree& in, double eps,
-                 uint32_t fewest)
+Linkage::Linkage(ExecutionContext& work, const Points& of, std::span<const uint32_t> in,
+                 double within, uint32_t fewest)
     : points(of),
-      tree(in),
+      order(in),
+      eps(within),
       min_points(fewest),
-      eps_(eps),
       counts_(work.filled<uint32_t>(of.size(), 1)),
       links_(work.positions(of.size())) {
   const double radius = points.metric() == Metric::kCosine ? std::sqrt(2 * eps) : eps;
@@ -23,6 +23,11 @@ Linkage::Linkage(ExecutionContext& work, const Points& of, const KdTree& in, dou
   };
   inner = gap_of(radius * (1 - kSumSlack) - points.fuzz());
   outer = gap_of(radius * (1 + kSumSlack) + points.fuzz());
+}
+
+float Linkage::reach() const {
+  const double square = points.metric() == Metric::kL1 ? outer * outer : outer;
+  return std::nextafter(static_cast<float>(square), INFINITY);
 }
 
 uint32_t Linkage::root(uint32_t position) {
@@ -46,10 +51,10 @@ void Linkage::unite(uint32_t a, uint32_t b) {
 
 /// By place, and among equal places by the vectors, which under the cosine may differ.
 bool Linkage::precedes(uint32_t a, uint32_t b) const {
-  const uint32_t x = tree.order()[a];
-  const uint32_t y = tree.order()[b];
-  const int order = points.compare(x, y);
-  return order != 0 ? order < 0 : std::ranges::lexicographical_compare(points[x], points[y]);
+  const uint32_t x = order[a];
+  const uint32_t y = order[b];
+  const int sign = points.compare(x, y);
+  return sign != 0 ? sign < 0 : std::ranges::lexicographical_compare(points[x], points[y]);
 }
 
 void Linkage::offer(uint32_t border, uint32_t core) {
@@ -59,6 +64,14 @@ void Linkage::offer(uint32_t border, uint32_t core) {
     if (difference > 0 || (difference == 0 && !precedes(core, held))) return;
   }
   link(border).store(core, kRelaxed);
+}
+
+void Linkage::join(uint32_t a, uint32_t b) {
+  if (is_core(a) && is_core(b)) {
+    unite(a, b);
+  } else if (is_core(a) || is_core(b)) {
+    is_core(a) ? offer(b, a) : offer(a, b);
+  }
 }
 
 std::vector<uint32_t> Linkage::labels(ExecutionContext& work) {
@@ -83,7 +96,7 @@ std::vector<uint32_t> Linkage::labels(ExecutionContext& work) {
 
   std::vector<uint32_t> labels = work.filled<uint32_t>(points.size());
   work.in_parallel(points.size(), grain_for(0), [&](size_t first, size_t last) {
-    for (uint32_t i = first; i < last; ++i) labels[tree.order()[i]] = of_root[root(i)];
+    for (uint32_t i = first; i < last; ++i) labels[order[i]] = of_root[root(i)];
   });
   return labels;
 }

@@ -60,10 +60,9 @@ size_t affordable_starts(size_t points, size_t sample, size_t k, size_t dims) {
   return k == 1 ? 1 : std::clamp<size_t>(std::min(starts, 2 + sample / 16), 1, kMostStarts);
 }
 
-Seeds choose_start(ExecutionContext& work, const Points& points, const Coder* coder,
+Seeds choose_start(ExecutionContext& work, const Points& points, Seeder& seeder,
                    std::span<const Drawn> sample, size_t k, uint64_t seed, size_t starts) {
   Random random(seed);
-  Seeder seeder(work, points, coder, sample);
   if (starts == 1) return seeder.choose(k, random);
 
   std::vector<float> places;

@@ -10,7 +10,7 @@ namespace akin {
 size_t affordable_starts(size_t points, size_t sample, size_t k, size_t dims);
 
 /// The centroids to start from: of `starts` seedings, or with one, just its seeds.
-Seeds choose_start(ExecutionContext& work, const Points& points, const Coder* coder,
+Seeds choose_start(ExecutionContext& work, const Points& points, Seeder& seeder,
                    std::span<const Drawn> sample, size_t k, uint64_t seed, size_t starts);
 
 }  // namespace akin

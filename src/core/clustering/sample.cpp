@@ -28,6 +28,27 @@ void keep_first_distinct(const Points& points, std::vector<Drawn>& drawn, size_t
   drawn.resize(std::min(kept, count));
 }
 
+std::vector<Drawn> find_farthest(
+    ExecutionContext& work, const Points& points, size_t count, double least,
+    const std::function<double(size_t point, std::vector<float>& buffer)>& square_of) {
+  std::vector<Drawn> found;
+  std::mutex mutex;
+  work.in_parallel(points.size(), grain_for(points.dims()), [&](size_t first, size_t last) {
+    std::vector<Drawn> far;
+    std::vector<float> buffer;
+    for (size_t i = first; i < last; ++i) {
+      const double square = square_of(i, buffer);
+      if (square > least) far.push_back({-square, static_cast<uint32_t>(i)});
+    }
+    keep_first_distinct(points, far, count);
+    const std::lock_guard lock(mutex);
+    found.insert(found.end(), far.begin(), far.end());
+    if (found.size() > 4 * count) keep_first_distinct(points, found, count);
+  });
+  keep_first_distinct(points, found, count);
+  return found;
+}
+
 /// Each place gets a random key from its hash, and those of the smallest keys are taken.
 std::vector<Drawn> draw_sample(ExecutionContext& work, const Points& points, size_t count,
                                uint64_t seed) {

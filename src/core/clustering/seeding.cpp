@@ -3,6 +3,8 @@
 #include <numeric>
 #include <queue>
 
+#include "src/core/clustering/resident.h"
+
 namespace akin {
 namespace {
 
@@ -17,11 +19,15 @@ constexpr uint32_t kLeafPoints = 32;
 }  // namespace
 
 Seeder::Seeder(ExecutionContext& work, const Points& points, const Coder* coder,
-               std::span<const Drawn> sample)
-    : work_(work), points_(points), coder_(coder) {
+               kernels::ResidentKMeans* resident, std::span<const Drawn> sample)
+    : work_(work), points_(points), coder_(coder), resident_(resident) {
   for (const Drawn& drawn : sample) {
     members_.push_back(drawn.point);
     weights_.push_back(drawn.weight);
+  }
+  if (resident != nullptr) {
+    resident->set_sample(members_);
+    return;
   }
   if (!points.has_few_dims()) {
     panel_ = coder->upload(work, points, members_);
@@ -36,6 +42,10 @@ Seeder::Seeder(ExecutionContext& work, const Points& points, const Coder* coder,
   }
 }
 
+uint32_t Seeder::most_candidates(size_t k) {
+  return std::max(kTrials * std::min(k / 4, kMaxRoundSeeds), kFewestCandidates);
+}
+
 Seeds Seeder::choose(size_t k, Random& random) {
   squares_.assign(members_.size(), INFINITY);
   std::vector<uint32_t> picked;
@@ -46,8 +56,11 @@ Seeds Seeder::choose(size_t k, Random& random) {
         std::clamp<size_t>(std::min(chosen / 4, (k - chosen) / 2), 1, kMaxRoundSeeds);
     const std::vector<uint32_t> candidates =
         draw(random, chosen == 0 ? 1 : std::max(kTrials * wanted, kFewestCandidates), chosen == 0);
-    pick(candidates, tree_ ? capture_by_tree(candidates) : capture_by_codes(candidates), wanted,
-         picked);
+    pick(candidates,
+         resident_ != nullptr ? capture_on_device(candidates)
+         : tree_              ? capture_by_tree(candidates)
+                              : capture_by_codes(candidates),
+         wanted, picked);
   }
   Seeds seeds;
   for (const uint32_t point : picked) points_.append_place(point, seeds.centroids);
@@ -95,6 +108,17 @@ std::vector<Seeder::Captures> Seeder::capture_by_tree(std::span<const uint32_t> 
   return captures;
 }
 
+std::vector<Seeder::Captures> Seeder::capture_on_device(std::span<const uint32_t> candidates) {
+  std::vector<uint32_t> points;
+  for (const uint32_t candidate : candidates) points.push_back(members_[candidate]);
+  std::vector<Captures> captures(candidates.size());
+  in_tiles(work_, members_.size(), candidates.size(), points_.dims(), step_cost_,
+           [&](size_t first, size_t last) {
+             resident_->capture({points, squares_, first, last, captures}, work_.threads());
+           });
+  return captures;
+}
+
 std::vector<Seeder::Captures> Seeder::capture_by_codes(std::span<const uint32_t> candidates) const {
   const uint32_t dims = points_.dims();
   std::vector<std::byte> records;
@@ -113,8 +137,7 @@ std::vector<Seeder::Captures> Seeder::capture_by_codes(std::span<const uint32_t>
         std::vector<float> reaches(blocks.size() * kBlockRows);
         for (size_t member = first * kBlockRows;
              member < std::min(members_.size(), last * kBlockRows); ++member) {
-          reaches[member - first * kBlockRows] =
-              static_cast<float>(squares_[member] * (1 + 0x1p-22));
+          reaches[member - first * kBlockRows] = kernels::reach_of(squares_[member]);
         }
         std::vector<kernels::Contacts> contacts(blocks.size() * candidates.size());
         work_.device().find_contacts({dims, panel_.view(), blocks, reaches, 0, records, contacts});
@@ -170,8 +193,14 @@ void Seeder::pick(std::span<const uint32_t> candidates, const std::vector<Captur
       gain += weights_[member] * std::max(0.0, squares_[member] - square);
     return gain;
   };
-  std::priority_queue<std::pair<double, size_t>> queue;
-  for (size_t i = 0; i < candidates.size(); ++i) queue.emplace(gain_of(i), i);
+  size_t total = 0;
+  for (const Captures& found : captures) total += found.size();
+  std::vector<std::pair<double, size_t>> gains(candidates.size());
+  work_.in_parallel(gains.size(), grain_for(16 * total / gains.size()),
+                    [&](size_t first, size_t last) {
+                      for (size_t i = first; i < last; ++i) gains[i] = {gain_of(i), i};
+                    });
+  std::priority_queue queue(gains.begin(), gains.end());
   while (wanted > 0 && !queue.empty() && queue.top().first > 0) {
     const auto [stale, i] = queue.top();
     queue.pop();

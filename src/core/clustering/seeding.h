@@ -17,23 +17,23 @@ struct Seeds {
 
 class Seeder {
  public:
-  /// The coder is for points of many dimensions.
+  /// The coder is for points of many dimensions, as is `resident` if a device holds them.
   Seeder(ExecutionContext& work, const Points& points, const Coder* coder,
-         std::span<const Drawn> sample);
+         kernels::ResidentKMeans* resident, std::span<const Drawn> sample);
+
+  /// Of a round.
+  static uint32_t most_candidates(size_t k);
 
   /// The sample has at least k places.
   Seeds choose(size_t k, Random& random);
 
  private:
-  /// A member of the sample that is nearer to a candidate than to any seed.
-  struct Capture {
-    uint32_t member;
-    double square;
-  };
+  using Capture = kernels::Capture;
   using Captures = std::vector<Capture>;
 
   std::vector<uint32_t> draw(Random& random, size_t count, bool by_weight_alone) const;
   std::vector<Captures> capture_by_tree(std::span<const uint32_t> candidates) const;
+  std::vector<Captures> capture_on_device(std::span<const uint32_t> candidates);
   std::vector<Captures> capture_by_codes(std::span<const uint32_t> candidates) const;
   std::vector<std::pair<uint32_t, Capture>> confirm(size_t block,
                                                     std::span<const kernels::Contacts> contacts,
@@ -44,6 +44,8 @@ class Seeder {
   ExecutionContext& work_;
   const Points& points_;
   const Coder* coder_;
+  kernels::ResidentKMeans* resident_;
+  size_t step_cost_ = ExecutionContext::kFirstStepCost;  // on that device
   std::vector<uint32_t> members_;
   std::vector<double> weights_;
   std::vector<double> squares_;  // to the nearest seed
