@@ -52,6 +52,8 @@ class GpuDevice final : public Device {
 
   std::vector<int32_t> score_tasks(const Scoring& scoring, Residues residues, bool is_query,
                                    size_t count, uint32_t longest, const ListTasks& list);
+  std::vector<int32_t> search_locally(const Scoring& scoring, Residues query,
+                                      std::span<const Batch> batches);
 
   std::unique_ptr<Gpu> gpu_;
   Properties properties_;

@@ -114,6 +114,8 @@ std::vector<int32_t> GpuDevice::score_tasks(const Scoring& scoring, Residues res
 
 std::vector<int32_t> GpuDevice::score_batches(const Scoring& scoring, Residues query,
                                               std::span<const Batch> batches) {
+  if (scoring.local && properties_.has(kernel_set({Kernel::kLocalSearchWide})))
+    return search_locally(scoring, query, batches);
   // The longest go first, so that the waves finish together.
   std::vector<std::pair<const Batch*, uint32_t>> order;
   uint32_t count = 0;

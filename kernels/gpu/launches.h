@@ -39,6 +39,8 @@ enum class Kernel : uint32_t {
   kAlignPacked,
   kAlignPackedShort,
   kAlignProfiled,
+  kLocalSearchWide,  // local_search.h
+  kLocalSearchPacked,
   kCount
 };
 
@@ -61,9 +63,13 @@ inline constexpr KernelSet kResidentKernels =
                 Kernel::kListPairs, Kernel::kMeasureGaps, Kernel::kLinkPairs});
 inline constexpr KernelSet kFloat64Kernels = kernel_set(
     {Kernel::kNorms, Kernel::kScale, Kernel::kSumSquares, Kernel::kSumProducts, Kernel::kSumGaps});
-/// These align two pairs in each register. Without them, kAlignWide takes all pairs.
+/// These align two pairs in each register. Without them, the wide kernels take all pairs.
 inline constexpr KernelSet kPackedKernels =
-    kernel_set({Kernel::kAlignPacked, Kernel::kAlignPackedShort, Kernel::kAlignProfiled});
+    kernel_set({Kernel::kAlignPacked, Kernel::kAlignPackedShort, Kernel::kAlignProfiled,
+                Kernel::kLocalSearchPacked});
+/// Without these, a local search is a list of pairs like any other.
+inline constexpr KernelSet kLocalSearchKernels =
+    kernel_set({Kernel::kLocalSearchWide, Kernel::kLocalSearchPacked});
 
 /// Counts of groups.
 struct Grid {

@@ -83,8 +83,7 @@ std::pair<int, Adapter> inspect(VkPhysicalDevice handle) {
   Adapter adapter{.handle = handle,
                   .properties = {.multiprocessors = kAssumedMultiprocessors,
                                  .max_columns = kMaxColumns,
-                                 .missing = gpu::kPackedKernels}};
-  adapter.properties.missing |= gpu::kWideKernels | gpu::kernel_set({gpu::Kernel::kSplitCodes});
+                                 .missing = gpu::kPackedKernels | gpu::kLocalSearchKernels | gpu::kWideKernels | gpu::kernel_set({gpu::Kernel::kSplitCodes})}};
   DeviceInfo& info = adapter.properties.info;
   adapter.properties.missing |= gpu::kResidentKernels;
   info.name = basics.deviceName;

@@ -18,15 +18,27 @@ constexpr size_t kMaxShortQuery = 1024;
 /// SIMD within a pair takes about so many times as long for each cell as SIMD across targets.
 constexpr uint64_t kPairSlowdown = 4;
 
+/// For each target, the best of the strands' scores.
+std::vector<int32_t> score_strands(kernels::Device& device, std::span<const Strand> strands,
+                                   std::span<const kernels::Batch> batches) {
+  std::vector<int32_t> best =
+      device.score_batches(strands.front().scoring, strands.front().residues, batches);
+  for (const Strand& strand : strands.subspan(1)) {
+    std::ranges::transform(best, device.score_batches(strand.scoring, strand.residues, batches),
+                           best.begin(), std::ranges::max);
+  }
+  return best;
+}
+
 std::vector<Candidate> search_sequences(kernels::Device& device,
                                         std::span<const PlacedSegment> segments,
                                         const Search& search, SearchResults& totals) {
   const Share& share = search.share;
   assert(share.number < share.count && share.width > 0);
   const uint64_t query_length = search.strands.front().residues.size();
-  std::vector<kernels::Batch> batches;
   std::vector<Candidate> candidates;
-  std::vector<Candidate> unscored;
+  std::vector<kernels::Batch> batches;
+  std::vector<std::pair<uint32_t, uint32_t>> starts;  // each one's segment and first slot
   for (uint32_t segment = 0; segment < segments.size(); ++segment) {
     uint32_t slot = 0;
     uint32_t turn = 0;
@@ -35,34 +47,38 @@ std::vector<Candidate> search_sequences(kernels::Device& device,
       const bool in_share = turn / share.width % share.count == share.number;
       if (in_share && query_length * batch.lengths.front() > kMaxPairCells) {
         assert(lanes == 1);
-        unscored.push_back({-INFINITY, segment, slot});
+        candidates.push_back({-INFINITY, segment, slot});
       } else if (in_share) {
         batches.push_back(batch);
+        starts.emplace_back(segment, slot);
         totals.rows += lanes;
         totals.bytes += search.cells_per_residue() * lanes * batch.lengths.front();
-        for (uint32_t i = 0; i < lanes; ++i) candidates.push_back({INFINITY, segment, slot + i});
       }
       turn += share.counts_targets ? lanes : 1;
       slot += lanes;
     }
     assert(slot == segments[segment].header().rows);
   }
-  for (const Strand& strand : search.strands) {
-    const std::vector<int32_t> scores =
-        device.score_batches(strand.scoring, strand.residues, batches);
-    assert(scores.size() == candidates.size());
-    for (size_t i = 0; i < scores.size(); ++i) {
-      candidates[i].bound = std::min(candidates[i].bound, static_cast<float>(-scores[i]));
+
+  const std::vector<int32_t> scores = score_strands(device, search.strands, batches);
+  const size_t count = search.selection.count;
+  float limit = search.selection.limit;
+  const auto keep_best = [&] {
+    std::nth_element(candidates.begin(), candidates.begin() + static_cast<ptrdiff_t>(count), candidates.end());
+    limit = candidates[count].bound;
+    candidates.resize(count);
+  };
+  const int32_t* score = scores.data();
+  for (size_t i = 0; i < batches.size(); ++i) {
+    const auto [segment, slot] = starts[i];
+    for (uint32_t lane = 0; lane < batches[i].lengths.size(); ++lane) {
+      const auto bound = static_cast<float>(-*score++);
+      if (bound <= limit) candidates.push_back({bound, segment, slot + lane});
     }
+    if (candidates.size() > 2 * count) keep_best();
   }
-  candidates.insert(candidates.end(), unscored.begin(), unscored.end());
-  std::erase_if(candidates,
-                [&](const Candidate& row) { return row.bound > search.selection.limit; });
-  if (candidates.size() > search.selection.count) {
-    std::nth_element(candidates.begin(), candidates.begin() + search.selection.count,
-                     candidates.end());
-    candidates.resize(search.selection.count);
-  }
+  assert(score == scores.data() + scores.size());
+  if (candidates.size() > count) keep_best();
   return candidates;
 }
 

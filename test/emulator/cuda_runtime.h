@@ -150,12 +150,23 @@ inline void __syncwarp() {
   emulator::exchange({});
 }
 
+inline int __all_sync(unsigned /*mask*/, bool holds) {
+  const emulator::Offer* lanes = emulator::exchange({holds});
+  return std::all_of(lanes, lanes + emulator::kLanes, [](const auto& lane) { return lane[0] != 0; });
+}
+
+inline void __nanosleep(unsigned /*nanoseconds*/) {}
+
 inline int __viaddmax_s32(int a, int b, int c) {
   return std::max(a + b, c);
 }
 
 inline int __vimax3_s32(int a, int b, int c) {
   return std::max({a, b, c});
+}
+
+inline int __vimax3_s32_relu(int a, int b, int c) {
+  return std::max({a, b, c, 0});
 }
 
 /// Applies an operation to the low halves and to the high halves. Sums wrap, as on a GPU.
@@ -172,6 +183,10 @@ inline unsigned __vadd2(unsigned a, unsigned b) {
 
 inline unsigned __vimax3_s16x2(unsigned a, unsigned b, unsigned c) {
   return in_halves(__vimax3_s32, a, b, c);
+}
+
+inline unsigned __vimax3_s16x2_relu(unsigned a, unsigned b, unsigned c) {
+  return in_halves(__vimax3_s32_relu, a, b, c);
 }
 
 inline unsigned __viaddmax_s16x2(unsigned a, unsigned b, unsigned c) {
@@ -210,6 +225,11 @@ inline int __clz(int bits) {
 
 inline int __popc(unsigned bits) {
   return std::popcount(bits);
+}
+
+template <class T>
+T atomicMax(T* address, T value) {
+  return std::exchange(*address, std::max(*address, value));
 }
 
 inline unsigned __float_as_uint(float value) {

@@ -9,6 +9,7 @@
 #include "kernels/gpu/simt/filter_many.cuh"
 #include "kernels/gpu/simt/filter_one.cuh"
 #include "kernels/gpu/simt/filter_wide.h"
+#include "kernels/gpu/simt/local_search.cuh"
 #include "kernels/gpu/simt/points.cuh"
 #include "kernels/gpu/simt/split_codes.cuh"
 #include "kernels/gpu/simt/resident/encode.cuh"
@@ -116,6 +117,10 @@ class VendorStream final : public Stream {
         return run(align<Packed, kShortLaneRows, false>, kAlignThreads);
       case Kernel::kAlignProfiled:
         return run(align<Packed, kLaneRows, true>, kAlignThreads);
+      case Kernel::kLocalSearchWide:
+        return run(local_search<Wide>, kSearchThreads);
+      case Kernel::kLocalSearchPacked:
+        return run(local_search<Packed>, kSearchThreads);
       case Kernel::kSweep:
         return run(sweep_pieces, wave_lanes_);
       case Kernel::kCount:
@@ -143,6 +148,7 @@ class VendorGpu final : public Gpu {
     if (!has_wide_filter(found)) properties_.missing |= kWideKernels;
     properties_.wave_lanes = found.warpSize;
     properties_.align_waves = kAlignThreads / found.warpSize;
+    if (!has_packed_halves(found)) properties_.missing |= kPackedKernels;
   }
 
   const Properties& properties() const override { return properties_; }

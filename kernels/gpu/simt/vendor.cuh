@@ -79,6 +79,14 @@ __device__ inline void synchronise_wave() {
   __builtin_amdgcn_wave_barrier();
 }
 
+__device__ inline bool all_lanes(bool holds) {
+  return __all(holds) != 0;
+}
+
+__device__ inline void pause_wave() {
+  __builtin_amdgcn_s_sleep(8);
+}
+
 __device__ inline int dot4(int a, int b, int sum) {
 #if defined(__GFX11__) || defined(__GFX12__)  // RDNA3 and RDNA4 have only the form with signs
   return __builtin_amdgcn_sudot4(true, a, true, b, sum, false);
@@ -92,6 +100,14 @@ __device__ inline int add_max(int a, int b, int c) {
 }
 __device__ inline int max3(int a, int b, int c) {
   return add_max(a > b ? a : b, 0, c);
+}
+
+__device__ inline int max3_or_zero(int a, int b, int c) {
+  return max3(a, b, c > 0 ? c : 0);
+}
+
+inline bool has_packed_halves(const DeviceProperties& /*properties*/) {
+  return true;
 }
 
 /// The compiler turns these into packed instructions.
@@ -114,6 +130,9 @@ __device__ inline unsigned add_max_halves(unsigned a, unsigned b, unsigned c) {
 }
 __device__ inline unsigned max3_halves(unsigned a, unsigned b, unsigned c) {
   return max_halves(max_halves(a, b), c);
+}
+__device__ inline unsigned max3_or_zero_halves(unsigned a, unsigned b, unsigned c) {
+  return max3_halves(a, b, max_halves(c, 0));
 }
 
 /// Byte `which` of each word, sign-extended: a's in the low half, and b's in the high.
@@ -172,8 +191,20 @@ __device__ inline unsigned lanes_where(bool condition) {
 __device__ inline void synchronise_wave() {
   __syncwarp();
 }
+__device__ inline bool all_lanes(bool holds) {
+  return __all_sync(kWholeWave, holds) != 0;
+}
+/// For a few hundred nanoseconds, in which other waves have the scheduler to themselves.
+__device__ inline void pause_wave() {
+  __nanosleep(250);
+}
 __device__ inline int dot4(int a, int b, int sum) {
   return __dp4a(a, b, sum);
+}
+
+/// Before Hopper, the halves take twice the instructions of two numbers in 32 bits.
+inline bool has_packed_halves(const DeviceProperties& properties) {
+  return properties.major >= 9;
 }
 
 // DPX: one instruction each on Hopper, and the toolkit's fall-back before it.
@@ -183,6 +214,9 @@ __device__ inline int add_max(int a, int b, int c) {
 __device__ inline int max3(int a, int b, int c) {
   return __vimax3_s32(a, b, c);
 }
+__device__ inline int max3_or_zero(int a, int b, int c) {
+  return __vimax3_s32_relu(a, b, c);
+}
 __device__ inline unsigned add_halves(unsigned a, unsigned b) {
   return __vadd2(a, b);
 }
@@ -191,6 +225,9 @@ __device__ inline unsigned add_max_halves(unsigned a, unsigned b, unsigned c) {
 }
 __device__ inline unsigned max3_halves(unsigned a, unsigned b, unsigned c) {
   return __vimax3_s16x2(a, b, c);
+}
+__device__ inline unsigned max3_or_zero_halves(unsigned a, unsigned b, unsigned c) {
+  return __vimax3_s16x2_relu(a, b, c);
 }
 
 // The emulator has its own of these two, which are written in PTX.
@@ -223,6 +260,35 @@ __device__ inline unsigned bytes_to_halves(unsigned a, unsigned b, unsigned whic
 }
 
 #endif
+
+// A thread that acquires a value sees all that was written before its release, anywhere on the GPU.
+#if defined(AKIN_HIP) || defined(AKIN_EMULATOR)
+__device__ inline uint32_t load_acquire(const uint32_t* from) {
+  return __atomic_load_n(from, __ATOMIC_ACQUIRE);
+}
+__device__ inline void store_release(uint32_t* to, uint32_t value) {
+  __atomic_store_n(to, value, __ATOMIC_RELEASE);
+}
+#else
+__device__ inline uint32_t load_acquire(const uint32_t* from) {
+  uint32_t value = 0;
+  asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(from) : "memory");
+  return value;
+}
+__device__ inline void store_release(uint32_t* to, uint32_t value) {
+  asm volatile("st.release.gpu.global.u32 [%0], %1;" : : "l"(to), "r"(value) : "memory");
+}
+#endif
+
+/// The other lanes must give zero. After a reduction, unlike a shuffle, nvcc knows that the lanes
+/// agree, and needs no checks for divergence in what depends on the value.
+__device__ inline uint32_t from_first_lane(uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_max_sync(kWholeWave, value);
+#else
+  return shuffle(value, 0);
+#endif
+}
 
 /// values[which], without the indexing that would move the array out of registers.
 template <class T, unsigned kCount>

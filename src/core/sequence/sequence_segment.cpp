@@ -24,9 +24,13 @@ size_t for_each_batch(Lengths lengths, Visit visit) {
     const Lengths next =
         lengths.subspan(first, std::min<size_t>(kBatchLanes, lengths.size() - first));
     const size_t longest = next.front();
-    const bool interleaved =
-        longest > 0 && longest <= kMaxInterleavedLength &&
-        std::reduce(next.begin(), next.end(), size_t{0}) * kWorthPadding >= longest * kBatchLanes;
+    const auto are_enough = [longest](size_t residues) {
+      return residues * kWorthPadding >= longest * kBatchLanes;
+    };
+    // Every search comes through here, and the shortest length nearly always settles it.
+    const bool interleaved = longest > 0 && longest <= kMaxInterleavedLength &&
+                             (are_enough(next.size() * next.back()) ||
+                              are_enough(std::reduce(next.begin(), next.end(), size_t{0})));
     const size_t columns =
         interleaved ? (longest + kBatchColumns - 1) / kBatchColumns * kBatchColumns : 0;
     const size_t count = interleaved ? next.size() : 1;
