@@ -1,6 +1,9 @@
 # The Makefile is the front door; this file and its subfolders own all compilation.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(akin VERSION 0.2.0 LANGUAGES CXX)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Akin needs GCC 16 or later, not ${CMAKE_CXX_COMPILER_VERSION}. Name one in CXX.")
+endif()
 
 set(PG_CONFIG pg_config CACHE STRING "The pg_config of the PostgreSQL to build for")
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME extension)
@@ -12,9 +15,12 @@ option(AKIN_WERROR "Treat warnings as errors" OFF)
 option(AKIN_ASSERTIONS "Keep assert() in an optimised build" OFF)
 set(AKIN_SANITIZE "" CACHE STRING "What to pass to -fsanitize")
 
-set(CMAKE_CXX_STANDARD 20)
+# The source of the CUDA and HIP modules, and the headers that it includes, keep to C++20, which is
+# the most that nvcc and hipcc know.
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_SHARED_MODULE_PREFIX "")
@@ -46,7 +52,8 @@ endif()
 find_program(CCACHE ccache)
 if(AKIN_TESTS AND CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
-      CCACHE_DIR=${PROJECT_SOURCE_DIR}/build/ccache ${CCACHE})
+      CCACHE_DIR=${PROJECT_SOURCE_DIR}/build/ccache CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fpch-preprocess>)
 endif()
 
 include(cmake/Layers.cmake)
@@ -62,7 +69,7 @@ target_link_libraries(akin-bench-reference PRIVATE akin_core)
 
 add_executable(akin-tune EXCLUDE_FROM_ALL bench/tune.cpp)
 akin_layer(akin-tune bench)
-target_link_libraries(akin-tune PRIVATE akin_core)
+target_link_libraries(akin-tune PRIVATE akin_engine)
 
 # CREATE EXTENSION runs the first release's script and then each update, as contrib's modules do.
 file(GLOB scripts CONFIGURE_DEPENDS sql/akin--*.sql)

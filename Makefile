@@ -14,6 +14,9 @@ VENV = build/venv
 AGAIN = $(MAKE) --no-print-directory
 PYTEST = -B -m pytest -q -p no:cacheprovider -n $(JOBS)
 NO_GPU = -DAKIN_CUDA=OFF -DAKIN_HIP=OFF -DAKIN_VULKAN=OFF
+SERVER_TARGETS = akin akin-engine akin-load akin-emulator akin-emulator-hip64
+# A release predates this compiler's warnings, and -O1 builds it in half the time.
+OLD_SOURCE = -DAKIN_WERROR=OFF -DCMAKE_CXX_FLAGS_RELEASE='-O1 -DNDEBUG' -DCMAKE_CXX_SCAN_FOR_MODULES=OFF
 NEWEST = scripts/conda-postgres.sh 18 pgvector
 DIST = akin-$(shell sed -n "s/^default_version = '\(.*\)'/\1/p" akin.control)
 
@@ -26,7 +29,7 @@ endef
 
 .PHONY: all install uninstall installcheck deb dist deps build-tests test test-devices test-server \
   test-newest test-clients test-versions test-upgrade test-cassert test-sanitized run-sanitized \
-  test-packages soak demo bench run-bench gpu-bundle lint format clean help
+  test-packages soak demo bench run-bench gpu-bundle sass lint format clean help
 .NOTPARALLEL:
 
 all: ## Build the extension, the engine and each GPU module whose tools are found
@@ -76,7 +79,8 @@ test-server: build-tests ## Run the tests that do
 
 test-newest: build-tests ## Run those on 18 with pgvector, with the clients and an upgrade to it
 	@config=$$($(NEWEST)) && $(STAGE) sh -c 'AKIN_OLD_BINDIR=$${PATH%%:*} PATH=$${PATH#*:} "$$@"' - \
-	  $(AGAIN) test-server test-clients PG_CONFIG="$$config" CMAKE_FLAGS="$(CMAKE_FLAGS) $(NO_GPU)"
+	  $(AGAIN) test-server test-clients PG_CONFIG="$$config" TARGETS="$(SERVER_TARGETS)" \
+	  CMAKE_FLAGS="$(CMAKE_FLAGS) $(NO_GPU)"
 
 build/clients/installed: test/server/clients/requirements.txt
 	@scripts/deps.sh clients
@@ -97,14 +101,14 @@ test-versions: ## Run the server's tests on PostgreSQL 15 to 18
 test-upgrade: build-tests ## Build the last release, and upgrade its clusters to this build
 	@scripts/released.sh
 	$(AGAIN) -C build/released build-tests TARGETS="akin akin-engine akin-load" \
-	  CMAKE_FLAGS="$(CMAKE_FLAGS) $(NO_GPU)"
+	  CMAKE_FLAGS="$(CMAKE_FLAGS) $(NO_GPU) $(OLD_SOURCE)"
 	build/released/scripts/stage.sh build/released/$(BUILD) \
 	  sh -c 'AKIN_RELEASED_BINDIR=$${PATH%%:*} PATH=$${PATH#*:} "$$@"' - \
 	  $(STAGE) /usr/bin/python3 $(PYTEST) test/server/upgrade
 
 test-cassert: ## Run the server's tests on a PostgreSQL that is built with assertions
 	@config=$$(scripts/cassert-postgres.sh) && $(AGAIN) test-server PG_CONFIG="$$config" \
-	  CMAKE_FLAGS="$(CMAKE_FLAGS) $(NO_GPU) -DAKIN_ASSERTIONS=ON"
+	  TARGETS="$(SERVER_TARGETS)" CMAKE_FLAGS="$(CMAKE_FLAGS) $(NO_GPU) -DAKIN_ASSERTIONS=ON"
 
 # Debian's PostgreSQL hangs at its start if ASan is preloaded.
 test-sanitized: ## Run the tests under ASan and UBSan, and the engine under TSan
@@ -153,6 +157,10 @@ gpu-bundle: build-tests ## Pack build/akin-gpu-bundle.tar.xz, which checks a GPU
 	@cmake --build $(BUILD) --target akin-tune
 	@$(STAGE) scripts/bundle/pack.sh $(BUILD) build/akin-gpu-bundle.tar.xz
 
+sass: all ## Print the registers, spills and hot loops of the CUDA kernels
+	@scripts/deps.sh sass
+	@PATH=$$PATH:$$PWD/build/sass/nvidia/cu13/bin /usr/bin/python3 scripts/sass.py $(BUILD)/akin-cuda.so
+
 lint: build-tests ## Check the format and run the linters
 	@scripts/deps.sh lint
 	@$(AGAIN) $(VENV)/installed
@@ -161,7 +169,7 @@ lint: build-tests ## Check the format and run the linters
 format: ## Format the C++ and the Python
 	@scripts/deps.sh lint
 	@$(AGAIN) $(VENV)/installed
-	git ls-files -co --exclude-standard '*.cpp' '*.h' '*.cu' '*.cuh' | xargs clang-format -i
+	git ls-files -co --exclude-standard '*.cpp' '*.h' '*.cu' '*.cuh' | xargs clang-format-22 -i
 	$(VENV)/bin/ruff format -q
 
 clean: ## Remove the builds, but keep what was downloaded

@@ -14,6 +14,7 @@
 #include "src/core/dense/vector_segment.h"
 #include "src/core/search.h"
 #include "src/core/segment/packer.h"
+#include "src/engine/allocator.h"
 
 namespace akin {
 namespace {
@@ -236,6 +237,7 @@ std::vector<std::string> all_settings() {
 int main(int count, char** arguments) try {
   const std::vector<std::string> words(arguments + 1, arguments + count);
   if (words.empty()) throw std::runtime_error("Usage: akin-tune MODULE [ROWS [SETTING]...]");
+  akin::engine::tune_allocator();
   akin::Tuner tuner(words.size() > 1 ? std::stoul(words[1]) : akin::kMostDistinctRows);
   if (words[0] == "stub") {
     tuner.time_host();

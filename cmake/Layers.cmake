@@ -7,3 +7,12 @@ function(akin_layer target folder)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${root}/${folder} SYMBOLIC)
   target_include_directories(${target} PUBLIC ${root})
 endfunction()
+
+# The standard library's headers take half the time of most files. Those that bring in <format>, as
+# <chrono> and <thread> do, stay out: every file would instantiate its templates anew.
+function(akin_precompile target)
+  set(headers algorithm array cmath condition_variable cstring functional map memory numeric optional
+    span string unordered_map vector ${ARGN})
+  list(TRANSFORM headers REPLACE "(.+)" "<\\1>")
+  target_precompile_headers(${target} PRIVATE ${headers})
+endfunction()

@@ -1,19 +1,23 @@
-// Wall-clock time since construction.
+// Wall-clock time since construction. Most files include this, and <chrono> would add a second to
+// the compilation of each.
 #pragma once
 
-#include <chrono>
+#include <ctime>
 
 namespace akin::kernels {
 
 class Stopwatch {
  public:
-  double ms() const {
-    return std::chrono::duration<double, std::milli>(Clock::now() - start_).count();
-  }
+  double ms() const { return now_ms() - start_ms_; }
 
  private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
+  static double now_ms() {
+    timespec now = {};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return static_cast<double>(now.tv_sec) * 1e3 + static_cast<double>(now.tv_nsec) / 1e6;
+  }
+
+  double start_ms_ = now_ms();
 };
 
 }  // namespace akin::kernels

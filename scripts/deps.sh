@@ -41,6 +41,14 @@ unpack_pgbouncer() {
   dpkg-deb -x build/pgbouncer/*.deb build/pgbouncer
 }
 
+# Unpacks NVIDIA's own Python packages, of what Debian lacks, into the folder build/$1.
+unpack_wheels() {
+  [ ! -d "build/$1" ] || return 0
+  install python3-pip
+  /usr/bin/python3 -m pip install -q --no-deps --no-compile --root-user-action=ignore \
+    --target "build/$1" "${@:2}"
+}
+
 # The major version of the distribution's PostgreSQL: the newest installed, or else its default.
 packaged_major() {
   local newest
@@ -81,6 +89,9 @@ for group; do
     build)
       install g++ make cmake ninja-build libhwy-dev zlib1g-dev
       install_postgres
+      if [ -z "${CUTLASS_ROOT:-}" ] && command -v "${CUDACXX:-nvcc}" >/dev/null; then
+        unpack_wheels cutlass 'nvidia-cutlass~=4.2'
+      fi
       ;;
     test)
       install postgresql-common libgtest-dev libboost-context-dev python3-pytest python3-psycopg \
@@ -99,10 +110,11 @@ for group; do
         mmseqs2-examples ragout-examples fasta3 ncbi-blast+
       ;;
     cassert) install bison bzip2 flex perl tzdata ;;
-    lint) install clang-format clang-tidy shellcheck python3-venv ;;
+    lint) install clang-format-22 clang-tidy-22 shellcheck python3-venv ;;
     arm) install g++-aarch64-linux-gnu qemu-user ;;
     clients) install python3-venv libpq5 && unpack_pgbouncer ;;
     deb) install dpkg-dev file git unzip ;;
+    sass) unpack_wheels sass 'nvidia-cuda-cuobjdump~=13.5' 'nvidia-cuda-nvdisasm~=13.5' ;;
     bundle) install xz-utils ;;
     *) echo "deps.sh: unknown group $group" >&2 && exit 2 ;;
   esac

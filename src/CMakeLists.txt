@@ -4,6 +4,7 @@ function(akin_sources target folder)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   target_sources(${target} PRIVATE ${sources})
   akin_layer(${target} ${folder})
+  akin_precompile(${target})
 endfunction()
 
 add_library(akin_core STATIC)

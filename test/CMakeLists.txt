@@ -8,6 +8,7 @@ file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(akin-tests ${sources} ../src/load/vector_file.cpp)
 akin_layer(akin-tests test/unit)
 akin_layer(akin-tests src/load)
+akin_precompile(akin-tests gtest/gtest.h)
 target_link_libraries(akin-tests PRIVATE akin_engine GTest::gtest_main)
 # For vulkan_test.cpp, which watches the Vulkan module's calls.
 target_link_options(akin-tests PRIVATE LINKER:--export-dynamic-symbol=vk*)

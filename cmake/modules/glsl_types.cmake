@@ -5,7 +5,7 @@
 #   formulas.glsl  the functions that are marked AKIN_FORMULA, with no fused multiply-adds.
 #   types.inc      asserts in C++ that each member lies where the shaders, which use the scalar
 #                  layout, expect it.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 
 set(enums Metric Summand)
 # Each after those that it contains.

@@ -3,6 +3,7 @@
 #include <cassert>
 #include <csignal>
 #include <system_error>
+#include <thread>
 #include <utility>
 
 namespace akin::kernels::cpu {
@@ -28,6 +29,10 @@ class BlockedSignals {
 
 }  // namespace
 
+struct ThreadPool::Helper : std::jthread {
+  using jthread::jthread;
+};
+
 ThreadPool::ThreadPool(size_t threads, void (*pause)()) : pause_(pause) {
   if (threads <= 1) return;
   const BlockedSignals blocked;
@@ -38,6 +43,12 @@ ThreadPool::ThreadPool(size_t threads, void (*pause)()) : pause_(pause) {
       return;
     }
   }
+}
+
+ThreadPool::~ThreadPool() = default;
+
+size_t ThreadPool::size() const {
+  return helpers_.size() + 1;
 }
 
 void ThreadPool::run(size_t tasks, const Task& task) {

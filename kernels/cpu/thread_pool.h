@@ -7,7 +7,7 @@
 #include <exception>
 #include <functional>
 #include <mutex>
-#include <thread>
+#include <stop_token>
 #include <vector>
 
 namespace akin::kernels::cpu {
@@ -20,14 +20,17 @@ class ThreadPool {
   /// system refuses some. Helpers take no signals but their own faults. The caller runs `pause`
   /// before each of its tasks, and may throw from it.
   explicit ThreadPool(size_t threads, void (*pause)() = nullptr);
+  ~ThreadPool();
 
-  size_t size() const { return helpers_.size() + 1; }
+  size_t size() const;
 
   /// Returns when all tasks are done, or rethrows the exception of one that failed, after which no
   /// other is started.
   void run(size_t tasks, const Task& task);
 
  private:
+  struct Helper;  // spares those who include this file <thread>, which is slow to compile
+
   void help(const std::stop_token& stop, size_t thread);
   void drain(size_t thread);
 
@@ -40,7 +43,7 @@ class ThreadPool {
   std::atomic<size_t> next_ = 0;
   size_t helping_ = 0;
   std::exception_ptr failure_;
-  std::vector<std::jthread> helpers_;  // last, so that they stop before the rest is destroyed
+  std::vector<Helper> helpers_;  // last, so that they stop before the rest is destroyed
 };
 
 }  // namespace akin::kernels::cpu

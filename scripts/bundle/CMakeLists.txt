@@ -1,8 +1,8 @@
 # Builds only the CUDA module, from the bundle's copy of the kernels. rebuild.sh runs it.
-cmake_minimum_required(VERSION 3.22)
+# It uses the GPU host's own tools, which nothing can be installed beside, so it asks for little.
+cmake_minimum_required(VERSION 3.28)
 project(akin-cuda LANGUAGES CXX)
 
-set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_SHARED_MODULE_PREFIX "")
 include(cmake/Layers.cmake)
 include(cmake/modules/cuda.cmake)

@@ -36,6 +36,7 @@ find "$bundle/usr/lib" -type f ! -name akin-hip.so ! -name akin-vulkan.so -exec 
   awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|resolv)\.so/ { print $3 }' | sort -u |
   xargs cp -L -t "$bundle/lib"
 mv "$bundle"/lib/lib{stdc++,gcc_s}.so* "$bundle/lib/runtime"
+strip "$bundle"/lib/runtime/*
 
 # Only the bundle's own programs get its libraries.
 for program in "${programs[@]/#/$bindir/}" "$libdir"/akin-{tests,tune}; do

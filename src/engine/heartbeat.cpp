@@ -43,7 +43,7 @@ void Heartbeat::log(const std::string& line) const {
   try {
     protocol::send(socket_, protocol::Report{line, ready_, suspects_, lost_device_, idle_});
   } catch (const protocol::ChannelError&) {
-    // The worker is gone, which keep() notices, or is too far behind to want more.
+    return;  // the worker is gone, which keep() notices, or is too far behind to want more
   }
 }
 

@@ -1,6 +1,5 @@
 // akin-engine: the process that holds the devices. The background worker starts it.
 
-#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,6 +7,7 @@
 #include <cstdio>
 #include <fstream>
 
+#include "src/engine/allocator.h"
 #include "src/engine/server.h"
 
 namespace {
@@ -21,10 +21,7 @@ void prepare_process() {
   // When memory runs out, the kernel should take this cache; taking a backend resets the cluster.
   std::ofstream("/proc/self/oom_score_adj") << 1000;
 
-  // Left to itself, malloc raises these to 32 and 64 MB, which each thread's arena may then keep.
-  constexpr int kMappedBytes = 4 << 20;
-  mallopt(M_MMAP_THRESHOLD, kMappedBytes);
-  mallopt(M_TRIM_THRESHOLD, 2 * kMappedBytes);
+  akin::engine::tune_allocator();
 
   rlimit files = {};  // one for each backend
   if (getrlimit(RLIMIT_NOFILE, &files) == 0) {

@@ -146,7 +146,7 @@ void Server::drop(int client) {
   if (dropped) engine_.end(dropped.mapped().session);
 }
 
-void Server::reply(int client, auto message) {
+void Server::reply(int client, auto&& message) {
   heartbeat_.set_busy(true);
   if constexpr (requires { message.outcome; }) {
     message.outcome.contended = since_short_search_ && since_short_search_->ms() < kContendedMs;

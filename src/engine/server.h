@@ -37,7 +37,7 @@ class Server {
   void serve_step();
   void serve_slice(int client);
   void answer(int client, protocol::Message message);
-  void reply(int client, auto message);
+  void reply(int client, auto&& message);
 
   int listener_;
   Engine& engine_;

@@ -71,7 +71,8 @@ size_t owner_of(std::span<const double> shares, uint32_t segment) {
   double place = std::fmod(segment * std::numbers::phi, 1);
   const size_t largest = std::ranges::max_element(shares) - shares.begin();
   for (size_t i = 0; i < shares.size(); ++i) {
-    if ((place -= shares[i]) < 0) return i;
+    place -= shares[i];
+    if (place < 0) return i;
   }
   return largest;
 }

@@ -37,8 +37,8 @@ class SpreadSearch {
         const auto bytes = static_cast<double>(first_.index_bytes);
         most_bytes_ = std::max(most_bytes_, search.budget > 0 ? static_cast<double>(search.budget) *
                                                                     search.shape().dims
-                                            : search.prunes ? bytes * kPrunedShare
-                                                            : bytes);
+                                            : search.prunes   ? bytes * kPrunedShare
+                                                              : bytes);
         work_per_byte_ += kind_ == Work::kCells
                               ? static_cast<double>(search.cells_per_residue()) / search.share.count
                               : 1 / kQueriesPerPass;

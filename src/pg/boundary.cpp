@@ -45,9 +45,13 @@ void call_server(const std::function<void()>& call) {
   // No exception may leave PG_TRY, and no jump may cross the caller's frames.
   volatile bool failed = false;
   PG_TRY();
-  { guarded(std::cref(call)); }
+  {
+    guarded(std::cref(call));
+  }
   PG_CATCH();
-  { failed = true; }
+  {
+    failed = true;
+  }
   PG_END_TRY();
   if (failed) throw ServerError();
 }

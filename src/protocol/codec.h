@@ -33,7 +33,10 @@ class Writer {
   }
 
   template <class T>
-  requires(!Plain<T>) void put(const T& value) { T::fields(value, *this); }
+    requires(!Plain<T>)
+  void put(const T& value) {
+    T::fields(value, *this);
+  }
 
   void put(const std::string& text) {
     put(text.size());
@@ -76,7 +79,10 @@ class Reader {
   }
 
   template <class T>
-  requires(!Plain<T>) void get(T& value) { T::fields(value, *this); }
+    requires(!Plain<T>)
+  void get(T& value) {
+    T::fields(value, *this);
+  }
 
   void get(std::string& text) {
     text.resize(count(1));

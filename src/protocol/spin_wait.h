@@ -2,8 +2,9 @@
 // awake for a moment. It tries ever more rarely while messages come late, or others want its core.
 #pragma once
 
+#include <sched.h>
+
 #include <algorithm>
-#include <thread>
 
 #include "kernels/stopwatch.h"
 
@@ -19,7 +20,7 @@ class SpinWait {
       return false;
     }
     for (const kernels::Stopwatch waited; !arrived();) {
-      std::this_thread::yield();
+      sched_yield();
       if (waited.ms() > kLongestMs) {
         skips_left_ = skips_ = std::min(2 * skips_ + 1, kMostSkips);
         return false;

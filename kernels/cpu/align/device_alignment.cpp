@@ -1,6 +1,7 @@
 // How the CPU device spreads alignments over its threads.
 
 #include <numeric>
+#include <thread>
 
 #include "kernels/cpu/align/batch.h"
 #include "kernels/cpu/align/striped.h"

@@ -91,7 +91,8 @@ bool RecordReader::next_line() {
   ++line_number_;
   joined_.clear();
   for (;;) {
-    if (unread_.empty() && (unread_ = source_()).empty()) {
+    if (unread_.empty()) unread_ = source_();
+    if (unread_.empty()) {
       line_ = joined_;
       if (!joined_.empty()) break;
       --line_number_;

@@ -1,7 +1,9 @@
 #include "src/core/sequence/matrix.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
+#include <cctype>
 #include <charconv>
 #include <cstring>
 #include <iterator>
@@ -137,7 +139,8 @@ Matrix find_matrix(Alphabet alphabet, std::string_view matrix, int match, int mi
 }  // namespace
 
 bool equal_ignoring_case(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && strncasecmp(a.data(), b.data(), a.size()) == 0;
+  return std::ranges::equal(
+      a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
 }
 
 void set_matrix(kernels::Scoring& scoring, Alphabet alphabet, std::string_view matrix, int match,

@@ -58,11 +58,11 @@ class UsableArea {
   };
 
   UsableArea(const Parameters& gapped, const Parameters& ungapped, double score) {
-    const auto at_score = [&](double Parameters::*slope) {
+    const auto at_score = [&](double Parameters::* slope) {
       return gapped.*slope * score +
              2 * (gapped.gap_open + gapped.gap_extend) * (ungapped.*slope - gapped.*slope);
     };
-    const auto spread = [&](double Parameters::*slope) {
+    const auto spread = [&](double Parameters::* slope) {
       return std::max(at_score(slope), 2 * gapped.*slope / gapped.lambda);
     };
     needed_ = at_score(&Parameters::mean);

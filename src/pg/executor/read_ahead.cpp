@@ -22,11 +22,16 @@ ExecutorRun_hook_type next_hook = nullptr;
 /// Before version 18, the hook has one more parameter.
 template <class... Rest>
 void run_executor(QueryDesc* query, ScanDirection direction, uint64 count, Rest... rest) {
-  const Run outer = std::exchange(current_run, {query->planstate, count == 0});
+  const volatile Run outer = current_run;  // it must survive an error's longjmp
+  current_run = {query->planstate, count == 0};
   PG_TRY();
-  { (next_hook != nullptr ? next_hook : standard_ExecutorRun)(query, direction, count, rest...); }
+  {
+    (next_hook != nullptr ? next_hook : standard_ExecutorRun)(query, direction, count, rest...);
+  }
   PG_FINALLY();
-  { current_run = outer; }
+  {
+    current_run = {outer.root, outer.wants_all_rows};
+  }
   PG_END_TRY();
 }
 
@@ -219,7 +224,9 @@ std::optional<NullableDatum> try_evaluate(ExprState* expression, ExprContext* co
   NullableDatum result = {};
   volatile bool refused = false;
   PG_TRY();
-  { result.value = ExecEvalExpr(expression, context, &result.isnull); }
+  {
+    result.value = ExecEvalExpr(expression, context, &result.isnull);
+  }
   PG_CATCH();
   {
     MemoryContextSwitchTo(caller);

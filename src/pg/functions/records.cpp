@@ -19,8 +19,7 @@ Charset database_charset() {
 
 struct Parse {
   Parse(RecordFormat format, std::string_view data)
-      : reader(
-            format, [data]() mutable { return std::exchange(data, {}); }, database_charset()) {}
+      : reader(format, [data]() mutable { return std::exchange(data, {}); }, database_charset()) {}
 
   RecordReader reader;
   Record record;

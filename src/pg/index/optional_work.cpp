@@ -66,9 +66,13 @@ bool try_optional_work(Relation index, const std::function<void()>& work) {
   volatile bool failed = false;
   errno = 0;
   PG_TRY();
-  { guarded(std::cref(work)); }
+  {
+    guarded(std::cref(work));
+  }
   PG_CATCH();
-  { failed = true; }
+  {
+    failed = true;
+  }
   PG_END_TRY();
   MemoryContextSwitchTo(caller);
 
