@@ -54,6 +54,9 @@ rate() {
     sed -n 's/^tps = \([0-9.]*\).*/\1/p'
 }
 
+# Prints the mean time of a few runs of a query.
+latency() { pgbench -n -t 5 -f - <<<"$1" | sed -n 's/^latency average = //p'; }
+
 # Prints the time of a query, and sets `result`.
 timed() {
   local output
@@ -161,6 +164,11 @@ time_proteins() {
     check "the best scores" "$(sql -c "$best")" "$(on_cpu -c "$best")"
     row "protein of $length against $residues residues" "$(calculate '%.0f GCUPS' \
       "$(rate "SELECT 1 FROM proteins ORDER BY s <#> $query LIMIT 10" 1) * $length * $residues / 1e9")"
+  done
+  for length in 4000 16000 64000; do
+    query="SELECT sw_score(substring(s, 1, $length), substring(s, 100000, $length)) FROM source"
+    check "the score of a pair" "$(sql -c "$query")" "$(on_cpu -c "$query")"
+    row "one pair of $length, and the CPU's time" "$(latency "$query"), $(PGOPTIONS='-c akin.device=cpu' latency "$query")"
   done
 }
 

@@ -40,7 +40,7 @@ bool GpuDevice::supports(Operation operation) const {
 }
 
 size_t GpuDevice::scratch_bytes() const {
-  return std::min<size_t>(size_t{256} << 20, properties_.info.memory_total / 16);
+  return std::min<size_t>(size_t{tuning_.scratch_kb} << 10, properties_.info.memory_total / 16);
 }
 
 size_t GpuDevice::piece_items(size_t bytes) const {

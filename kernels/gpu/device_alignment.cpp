@@ -1,5 +1,7 @@
 // Alignment on a GPU.
 
+#include <ranges>
+
 #include "kernels/gpu/device.h"
 
 namespace akin::kernels::gpu {
@@ -47,11 +49,19 @@ std::vector<int32_t> GpuDevice::score_tasks(const Scoring& scoring, Residues res
                                             const ListTasks& list) {
   if (count == 0) return {};
   const uint32_t lanes = properties_.wave_lanes;
-  const size_t wave_edges = std::max(longest, 1U);
-  const size_t groups =
-      groups_for(std::min({count, size_t{properties_.multiprocessors} * tuning_.align_waves,
-                           scratch_bytes() / sizeof(Edge) / wave_edges + 1, kMaxGridSide}),
-                 properties_.align_waves);
+  const size_t most_waves =
+      std::min({count, size_t{properties_.multiprocessors} * tuning_.align_waves, kMaxGridSide});
+  // Each wave keeps an edge for each column. Targets too long for all waves to do that run apart,
+  // on fewer waves, so that they do not narrow the grid for the rest.
+  const size_t room = scratch_bytes() / sizeof(Edge);
+  const uint32_t usual = std::min<size_t>(longest, room / most_waves);
+  const auto groups_for_columns = [&](size_t columns) {
+    return groups_for(std::min(most_waves, room / std::max<size_t>(columns, 1) + 1),
+                      properties_.align_waves);
+  };
+  const auto edges_for = [&](size_t columns) {
+    return groups_for_columns(columns) * properties_.align_waves * std::max<size_t>(columns, 1);
+  };
   const bool profiled =
       properties_.has(kPackedKernels) && is_query && residues.size() >= tuning_.profile_rows;
 
@@ -64,45 +74,49 @@ std::vector<int32_t> GpuDevice::score_tasks(const Scoring& scoring, Residues res
     const auto profile = transfer.input<uint64_t>(profile_words, [&](uint64_t* to) {
       fill_profile(scoring, residues, lanes, {to, profile_words});
     });
-    size_t narrow = 0;
+    const auto is_packed = [&](const Task& task) {
+      return properties_.has(kPackedKernels) && scoring.fits_16_bits(task.rows, task.columns);
+    };
+    const auto kind_of = [&](const Task& task) {
+      return std::pair(task.columns <= usual, is_packed(task));
+    };
     const auto tasks = transfer.input<Task>(count, [&](Task* first) {
       list(transfer.on_device(letters), first);
-      const auto fits = [&](const Task& task) {
-        return scoring.fits_16_bits(task.rows, task.columns);
-      };
-      if (properties_.has(kPackedKernels))
-        narrow = std::stable_partition(first, first + count, fits) - first;
+      if (!std::ranges::is_sorted(first, first + count, {}, kind_of))
+        std::ranges::stable_sort(first, first + count, {}, kind_of);
     });
     const auto scores = transfer.output<int32_t>(count);
-    const auto edges = transfer.scratch<Edge>(groups * properties_.align_waves * wave_edges);
+    const auto edges = transfer.scratch<Edge>(std::max(edges_for(usual), edges_for(longest)));
     transfer.upload();
 
-    const auto arguments_for = [&](size_t first, size_t last) {
-      return AlignArguments{transfer.on_device(rules),
-                            transfer.on_device(tasks) + first,
-                            transfer.on_device(profile),
-                            transfer.on_device(edges),
-                            transfer.on_device(scores),
-                            static_cast<uint32_t>(last - first),
-                            longest,
-                            0,
-                            UINT32_MAX};
-    };
-    if (narrow > 0) {
-      const bool all_short = std::ranges::all_of(transfer.on_host(tasks), [&](const Task& task) {
-        return task.rows <= 2 * lanes * kShortLaneRows;
-      });
-      transfer.launch(profiled    ? Kernel::kAlignProfiled
-                      : all_short ? Kernel::kAlignPackedShort
-                                  : Kernel::kAlignPacked,
-                      {groups}, arguments_for(0, narrow));
-    }
-    if (properties_.max_columns != 0) {
-      align_in_short_launches(transfer, arguments_for(narrow, count),
-                              transfer.on_host(tasks).subspan(narrow),
-                              groups * properties_.align_waves, properties_);
-    } else if (narrow < count) {
-      transfer.launch(Kernel::kAlignWide, {groups}, arguments_for(narrow, count));
+    const auto same_kind = [&](const Task& a, const Task& b) { return kind_of(a) == kind_of(b); };
+    for (const std::span<const Task> some :
+         transfer.on_host(tasks) | std::views::chunk_by(same_kind)) {
+      const uint32_t columns = some.front().columns <= usual ? usual : longest;
+      const size_t groups = groups_for_columns(columns);
+      const AlignArguments arguments{
+          transfer.on_device(rules),
+          transfer.on_device(tasks) + (some.data() - transfer.on_host(tasks).data()),
+          transfer.on_device(profile),
+          transfer.on_device(edges),
+          transfer.on_device(scores),
+          static_cast<uint32_t>(some.size()),
+          columns,
+          0,
+          UINT32_MAX};
+      if (is_packed(some.front())) {
+        const bool all_short =
+            std::ranges::max(some, {}, &Task::rows).rows <= 2 * lanes * kShortLaneRows;
+        transfer.launch(profiled    ? Kernel::kAlignProfiled
+                        : all_short ? Kernel::kAlignPackedShort
+                                    : Kernel::kAlignPacked,
+                        {groups}, arguments);
+      } else if (properties_.max_columns != 0) {
+        align_in_short_launches(transfer, arguments, some, groups * properties_.align_waves,
+                                properties_);
+      } else {
+        transfer.launch(Kernel::kAlignWide, {groups}, arguments);
+      }
     }
     transfer.download(scores);
     return [&, scores] {

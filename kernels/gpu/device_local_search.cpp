@@ -54,8 +54,8 @@ class LocalSearch {
 
   void add(const Batch& batch, size_t first_score) {
     if (batch.stride == kBatchLanes && batch.lengths.front() <= window_) {
-      Entry& entry = entries_.emplace_back(Entry{{batch.residues, 0, 0, {}}, first_score,
-                                                 static_cast<uint32_t>(batch.lengths.size())});
+      Entry& entry = entries_.emplace_back(Entry{
+          {batch.residues, 0, 0, {}}, first_score, static_cast<uint32_t>(batch.lengths.size())});
       for (size_t i = 0; i < batch.lengths.size(); i += kLengthRun)
         entry.batch.columns[i / kLengthRun] = batch.lengths[i];
       return;
@@ -119,8 +119,8 @@ class LocalSearch {
       listed_count += entry.is_listed() ? kBatchLanes : 0;
     }
 
-    const auto profile = transfer.input<uint32_t>(
-        size_t{kLetters} * rows_ / kWordRows, [this](uint32_t* to) { fill_profile(to); });
+    const auto profile = transfer.input<uint32_t>(size_t{kLetters} * rows_ / kWordRows,
+                                                  [this](uint32_t* to) { fill_profile(to); });
     const auto batches = transfer.input<SearchBatch>(
         count, [&](SearchBatch* to) { std::ranges::transform(entries, to, &Entry::batch); });
     const auto listed =
@@ -184,7 +184,8 @@ class LocalSearch {
 
   size_t edges_of(const Entry& entry) const {
     if (strips(lane_rows_of(entry)) == 1) return 0;
-    const size_t waves = groups_for(groups_for(entry.count, kLengthRun) * kLengthRun, wave_targets_);
+    const size_t waves =
+        groups_for(groups_for(entry.count, kLengthRun) * kLengthRun, wave_targets_);
     return waves * entry.columns() * teams_;
   }
 
@@ -232,8 +233,8 @@ class LocalSearch {
   uint32_t wave_targets_;
   uint32_t rows_;
   size_t overlap_;
-  /// A wave's fair share of one strip. Longer targets would finish last, so they start first, and in
-  /// lower strips, of which more run at once.
+  /// A wave's fair share of one strip. Longer targets would finish last, so they start first, and
+  /// in lower strips, of which more run at once.
   size_t long_columns_;
   size_t window_;
   std::span<int32_t> scores_;
@@ -254,8 +255,9 @@ std::vector<int32_t> GpuDevice::search_locally(const Scoring& scoring, Residues 
   if (query.empty()) return scores;
   const LocalSearch::Limits limits{
       properties_.wave_lanes,
-      size_t{properties_.multiprocessors} * (tuning_.align_waves == 16 ? 4 : 3) * kSearchThreads / properties_.wave_lanes,
-      scratch_bytes(), tuning_.profile_rows > 32 ? 16 : tuning_.profile_rows};
+      size_t{properties_.multiprocessors} * kSearchGroups * kSearchThreads / properties_.wave_lanes,
+      scratch_bytes(),
+      std::clamp(tuning_.long_lane_rows / kWordRows * kWordRows, kWordRows, kMaxLaneRows)};
   const auto run = [this](LocalSearch& search) {
     in_pieces(search.plan(), 1, [&search](Transfer& transfer, size_t piece, size_t /*last*/) {
       return search.start(transfer, piece);

@@ -1,9 +1,9 @@
 // The kernels that score one query against many targets by Smith-Waterman: their arguments.
 //
-// The query is cut into strips of rows. A task is one strip against as many targets as a wave holds:
-// each team of kTeamLanes lanes has one target in 32 bits, or two in 16. Waves take the tasks from a
-// queue, strip after strip. A task follows the one above it across the columns, so the strips of a
-// long target run at the same time. No wave waits for a task that has yet to be taken.
+// The query is cut into strips of rows. A task is one strip against as many targets as a wave
+// holds: each team of kTeamLanes lanes has one target in 32 bits, or two in 16. Waves take the
+// tasks from a queue, strip after strip. A task follows the one above it across the columns, so the
+// strips of a long target run at the same time. No wave waits for a task that has yet to be taken.
 #pragma once
 
 #include "kernels/alignment.h"
@@ -11,11 +11,11 @@
 namespace akin::kernels::gpu {
 
 inline constexpr unsigned kSearchThreads = 128;
-/// Groups on each multiprocessor, which leaves 128 registers for each thread.
-inline constexpr unsigned kSearchGroups = 4;
+/// Groups on each multiprocessor, which leaves 168 registers for each thread.
+inline constexpr unsigned kSearchGroups = 3;
 
-/// The fewest lanes whose 16-byte loads cover all the banks of shared memory. A wavefront this short
-/// takes only seven steps to fill.
+/// The fewest lanes whose 16-byte loads cover all the banks of shared memory. A wavefront this
+/// short takes only seven steps to fill.
 inline constexpr unsigned kTeamLanes = 8;
 /// A lane keeps a multiple of kWordRows rows in registers, and at most kMaxLaneRows.
 inline constexpr unsigned kWordRows = 4;

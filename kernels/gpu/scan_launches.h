@@ -63,8 +63,8 @@ struct FilterArguments {
 };
 
 /// Which of the blocks to scan is at a position.
-AKIN_FORMULA uint32_t index_at(const FilterArguments& job, uint32_t position) {
-  return (job.skip == 0 ? position : position + position / job.skip + 1) * job.step;
+AKIN_FORMULA uint32_t index_at(uint32_t position, uint32_t step, uint32_t skip) {
+  return (skip == 0 ? position : position + position / skip + 1) * step;
 }
 
 inline constexpr unsigned kFilterThreads = 128;

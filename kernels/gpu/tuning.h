@@ -17,7 +17,9 @@ struct Tuning {
   uint32_t first_stage_rows = 8192;  ///< at least
   uint32_t align_waves = 24;         ///< for each multiprocessor
   uint32_t profile_rows = 129;       ///< from so many on, a search aligns by a profile of its query
+  uint32_t long_lane_rows = 16;      ///< for each lane, in a local search of a long target
   uint32_t piece_kb = 8192;          ///< of a transfer that overlaps other work
+  uint32_t scratch_kb = 262144;      ///< for each of two pieces, and at most a 16th of the memory
 
   /// Throws for a name or a value that it does not know.
   static Tuning from_environment();
@@ -25,7 +27,7 @@ struct Tuning {
 
 struct TuningParameter {
   std::string_view name;
-  uint32_t Tuning::*member;
+  uint32_t Tuning::* member;
   std::array<uint32_t, 5> trials;
 };
 
@@ -36,7 +38,9 @@ inline constexpr TuningParameter kTuningParameters[] = {
     {"first_stage_rows", &Tuning::first_stage_rows, {512, 2048, 8192, 32768, 65536}},
     {"align_waves", &Tuning::align_waves, {8, 16, 24, 32, 48}},
     {"profile_rows", &Tuning::profile_rows, {1, 65, 129, 513, 100000}},
+    {"long_lane_rows", &Tuning::long_lane_rows, {4, 8, 16, 24, 32}},
     {"piece_kb", &Tuning::piece_kb, {512, 2048, 8192, 32768, 131072}},
+    {"scratch_kb", &Tuning::scratch_kb, {16384, 65536, 131072, 262144, 524288}},
 };
 
 }  // namespace akin::kernels::gpu

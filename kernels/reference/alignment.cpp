@@ -72,10 +72,9 @@ int32_t score(const Scoring& scoring, Residues query, Residues target) {
 Path trace(const Scoring& scoring, Residues query, Residues target) {
   std::vector<Edge> cells((query.size() + 1) * (target.size() + 1));
   const auto cell = [&](size_t i, size_t j) -> Edge& { return cells[j * (query.size() + 1) + i]; };
-  Path path =
-      find_end(scoring, query, target, [&](size_t i, size_t j, int32_t score, int32_t deletion) {
-        cell(i, j) = {score, deletion};
-      });
+  Path path = find_end(
+      scoring, query, target,
+      [&](size_t i, size_t j, int32_t score, int32_t deletion) { cell(i, j) = {score, deletion}; });
 
   uint32_t i = path.query_end;
   uint32_t j = path.target_end;

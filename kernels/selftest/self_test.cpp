@@ -178,10 +178,13 @@ void self_test(Device& device) {
     throw std::runtime_error("self-test failed: a comparison of points differs from the reference");
   }
   // Short and long queries in 16 bits, then scores that need 32.
-  const AlignmentTrial alignments[] = {
-      {Ends::kLocal, 40, std::vector<uint16_t>(20, 30)},
-      {Ends::kFreeTarget, 300, {40, 33, 0}},
-      {.ends = Ends::kLocal, .query_length = 300, .target_lengths = {350}, .largest_score = 127}};
+  const AlignmentTrial alignments[] = {{Ends::kLocal, 40, std::vector<uint16_t>(20, 30)},
+                                       {Ends::kFreeTarget, 300, {40, 33, 0}},
+                                       {.ends = Ends::kLocal,
+                                        .query_length = 520,
+                                        .target_lengths = {520},
+                                        .letters = 1,
+                                        .largest_score = 127}};
   for (const AlignmentTrial& alignment : alignments) {
     if (!agrees(device, alignment)) {
       throw std::runtime_error("self-test failed: an alignment differs from the reference");

@@ -80,10 +80,12 @@ void inspect_shaders(Adapter& adapter) {
 std::pair<int, Adapter> inspect(VkPhysicalDevice handle) {
   VkPhysicalDeviceProperties basics;
   vkGetPhysicalDeviceProperties(handle, &basics);
-  Adapter adapter{.handle = handle,
-                  .properties = {.multiprocessors = kAssumedMultiprocessors,
-                                 .max_columns = kMaxColumns,
-                                 .missing = gpu::kPackedKernels | gpu::kLocalSearchKernels | gpu::kWideKernels | gpu::kernel_set({gpu::Kernel::kSplitCodes})}};
+  Adapter adapter{
+      .handle = handle,
+      .properties = {.multiprocessors = kAssumedMultiprocessors,
+                     .max_columns = kMaxColumns,
+                     .missing = gpu::kPackedKernels | gpu::kLocalSearchKernels | gpu::kWideKernels |
+                                gpu::kernel_set({gpu::Kernel::kSplitCodes})}};
   DeviceInfo& info = adapter.properties.info;
   adapter.properties.missing |= gpu::kResidentKernels;
   info.name = basics.deviceName;

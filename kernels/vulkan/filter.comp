@@ -29,7 +29,7 @@ uint live_rows(LiveBlock block, uint first, uint count) {
 /// Past the last position, or the end of the query's own list, it is a block with no live rows.
 LiveBlock find_block(uint position, uint query) {
   const bool has_own = job.list_starts != 0;
-  const uint index = index_at(job, position) + (has_own ? Words(job.list_starts).at[query] : 0);
+  const uint index = index_at(position, job.step, job.skip) + (has_own ? Words(job.list_starts).at[query] : 0);
   if (position >= job.last || (has_own && index >= Words(job.list_starts).at[query + 1]))
     return LiveBlock(0, 0, 0, 0);
   const uint block = job.listed == 0 ? index : ListedBlocks(job.listed).at[index].number;

@@ -64,7 +64,8 @@ std::vector<Candidate> search_sequences(kernels::Device& device,
   const size_t count = search.selection.count;
   float limit = search.selection.limit;
   const auto keep_best = [&] {
-    std::nth_element(candidates.begin(), candidates.begin() + static_cast<ptrdiff_t>(count), candidates.end());
+    std::nth_element(candidates.begin(), candidates.begin() + static_cast<ptrdiff_t>(count),
+                     candidates.end());
     limit = candidates[count].bound;
     candidates.resize(count);
   };

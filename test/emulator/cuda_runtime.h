@@ -150,11 +150,6 @@ inline void __syncwarp() {
   emulator::exchange({});
 }
 
-inline int __all_sync(unsigned /*mask*/, bool holds) {
-  const emulator::Offer* lanes = emulator::exchange({holds});
-  return std::all_of(lanes, lanes + emulator::kLanes, [](const auto& lane) { return lane[0] != 0; });
-}
-
 inline void __nanosleep(unsigned /*nanoseconds*/) {}
 
 inline int __viaddmax_s32(int a, int b, int c) {

@@ -53,7 +53,8 @@ def test_auto_never_takes_a_software_device(start):
 def test_auto_leaves_a_gpu_that_proves_slow(start):
     sql = start("akin.threads=1", AKIN_EMULATOR_DEVICES="1").connect()
     many_segments(sql)
-    assert "Device: cuda:0" in sql.plan()
+    sql.plan()
+    assert sql.device("jobs", "cuda:0") > 0
     eventually(lambda: "Device: cpu (" in sql.check())
 
 

@@ -49,8 +49,7 @@ class Aligner : public EachTarget {
     const Stretch rows =
         found.reverse ? Stretch{length - found.query.end, length - found.query.begin} : found.query;
     std::string steps = found.columns;
-    std::ranges::replace_if(
-        steps, [](char step) { return step == '=' || step == 'X'; }, 'M');
+    std::ranges::replace_if(steps, [](char step) { return step == '=' || step == 'X'; }, 'M');
     ASSERT_EQ(found.reverse, best.reverse);
     ASSERT_EQ((reference::Path{found.score, rows.end, found.target.end, steps}), expected);
     EXPECT_EQ(

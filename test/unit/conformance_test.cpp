@@ -336,6 +336,19 @@ TEST_P(Conformance, AlignsFullAndPartBatches) {
   align_with_all_ends({{}, 60, lengths});
 }
 
+/// With so little scratch space, a GPU gives the long targets a launch or windows of their own.
+TEST_P(Conformance, AlignsOneLongTargetAmongShortOnes) {
+  std::vector<uint16_t> lengths(40, 25);
+  lengths.insert(lengths.end(), {2500, 300});
+  for (const char* tuning : {"scratch_kb=16", "scratch_kb=64,long_lane_rows=4"}) {
+    reopen(tuning);
+    align_with_all_ends({{}, 270, lengths});
+  }
+  for (const uint32_t seed : {0, 1})
+    EXPECT_TRUE(kernels::agrees(*device_, {Ends::kLocal, 40, {9000, 1030, 1024, 50}, seed}))
+        << seed;
+}
+
 TEST_P(Conformance, WidensScoresThatOutgrow8And16Bits) {
   align_with_all_ends(
       {.query_length = 900, .target_lengths = {1000, 900, 900, 100}, .largest_score = 127});

@@ -15,8 +15,8 @@ using kernels::Operation;
 
 class RecordingStream final : public gpu::Stream {
  public:
-  RecordingStream(std::unique_ptr<Stream> stream, gpu::KernelSet& launched)
-      : stream_(std::move(stream)), launched_(launched) {}
+  RecordingStream(std::unique_ptr<Stream> stream, gpu::KernelSet& launched, gpu::KernelSet broken)
+      : stream_(std::move(stream)), launched_(launched), broken_(broken) {}
 
   void to_device(std::byte* to, const std::byte* from, size_t bytes) override {
     stream_->to_device(to, from, bytes);
@@ -29,7 +29,7 @@ class RecordingStream final : public gpu::Stream {
   }
   void launch(Kernel kernel, gpu::Grid grid, std::span<const std::byte> arguments) override {
     launched_ |= gpu::kernel_set({kernel});
-    stream_->launch(kernel, grid, arguments);
+    if ((broken_ & gpu::kernel_set({kernel})) == 0) stream_->launch(kernel, grid, arguments);
   }
   void flush() override { stream_->flush(); }
   void synchronise() override { stream_->synchronise(); }
@@ -37,15 +37,18 @@ class RecordingStream final : public gpu::Stream {
  private:
   std::unique_ptr<Stream> stream_;
   gpu::KernelSet& launched_;
+  gpu::KernelSet broken_;
 };
 
-/// The emulator, which denies having some kernels and records those that are launched.
+/// The emulator, which denies having some kernels and records those that are launched. The broken
+/// ones do nothing.
 class PartialGpu final : public gpu::Gpu {
  public:
-  PartialGpu(gpu::KernelSet missing, gpu::KernelSet& launched)
+  PartialGpu(gpu::KernelSet missing, gpu::KernelSet& launched, gpu::KernelSet broken = 0)
       : gpu_(kernels::load_module(beside_tests("akin-emulator.so")).open(0)),
         properties_(gpu_->properties()),
-        launched_(launched) {
+        launched_(launched),
+        broken_(broken) {
     properties_.missing = missing;
   }
 
@@ -54,13 +57,14 @@ class PartialGpu final : public gpu::Gpu {
   DeviceBytes allocate(size_t bytes) override { return gpu_->allocate(bytes); }
   DeviceBytes allocate_pinned(size_t bytes) override { return gpu_->allocate_pinned(bytes); }
   std::unique_ptr<gpu::Stream> open_stream() override {
-    return std::make_unique<RecordingStream>(gpu_->open_stream(), launched_);
+    return std::make_unique<RecordingStream>(gpu_->open_stream(), launched_, broken_);
   }
 
  private:
   std::unique_ptr<Gpu> gpu_;
   gpu::Properties properties_;
   gpu::KernelSet& launched_;
+  gpu::KernelSet broken_;
 };
 
 class Fallback : public testing::Test {
@@ -78,6 +82,28 @@ TEST_F(Fallback, AGpuSaysWhichOperationsItSupports) {
   for (const Operation operation : kernels::kAllOperations) {
     EXPECT_EQ(device.supports(operation),
               operation != Operation::kMeasure && operation != Operation::kNormalise);
+  }
+}
+
+TEST_F(Fallback, TheSelfTestReachesEveryKernelThatHasNoCheckOfItsOwn) {
+  kernels::self_test(*gpu::make_device(std::make_unique<PartialGpu>(0, launched_)));
+  for (uint32_t number = 0; Kernel{number} < Kernel::kCount; ++number)
+    EXPECT_NE((launched_ | gpu::kWideKernels) & gpu::kernel_set({Kernel{number}}), 0) << number;
+}
+
+TEST_F(Fallback, TheWideFiltersServeOnlyIfBothWork) {
+  const kernels::ScanTrial trial{.dims = 8,
+                                 .part_rows = {8200, 700},
+                                 .selections = std::vector(65, kernels::Selection{3}),
+                                 .one_metric = true};
+  for (const gpu::KernelSet broken : {gpu::KernelSet{0}, gpu::kernel_set({Kernel::kFilterWide}),
+                                      gpu::kernel_set({Kernel::kFilterHalfWide})}) {
+    const auto device = gpu::make_device(std::make_unique<PartialGpu>(0, launched_, broken));
+    EXPECT_TRUE(kernels::agrees(*device, trial));
+    launched_ = 0;
+    EXPECT_TRUE(kernels::agrees(*device, trial));
+    EXPECT_EQ((launched_ & gpu::kWideKernels) != 0, broken == 0);
+    EXPECT_EQ(device->info().capability.contains("failed"), broken != 0);
   }
 }
 

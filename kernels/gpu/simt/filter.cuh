@@ -21,7 +21,8 @@ struct LiveBlock {
 __device__ inline LiveBlock find_block(const FilterArguments& job, uint32_t position,
                                        uint32_t query = 0) {
   const bool has_own = job.list_starts != nullptr;
-  const uint32_t index = index_at(job, position) + (has_own ? job.list_starts[query] : 0);
+  const uint32_t index =
+      index_at(position, job.step, job.skip) + (has_own ? job.list_starts[query] : 0);
   if (position >= job.last || (has_own && index >= job.list_starts[query + 1]))
     return {job.parts[0].blocks, 0, 0, 0};
   const uint32_t block = job.listed == nullptr ? index : job.listed[index].number;

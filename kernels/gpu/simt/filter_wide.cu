@@ -113,7 +113,7 @@ class WideFilter {
     for (unsigned first = 0; first < kSums; first += kManySums) {
       const unsigned first_query = first / kManySums * kManyQueries;
       if (blockIdx.x * kQueries + first_query >= job_.queries) break;
-      const auto& some = reinterpret_cast<const int(&)[kManySums]>(sums[first]);
+      const auto& some = reinterpret_cast<const int (&)[kManySums]>(sums[first]);
       unsigned near =
           rows.near(job_.metric, some, shared_.judges.data() + first_query, kManyQueries);
       for (unsigned lanes = 0; (lanes = lanes_where(near != 0)) != 0; near &= near - 1) {
@@ -129,9 +129,7 @@ class WideFilter {
     }
   }
 
-  __device__ NearPair* queue() const {
-    return shared_.queues[threadIdx.x / kWaveLanes];
-  }
+  __device__ NearPair* queue() const { return shared_.queues[threadIdx.x / kWaveLanes]; }
 
   /// Offers the last so many of the queue, which are at most a wave.
   __device__ void append(unsigned count) {

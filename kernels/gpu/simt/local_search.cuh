@@ -7,22 +7,13 @@
 #include "kernels/gpu/local_search.h"
 #include "kernels/gpu/simt/wavefront.cuh"
 
-#ifndef VARIANT
-#define VARIANT 1
-#endif
-#ifndef GROUPS
-#define GROUPS 3
-#endif
-#ifndef UNROLL
-#define UNROLL 4
-#endif
-
 namespace akin::kernels::gpu {
 
 inline constexpr unsigned kWaveTeams = kWaveLanes / kTeamLanes;
 /// A wave stages so many columns at a time in shared memory.
 inline constexpr unsigned kChunkColumns = 32;
-inline constexpr unsigned kUnrolledColumns = UNROLL;
+/// So that a column's loads are issued while the one before it is computed.
+inline constexpr unsigned kUnrolledColumns = 4;
 
 __device__ inline uint32_t lesser(uint32_t a, uint32_t b) {
   return a < b ? a : b;
@@ -48,6 +39,9 @@ struct WaveStage {
   LetterProfile profile[kLetters];
   StagedColumn columns[kWaveTeams][kTeamLanes + kChunkColumns];
   Target targets[kWaveTeams][2];
+  // Each lane's own, for which its rows leave no registers.
+  uint32_t loaded_strips[kWaveLanes];  ///< the first task of the strip whose profile this is
+  uint32_t results[kWaveLanes];        ///< places among the scores
 };
 
 /// The score of a cell that is reached along the diagonal, from a word of each target's profile.
@@ -85,27 +79,15 @@ struct LocalRows {
 #pragma unroll
       for (unsigned i = 0; i < kTargets; ++i)
         words[i] = matches[i][row / kLoadRows].words[row % kLoadRows / kWordRows];
-#if VARIANT == 3
-      if constexpr (kTargets == 2) {  // timing only
-        const unsigned both = permute(words[0], words[1], row % 4 < 2 ? 0x5140 : 0x7362);
-        return Value(row % 2 ? __dp2a_hi(int(0x80000001), int(both), int(before)) : __dp2a_lo(int(0x80000001), int(both), int(before)));
-      } else
-#endif
       return add_match(before, words, row % kWordRows);
     };
     Value above = column.edge.score;
     Value insertion = column.edge.gap;
 #pragma unroll
     for (unsigned row = 0; row < kRows; ++row) {
-#if VARIANT == 3
-      const Value score = Number::max(diagonals[row], deletions[row], insertion);
-      const Value opened = score + opening;
-      deletions[row] = Number::max(deletions[row] + extension, opened, 0x01000100);
-#else
       const Value score = Number::max_or_zero(diagonals[row], deletions[row], insertion);
       const Value opened = Number::add(score, opening);
       deletions[row] = Number::add_max(deletions[row], extension, opened);
-#endif
       insertion = Number::add_max(insertion, extension, opened);
       diagonals[row] = matched(above, row);
       above = score;
@@ -153,7 +135,7 @@ __device__ inline uint32_t await_columns(const uint32_t* progress, uint32_t need
   for (;; pause_wave()) {
     // Each lane must acquire what it is to read.
     const uint32_t reached = load_acquire(progress);
-    if (all_lanes(reached >= needed)) return reached;
+    if (lanes_where(reached < needed) == 0) return reached;
   }
 }
 
@@ -194,9 +176,6 @@ __device__ inline void publish_chunk(const LocalSearchArguments& job, const Stri
     const uint32_t column = first + place - kTeamLanes;  // wraps before the first
     if (column < task.columns) job.edges[task.edge(column)] = staged[place].edge;
   }
-#ifdef LAZY
-  if (task.lane_rows == 32 && first + kChunkColumns < task.columns + kTeamLanes) return;
-#endif
   synchronise_wave();
   if (wave_lane() == 0)
     store_release(job.progress + task.number, first + kChunkColumns - kTeamLanes);
@@ -217,7 +196,7 @@ __device__ typename Number::Value score_strip(const LocalSearchArguments& job,
 
   for (uint32_t first = 0; first < task.columns + kTeamLanes; first += kChunkColumns) {
     const uint32_t needed = lesser(first + kChunkColumns, task.columns);
-    if (!all_lanes(ready >= needed)) ready = await_columns(job.progress + task.above, needed);
+    if (lanes_where(ready < needed) != 0) ready = await_columns(job.progress + task.above, needed);
     stage_chunk<Number::kAlignments>(job, task, first, stage);
 
     const unsigned steps = lesser(kChunkColumns, task.columns + kTeamLanes - 1 - first);
@@ -236,7 +215,7 @@ __device__ typename Number::Value score_strip(const LocalSearchArguments& job,
 }
 
 template <class Number>
-__global__ void __launch_bounds__(kSearchThreads, GROUPS)
+__global__ void __launch_bounds__(kSearchThreads, kSearchGroups)
     local_search(const LocalSearchArguments job) {
   constexpr unsigned kTargets = Number::kAlignments;
   constexpr unsigned kWaveTargets = kWaveTeams * kTargets;
@@ -246,7 +225,8 @@ __global__ void __launch_bounds__(kSearchThreads, GROUPS)
   const unsigned team = wave_lane() / kTeamLanes;
   const unsigned half = wave_lane() % kTargets;
   const bool stands_for_half = wave_lane() % kTeamLanes < kTargets;
-  uint32_t loaded_strip = UINT32_MAX;  // by its first task
+  uint32_t& loaded_strip = stage.loaded_strips[wave_lane()];
+  loaded_strip = UINT32_MAX;
 
   for (;;) {
     const uint32_t number = from_first_lane(wave_lane() == 0 ? atomicAdd(job.next_task, 1U) : 0);
@@ -254,7 +234,8 @@ __global__ void __launch_bounds__(kSearchThreads, GROUPS)
     const SearchPass pass = number < job.passes[1].first_task ? job.passes[0] : job.passes[1];
     const uint32_t strip_tasks = pass.batches * kBatchWaves;
     const uint32_t place = (number - pass.first_task) % strip_tasks;
-    const uint32_t first_row = (number - pass.first_task) / strip_tasks * pass.lane_rows * kTeamLanes;
+    const uint32_t first_row =
+        (number - pass.first_task) / strip_tasks * pass.lane_rows * kTeamLanes;
     const SearchBatch& batch = job.batches[pass.first_batch + place / kBatchWaves];
     const unsigned wave = place % kBatchWaves;
     const unsigned lane_rows = lesser(pass.lane_rows, (job.rows - first_row) / kTeamLanes);
@@ -268,15 +249,17 @@ __global__ void __launch_bounds__(kSearchThreads, GROUPS)
 
     const unsigned target = wave * kWaveTargets + team * kTargets + half;
     if (stands_for_half) {
-      stage.targets[team][half] = batch.interleaved != nullptr
-                                      ? Target{batch.interleaved + target, task.columns, kBatchLanes}
-                                      : job.listed[batch.first_listed + target];
+      stage.targets[team][half] =
+          batch.interleaved != nullptr
+              ? Target{batch.interleaved + target, task.columns, kBatchLanes}
+              : job.listed[batch.first_listed + target];
     }
     if (loaded_strip != number - place) load_profile(job, first_row, lane_rows, stage);
     loaded_strip = number - place;
+    uint32_t& result = stage.results[wave_lane()];
+    result = (pass.first_batch + place / kBatchWaves) * kBatchLanes + target;
     synchronise_wave();
 
-    const uint32_t result = (pass.first_batch + place / kBatchWaves) * kBatchLanes + target;
     auto best = score_strip<Number>(job, task, stage);
     for (unsigned distance = kTeamLanes / 2; distance > 0; distance /= 2)
       best = Number::max(best, shuffle_xor(best, distance), 0);

@@ -11,12 +11,12 @@
 #include "kernels/gpu/simt/filter_wide.h"
 #include "kernels/gpu/simt/local_search.cuh"
 #include "kernels/gpu/simt/points.cuh"
-#include "kernels/gpu/simt/split_codes.cuh"
 #include "kernels/gpu/simt/resident/encode.cuh"
 #include "kernels/gpu/simt/resident/link.cuh"
 #include "kernels/gpu/simt/resident/list_pairs.cuh"
 #include "kernels/gpu/simt/resident/lloyd.cuh"
 #include "kernels/gpu/simt/resident/tile_product.cuh"
+#include "kernels/gpu/simt/split_codes.cuh"
 #include "kernels/gpu/simt/trim.cuh"
 
 namespace akin::kernels::gpu {

@@ -21,6 +21,10 @@ __device__ inline unsigned team_lane() {
   return threadIdx.x % kTeamThreads;
 }
 
+__device__ inline unsigned quad_lane() {
+  return threadIdx.x % kQuadThreads;
+}
+
 /// Adds the products of four rows' bytes with those of `code` to four sums.
 __device__ inline void add_dots(const int4& rows, int code, int* sums) {
   sums[0] = dot4(rows.x, code, sums[0]);

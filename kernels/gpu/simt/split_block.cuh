@@ -21,10 +21,6 @@ inline constexpr unsigned kChunkLoads = kBlockRows * kQuadThreads;
 /// A team's quads take neighbouring rows.
 inline constexpr unsigned kTeamQuads = kTeamThreads / kQuadThreads;
 
-__device__ inline unsigned quad_lane() {
-  return threadIdx.x % kQuadThreads;
-}
-
 __device__ inline unsigned team_quad() {
   return team_lane() / kQuadThreads;
 }

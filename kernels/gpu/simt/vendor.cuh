@@ -79,10 +79,6 @@ __device__ inline void synchronise_wave() {
   __builtin_amdgcn_wave_barrier();
 }
 
-__device__ inline bool all_lanes(bool holds) {
-  return __all(holds) != 0;
-}
-
 __device__ inline void pause_wave() {
   __builtin_amdgcn_s_sleep(8);
 }
@@ -190,9 +186,6 @@ __device__ inline unsigned lanes_where(bool condition) {
 
 __device__ inline void synchronise_wave() {
   __syncwarp();
-}
-__device__ inline bool all_lanes(bool holds) {
-  return __all_sync(kWholeWave, holds) != 0;
 }
 /// For a few hundred nanoseconds, in which other waves have the scheduler to themselves.
 __device__ inline void pause_wave() {

@@ -38,7 +38,9 @@ struct Packed {
   static __device__ Value add(Value a, Value b) { return add_halves(a, b); }
   static __device__ Value add_max(Value a, Value b, Value c) { return add_max_halves(a, b, c); }
   static __device__ Value max(Value a, Value b, Value c) { return max3_halves(a, b, c); }
-  static __device__ Value max_or_zero(Value a, Value b, Value c) { return max3_or_zero_halves(a, b, c); }
+  static __device__ Value max_or_zero(Value a, Value b, Value c) {
+    return max3_or_zero_halves(a, b, c);
+  }
 };
 
 /// What enters a lane from above, in one column.

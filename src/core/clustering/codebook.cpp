@@ -294,8 +294,7 @@ std::vector<Standing> Codebook::rank(const Points& points) const {
     std::iota(picks.begin(), picks.end(), 0);
     kernels::DeviceBytes placed;
     if (!points.has_few_dims()) {
-      coder_->encode(
-          work_, points, picks.size(), [first](size_t i) { return first + i; }, records);
+      coder_->encode(work_, points, picks.size(), [first](size_t i) { return first + i; }, records);
       placed = work_.device().upload(records);
     }
     classify({points, first, placed.get(), std::span(standings).subspan(first)}, picks, all_);

@@ -1,8 +1,9 @@
 #include "src/core/dense/query.h"
 
 #include <algorithm>
-#include <vector>
+#include <memory>
 
+#include "kernels/cpu/elements.h"
 #include "kernels/cpu/scan/quantise.h"
 #include "kernels/cpu/sums.h"
 
@@ -53,14 +54,18 @@ kernels::QueryTerms Query::prepare(Floats centre, int8_t* codes) const {
 
   // With x = c + r, the distance is |u - r| for u = q - c. A product is split instead as
   // q.x = q.c + a (c.r) + u.r for u = q - a c, where a makes u as short as it can be.
-  const auto [qc, qq, cc] = cpu::float64_sums().products(values_.data(), centre.data(), dims);
-  std::vector<float> origin(centre.begin(), centre.end());
+  cpu::Products products = {};  // no bound on a distance needs them
+  std::unique_ptr<float[]> origin;
   if (traits_of(options_.metric).summand == kernels::Summand::kProduct) {
-    const double a = cc > 0 && norm_ >= kMinCoveredNorm ? qc / cc : 0;
-    for (float& value : origin) value = static_cast<float>(a * value);
-    terms.per_along = static_cast<float>(a * std::sqrt(cc));
+    products = cpu::float64_sums().products(values_.data(), centre.data(), dims);
+    const double a = products.bb > 0 && norm_ >= kMinCoveredNorm ? products.ab / products.bb : 0;
+    origin = std::make_unique_for_overwrite<float[]>(dims);
+    cpu::scale(centre.data(), dims, a, origin.get());
+    terms.per_along = static_cast<float>(a * std::sqrt(products.bb));
   }
-  const cpu::Quantised u = cpu::quantise(values_.data(), origin.data(), dims, codes);
+  const auto [qc, qq, cc] = products;
+  const cpu::Quantised u =
+      cpu::quantise(values_.data(), origin ? origin.get() : centre.data(), dims, codes);
   terms.code_sum = u.code_sum;
   terms.scale = u.scale;
   terms.code_norm = u.code_norm;

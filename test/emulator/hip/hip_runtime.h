@@ -32,7 +32,6 @@
 #define __shfl(value, lane) __shfl_sync(0, value, lane)
 #define __shfl_up(value, distance) __shfl_up_sync(0, value, distance)
 #define __shfl_xor(value, distance) __shfl_xor_sync(0, value, distance)
-#define __all(holds) __all_sync(0, holds)
 #define __threadfence_block()
 #define __builtin_amdgcn_s_sleep __nanosleep
 #define __builtin_amdgcn_wave_barrier __syncwarp

@@ -40,15 +40,6 @@ static __global__ void __launch_bounds__(kResidentThreads) measure_own(const Ass
   job.reaches[row] = reach_of(radius * radius);
 }
 
-/// Of a value that all threads of each quad share.
-__device__ inline bool any_quad(bool holds) {
-  int any = holds ? 1 : 0;
-#pragma unroll
-  for (unsigned distance = kQuadThreads; distance < kWaveLanes; distance *= 2)
-    any |= shuffle_xor(any, distance);
-  return any != 0;
-}
-
 /// Each thread of a quad looks through a quarter of the point's masks.
 static __global__ void __launch_bounds__(kResidentThreads)
     settle_labels(const AssignArguments job) {
@@ -72,7 +63,7 @@ static __global__ void __launch_bounds__(kResidentThreads)
     const uint32_t rival =
         reduce_quad(offered, [](uint32_t a, uint32_t b) { return a < b ? a : b; });
     const bool wanted = rival < job.k;
-    if (!any_quad(wanted)) break;
+    if (lanes_where(wanted) == 0) break;
     if (rival == offered) mask &= mask - 1;
     const double distance =
         quad_distance(job.points, job.first + row, job.centroids, wanted ? rival : 0, wanted);

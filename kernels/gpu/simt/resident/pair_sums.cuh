@@ -15,10 +15,6 @@ struct alignas(16) FourFloats {
   float values[4];
 };
 
-__device__ inline unsigned quad_lane() {
-  return threadIdx.x % kQuadThreads;
-}
-
 __device__ inline uint32_t quad_number() {
   return blockIdx.x * kGroupQuads + threadIdx.x / kQuadThreads;
 }
