@@ -20,8 +20,10 @@ Edge outer(uint gap, bool is_free) {
 }
 
 Flow load(uint column) {
-  return flow_of(letter_at(task.target + Address(column) * task.stride),
-                 strip == 0 ? outer(column + 1, free_target) : edges.at[column]);
+  // glslang writes invalid SPIR-V for a ?: between a buffer's struct and a local one.
+  Edge above = outer(column + 1, free_target);
+  if (strip > 0) above = edges.at[column];
+  return flow_of(letter_at(task.target + Address(column) * task.stride), above);
 }
 
 void finish(uint column) {
