@@ -11,7 +11,7 @@
 #include "kernels/gpu/tuning.h"
 #include "kernels/module.h"
 #include "kernels/stopwatch.h"
-#include "src/core/dense/vector_segment.h"
+#include "src/core/dense/segment_writer.h"
 #include "src/core/search.h"
 #include "src/core/segment/packer.h"
 #include "src/engine/allocator.h"
@@ -89,7 +89,10 @@ Data pack_vectors(size_t rows, Embeddings& embeddings) {
       const Floats vector = embeddings.at(static_cast<double>(row) / static_cast<double>(rows));
       values.insert(values.end(), vector.begin(), vector.end());
     }
-    encode_vectors(values, centre, data.segments.emplace_back());
+    PackedSegment segment;
+    segment.labels.resize(values.size() / kDims);
+    write_vectors(values, centre, segment);
+    data.segments.push_back(std::move(segment.bytes));
   }
   return data;
 }

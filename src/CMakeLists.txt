@@ -9,6 +9,8 @@ endfunction()
 
 add_library(akin_core STATIC)
 akin_sources(akin_core src/core)
+find_path(EIGEN_HEADERS Eigen/QR PATH_SUFFIXES eigen3 REQUIRED)
+target_include_directories(akin_core SYSTEM PRIVATE ${EIGEN_HEADERS})
 target_link_libraries(akin_core PUBLIC akin_kernels)
 
 add_library(akin_protocol STATIC)

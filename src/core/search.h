@@ -6,7 +6,7 @@
 
 #include "kernels/device.h"
 #include "src/core/dense/query.h"
-#include "src/core/segment/segment.h"
+#include "src/core/segment/segment_set.h"
 #include "src/core/sequence/scheme.h"
 
 namespace akin {
@@ -45,6 +45,9 @@ struct Search {
   /// rows.
   uint32_t budget = 0;
   bool prunes = false;  ///< an exact search tries to rule out cells and blocks
+  /// How many IVF regions the whole index has. A search that is given them all can skip the rows
+  /// that they have superseded.
+  uint32_t regions = UINT32_MAX;
 
   bool uses_cells() const { return budget > 0 || prunes; }
 
@@ -66,26 +69,30 @@ struct Search {
 
   static void fields(auto& self, auto& visit) {
     visit(self.vector, self.options, self.strands, self.share, self.selection, self.budget,
-          self.prunes);
+          self.prunes, self.regions);
   }
 };
 
 struct SearchResults {
-  /// For each search, sorted unless they are sequences. `segment` is a position among the segments
-  /// that were given.
+  /// For each search, sorted unless they are sequences. `segment` is a member's number.
   std::vector<std::vector<Candidate>> candidates;
   uint64_t rows = 0;   ///< that were scored, for all the searches together
   uint64_t bytes = 0;  ///< of codes, or cells of alignments, likewise
   double ms = 0;
 };
 
-/// Copies a segment's blocks to a device, as it searches them.
+/// Copies a segment's blocks to a device, as it searches them. Null if it has none.
 kernels::DeviceBytes upload_blocks(kernels::Device& device, Bytes segment);
 
 /// Whether searches use their budgets and prune. If not, they are exact and read all rows.
 enum class CellUse { kAsAsked, kNone };
 
-/// There is at least one segment and one search. Throws unless all have the same shape.
+/// There is at least one search. Throws unless all have the set's shape. It ends with a release()
+/// of the reader, unless it throws.
+SearchResults search(kernels::Device& device, SegmentReader& reader, const SegmentSet& segments,
+                     std::span<const Search* const> searches, CellUse cell_use = CellUse::kAsAsked);
+
+/// The same for segments that are at hand. Their numbers are their positions.
 SearchResults search(kernels::Device& device, std::span<const PlacedSegment> segments,
                      std::span<const Search* const> searches, CellUse cell_use = CellUse::kAsAsked);
 

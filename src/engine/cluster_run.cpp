@@ -21,12 +21,12 @@ ClusterRun::ClusterRun(DeviceState& state, std::shared_ptr<kernels::cpu::CpuDevi
       }) {}
 
 ClusterRun::~ClusterRun() {
-  state_.cache().release(claimed_);
+  state_.memory().release(claimed_);
 }
 
 bool ClusterRun::claim(size_t bytes) {
-  if (!state_.cache().can_reserve(bytes, kCodesShare)) return false;
-  state_.cache().reserve(bytes);
+  if (!state_.memory().can_reserve(bytes, kCodesShare)) return false;
+  state_.memory().reserve(bytes);
   claimed_ += bytes;
   return true;
 }

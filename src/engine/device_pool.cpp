@@ -3,6 +3,7 @@
 #include "kernels/cpu/device.h"
 #include "kernels/cpu/host.h"
 #include "kernels/module.h"
+#include "src/protocol/limits.h"
 
 namespace akin::engine {
 namespace {
@@ -13,10 +14,6 @@ using protocol::Limits;
 
 /// Segments fall on several devices only about as their shares say, so each keeps some room.
 constexpr double kSharedCapacity = 0.9;
-
-uint64_t limit_or(int64_t setting, uint64_t automatic) {
-  return setting == Limits::kAutomatic ? automatic : setting;
-}
 
 DeviceGroup group_of(std::vector<DeviceState*> members, const DevicePool::Job& job) {
   DeviceGroup group{std::move(members), {}};
@@ -36,8 +33,8 @@ DeviceGroup group_of(std::vector<DeviceState*> members, const DevicePool::Job& j
 
 }  // namespace
 
-DevicePool::DevicePool(const std::filesystem::path& module_folder, const Limits& limits,
-                       const Log& log, const DeviceEvents& events) {
+DevicePool::DevicePool(const std::filesystem::path& module_folder, int arena_file,
+                       const Limits& limits, const Log& log, const DeviceEvents& events) {
   for (const Api api : protocol::kGpuApis) {
     const auto path = module_folder / (std::string("akin-") + api_name(api) + ".so");
     if (std::filesystem::exists(path))
@@ -46,6 +43,7 @@ DevicePool::DevicePool(const std::filesystem::path& module_folder, const Limits&
   events.suspect(protocol::kAllApis);
   devices_.emplace_back(
       DeviceChoice{Api::kCpu}, kernels::cpu::CpuDevice(1).info(),
+      std::make_unique<HostMemory>(arena_file, [log] { log({}); }),
       [] { return std::make_unique<kernels::cpu::CpuDevice>(1); }, log);
   set_limits(limits);
   admitted({});
@@ -63,7 +61,7 @@ void DevicePool::add_module(Api api, const std::filesystem::path& path, bool shu
     int ordinal = 0;
     for (const kernels::DeviceInfo& info : backend.discover()) {
       devices_.emplace_back(
-          DeviceChoice{api, ordinal}, info,
+          DeviceChoice{api, ordinal}, info, std::make_unique<GpuMemory>(),
           [=] { return kernels::gpu::make_device(backend.open(ordinal)); }, log, events);
       const auto is_twin = [&](const DeviceState& other) {
         return other.id().api == api && other.info().name == info.name;
@@ -76,19 +74,16 @@ void DevicePool::add_module(Api api, const std::filesystem::path& path, bool shu
     // An entry with no ordinal shows the reason in akin_devices.
     devices_
         .emplace_back(
-            DeviceChoice{api}, kernels::DeviceInfo(),
+            DeviceChoice{api}, kernels::DeviceInfo(), std::make_unique<GpuMemory>(),
             []() -> std::unique_ptr<kernels::Device> { throw; }, log)
         .open();
   }
 }
 
 void DevicePool::set_limits(const Limits& limits) {
-  const size_t threads = limit_or(limits.threads, kernels::cpu::usable_cores());
+  const size_t threads = protocol::limit_or(limits.threads, kernels::cpu::usable_cores());
   for (DeviceState& state : devices_) {
-    const uint64_t total = state.info().memory_total;
-    state.set_limits(state.id().is_gpu() ? limit_or(limits.gpu_memory, total / 4 * 3)
-                                         : limit_or(limits.memory, total / 4),
-                     threads);
+    state.set_limits(memory_limit(limits, state.id().is_gpu(), state.info().memory_total), threads);
   }
 }
 

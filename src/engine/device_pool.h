@@ -19,9 +19,10 @@ struct DeviceGroup {
 class DevicePool {
  public:
   /// Finds the CPU, and the devices of each GPU module that `module_folder` holds. It opens those
-  /// that `auto` admits, and any other when it is first named.
-  DevicePool(const std::filesystem::path& module_folder, const protocol::Limits& limits,
-             const Log& log, const DeviceEvents& events = {});
+  /// that `auto` admits, and any other when it is first named. The CPU reads the shared cache in
+  /// `arena_file`.
+  DevicePool(const std::filesystem::path& module_folder, int arena_file,
+             const protocol::Limits& limits, const Log& log, const DeviceEvents& events = {});
 
   void set_limits(const protocol::Limits& limits);
 

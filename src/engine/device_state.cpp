@@ -3,28 +3,27 @@
 #include "kernels/cpu/device.h"
 #include "kernels/selftest/self_test.h"
 #include "src/core/error.h"
+#include "src/protocol/limits.h"
 
 namespace akin::engine {
 namespace {
 
 /// How long a device that ran out of memory keeps a lowered limit.
 constexpr double kMemoryPressureMs = 60'000;
-/// The part of a limit that is left for steps and for segments in transit: up to an eighth, or on
-/// the host, where it must hold the program as well, a quarter.
-constexpr uint64_t kCpuWorkingBytes = uint64_t{64} << 20;
-constexpr uint64_t kGpuWorkingBytes = uint64_t{1} << 30;
 /// An unmeasured GPU counts as so many times all the threads.
 constexpr double kGpuAdvantage = 20;
 
 }  // namespace
 
-DeviceState::DeviceState(protocol::DeviceChoice id, kernels::DeviceInfo info, Open open, Log log,
+DeviceState::DeviceState(protocol::DeviceChoice id, kernels::DeviceInfo info,
+                         std::unique_ptr<DeviceMemory> memory, Open open, Log log,
                          DeviceEvents events)
     : id_(id),
       info_(std::move(info)),
       open_(std::move(open)),
       log_(std::move(log)),
-      events_(std::move(events)) {}
+      events_(std::move(events)),
+      memory_(std::move(memory)) {}
 
 void DeviceState::enter_module() const {
   if (id_.is_gpu()) events_.suspect(protocol::set_of(id_.api));
@@ -47,7 +46,7 @@ bool DeviceState::open() {
 
 void DeviceState::disable(const std::string& problem) {
   problem_ = problem;
-  cache_.set_limit(0);
+  memory_->set_limit(0);
   device_.reset();
   // An API that has no driver is the usual case, and akin_devices tells of it.
   if (!id_.is_gpu() || id_.ordinal != protocol::DeviceChoice::kAny)
@@ -56,7 +55,7 @@ void DeviceState::disable(const std::string& problem) {
 
 uint64_t DeviceState::capacity() {
   if (short_of_memory_ && short_of_memory_->ms() > kMemoryPressureMs) apply_limits();
-  return cache_.limit();
+  return memory_->limit();
 }
 
 void DeviceState::set_limits(uint64_t bytes, size_t threads) {
@@ -66,14 +65,13 @@ void DeviceState::set_limits(uint64_t bytes, size_t threads) {
 }
 
 uint64_t DeviceState::spare_bytes() const {
-  return id_.is_gpu() ? std::min(limit_ / 8, kGpuWorkingBytes)
-                      : std::min(limit_ / 4, kCpuWorkingBytes);
+  return protocol::working_memory(limit_, id_.is_gpu());
 }
 
 void DeviceState::make_room(uint64_t bytes) {
   if (bytes <= spare_bytes()) return;
-  cache_.reserve(bytes - spare_bytes());
-  cache_.release(bytes - spare_bytes());
+  memory_->reserve(bytes - spare_bytes());
+  memory_->release(bytes - spare_bytes());
 }
 
 Share DeviceState::narrowest_share(bool long_query) const {
@@ -86,7 +84,7 @@ void DeviceState::apply_limits() {
   if (!device_) return;
   if (!id_.is_gpu()) static_cast<kernels::cpu::CpuDevice&>(*device_).set_threads(threads_);
   short_of_memory_.reset();
-  cache_.set_limit(limit_ - spare_bytes());
+  memory_->set_limit(limit_ - spare_bytes());
   info_ = device_->info();
 }
 
@@ -112,7 +110,7 @@ std::string DeviceState::attempt(const std::function<void(kernels::Device&)>& st
     return error.what();
   } catch (const std::bad_alloc&) {
     // Something else holds memory that the limit counted on. Leave room for the next job.
-    cache_.set_limit(cache_.used() - cache_.used() / 4);
+    memory_->set_limit(memory_->used() - memory_->used() / 4);
     short_of_memory_.emplace();
     return "device " + id_.text() + " is out of memory";
   } catch (const std::exception& error) {
@@ -132,7 +130,7 @@ protocol::DeviceStatus DeviceState::status() const {
           problem_,
           static_cast<bool>(open_),
           problem_.empty() ? limit_ : 0,
-          cache_.used() + cache_.reserved(),
+          memory_->used() + memory_->reserved(),
           jobs_,
           batches_};
 }

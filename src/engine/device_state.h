@@ -1,12 +1,14 @@
-// One device as the engine runs it: its self-test, its cache, its rates and its failures.
+// One device as the engine runs it: its self-test, its memory, its rates and its failures.
 #pragma once
 
-#include "src/engine/segment_cache.h"
+#include "src/engine/gpu_memory.h"
+#include "src/engine/host_memory.h"
 #include "src/engine/shares.h"
 #include "src/protocol/messages.h"
 
 namespace akin::engine {
 
+/// An empty line only wakes the worker.
 using Log = std::function<void(const std::string& line)>;
 
 /// What the engine's supervisor needs to know of its devices. Any thread may call these.
@@ -21,8 +23,8 @@ class DeviceState {
  public:
   using Open = std::function<std::unique_ptr<kernels::Device>()>;
 
-  DeviceState(protocol::DeviceChoice id, kernels::DeviceInfo info, Open open, Log log,
-              DeviceEvents events = {});
+  DeviceState(protocol::DeviceChoice id, kernels::DeviceInfo info,
+              std::unique_ptr<DeviceMemory> memory, Open open, Log log, DeviceEvents events = {});
 
   /// The first call opens the device and tests it. If either fails, it stays unusable.
   bool open();
@@ -32,7 +34,9 @@ class DeviceState {
   const std::string& problem() const { return problem_; }
   /// Null unless it is open and usable.
   const std::shared_ptr<kernels::Device>& device() { return device_; }
-  SegmentCache& cache() { return cache_; }
+  DeviceMemory& memory() { return *memory_; }
+  GpuMemory& gpu_memory() { return dynamic_cast<GpuMemory&>(*memory_); }
+  HostMemory& host_memory() { return dynamic_cast<HostMemory&>(*memory_); }
 
   /// How many bytes of segments it may hold now.
   uint64_t capacity();
@@ -75,7 +79,7 @@ class DeviceState {
   uint64_t limit_ = 0;
   size_t threads_ = 1;
   std::optional<kernels::Stopwatch> short_of_memory_;
-  SegmentCache cache_;  // after the device, which must outlive it
+  std::unique_ptr<DeviceMemory> memory_;  // after the device, which must outlive it
   std::shared_ptr<Rate[]> rates_ = std::make_shared<Rate[]>(static_cast<size_t>(Work::kCount));
   uint64_t jobs_ = 0;
   uint64_t batches_ = 0;

@@ -16,6 +16,11 @@ using protocol::SearchRequest;
 constexpr size_t kMaxBatch = 64;
 constexpr size_t kGpuSweepSide = 4096;
 
+bool can_merge(const SearchRequest& a, const SearchRequest& b) {
+  return a.shape() == b.shape() && a.device == b.device && a.may_load == b.may_load &&
+         a.needs_all == b.needs_all && a.segments == b.segments;
+}
+
 void end_job(Session& session) {
   const bool ran = session.run != nullptr;
   session.run.reset();
@@ -29,6 +34,18 @@ void end_job(Session& session) {
 SearchReply Engine::search(const SearchRequest& request, protocol::Bytes attachment) {
   const SearchRequest* alone[] = {&request};
   return std::move(spread_search(pool_, alone, attachment).front());
+}
+
+void Engine::upload(Session& session, const protocol::UploadRequest& request,
+                    protocol::Bytes attachment) {
+  const auto home = std::ranges::find(pool_.devices(), request.home, &DeviceState::id);
+  const auto cached = pool_.host().host_memory().pin(request.id);
+  if (home == pool_.devices().end() || !home->id().is_gpu() || (!cached && attachment.empty()))
+    return;
+  if (request.is_private) session.segments.push_back(request.id);
+  home->attempt([&](kernels::Device& device) {
+    home->gpu_memory().insert(request.id, device, cached ? cached->bytes : attachment);
+  });
 }
 
 uint64_t Engine::held_bytes(const SearchRequest& request) {
@@ -64,8 +81,7 @@ void Engine::search_all(std::span<const SearchRequest> requests,
     const SearchRequest& leader = requests[first];
     std::vector<const SearchRequest*> batch;
     for (size_t i = first, searches = 0; i < requests.size() && searches < kMaxBatch; ++i) {
-      if (!answered[i] && requests[i].shape() == leader.shape() &&
-          requests[i].device == leader.device && requests[i].segments == leader.segments) {
+      if (!answered[i] && can_merge(requests[i], leader)) {
         answered[i] = true;
         batch.push_back(&requests[i]);
         searches += requests[i].searches.size();
@@ -205,7 +221,8 @@ void Engine::end(Session& session) {
   end_long_search(session);
   end_job(session);
   for (DeviceState& state : pool_.devices()) {
-    for (const SegmentId& id : session.segments) state.cache().erase(id);
+    if (!state.id().is_gpu()) continue;
+    for (const SegmentId& id : session.segments) state.gpu_memory().erase(id);
   }
 }
 

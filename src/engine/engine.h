@@ -13,20 +13,21 @@ struct Session {
   std::unique_ptr<JobQueue::Ticket> ticket;
   ClusterJob job;                   ///< of the ticket, until it runs
   std::unique_ptr<ClusterRun> run;  ///< only with a ticket that has been admitted
-  std::vector<SegmentId> segments;  ///< that nobody else can ask for
+  std::vector<SegmentId> segments;  ///< on GPUs, that nobody else can ask for
   std::unique_ptr<LongSearch> search;
   uint64_t held_bytes = 0;  ///< by that search
 };
 
 class Engine {
  public:
-  Engine(const std::filesystem::path& module_folder, const protocol::Limits& limits, const Log& log,
-         const DeviceEvents& events = {})
-      : pool_(module_folder, limits, log, events) {}
+  Engine(const std::filesystem::path& module_folder, int arena_file, const protocol::Limits& limits,
+         const Log& log, const DeviceEvents& events = {})
+      : pool_(module_folder, arena_file, limits, log, events) {}
 
   void set_limits(const protocol::Limits& limits) { pool_.set_limits(limits); }
 
   protocol::SearchReply search(const protocol::SearchRequest& request, protocol::Bytes attachment);
+  void upload(Session& session, const protocol::UploadRequest& request, protocol::Bytes attachment);
 
   /// What a search holds between its slices, besides its attachment. Zero unless its query is long.
   uint64_t held_bytes(const protocol::SearchRequest& request);
@@ -64,7 +65,7 @@ class Engine {
 
   DevicePool pool_;
   uint64_t held_bytes_ = 0;  // by all long searches
-  JobQueue queue_{pool_.host().cache()};
+  JobQueue queue_{pool_.host().memory()};
 };
 
 }  // namespace akin::engine

@@ -5,7 +5,7 @@
 namespace akin::engine {
 namespace {
 
-/// Of the cache's limit. The rest stays with the segments that searches need.
+/// Of the limit. The rest stays with the segments that searches need.
 constexpr double kJobShare = 0.75;
 
 }  // namespace
@@ -22,14 +22,14 @@ JobQueue::Ticket::~Ticket() {
   assert(queue_.running_ > 0);
   --queue_.running_;
   queue_.file_bytes_ -= file_bytes_;
-  queue_.cache_.release(bytes_);
+  queue_.memory_.release(bytes_);
 }
 
 void JobQueue::admit() {
   for (; !waiting_.empty(); waiting_.pop_front()) {
     Ticket& first = *waiting_.front();
-    if (running_ > 0 && !cache_.can_reserve(first.bytes_, kJobShare)) return;
-    cache_.reserve(first.bytes_);
+    if (running_ > 0 && !memory_.can_reserve(first.bytes_, kJobShare)) return;
+    memory_.reserve(first.bytes_);
     first.admitted_ = true;
     ++running_;
     file_bytes_ += first.file_bytes_;

@@ -6,7 +6,7 @@
 
 #include <deque>
 
-#include "src/engine/segment_cache.h"
+#include "src/engine/device_memory.h"
 
 namespace akin::engine {
 
@@ -32,17 +32,17 @@ class JobQueue {
     bool admitted_ = false;
   };
 
-  /// Jobs take their memory from this cache, which must outlive the queue.
-  explicit JobQueue(SegmentCache& cache) : cache_(cache) {}
+  /// Jobs take from this memory, which must outlive the queue.
+  explicit JobQueue(DeviceMemory& memory) : memory_(memory) {}
 
   /// Admits as many of the waiting jobs as now fit.
   void admit();
 
   /// Whether the files of all running jobs can stay mapped in memory that nothing else uses.
-  bool files_fit() const { return cache_.used() + file_bytes_ <= cache_.limit(); }
+  bool files_fit() const { return memory_.used() + file_bytes_ <= memory_.limit(); }
 
  private:
-  SegmentCache& cache_;
+  DeviceMemory& memory_;
   std::deque<Ticket*> waiting_;
   size_t running_ = 0;
   uint64_t file_bytes_ = 0;  // of those

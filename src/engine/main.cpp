@@ -18,7 +18,8 @@ bool is_socket(int fd) {
 }
 
 void prepare_process() {
-  // When memory runs out, the kernel should take this cache; taking a backend resets the cluster.
+  // When memory runs out, the kernel should take this process, upon which the worker empties the
+  // cache. Taking a backend would reset the cluster.
   std::ofstream("/proc/self/oom_score_adj") << 1000;
 
   akin::engine::tune_allocator();
@@ -44,10 +45,11 @@ int main() {
   akin::engine::Heartbeat heartbeat(kControlFd);
   try {
     akin::engine::Engine engine(
-        std::filesystem::read_symlink("/proc/self/exe").parent_path(), heartbeat.take_limits(),
-        [&heartbeat](const std::string& line) { heartbeat.log(line); },
+        std::filesystem::read_symlink("/proc/self/exe").parent_path(), akin::protocol::kArenaFd,
+        heartbeat.take_limits(), [&heartbeat](const std::string& line) { heartbeat.log(line); },
         {.suspect = [&heartbeat](akin::protocol::ApiSet apis) { heartbeat.report_suspects(apis); },
          .lost = [&heartbeat] { heartbeat.report_lost_device(); }});
+    close(akin::protocol::kArenaFd);  // through which it could write the cache
     akin::engine::Server(kListenerFd, engine, heartbeat).run();
   } catch (const std::exception& error) {
     heartbeat.log(error.what());

@@ -15,7 +15,7 @@ namespace akin::engine {
 namespace {
 
 constexpr int kMaxEvents = 256;
-/// For so long after a short search, others are likely to follow.
+/// For so long after a lone vector search, others are likely to follow.
 constexpr double kContendedMs = 2000;
 /// Descriptors that connections leave free, for messages' buffers and for the GPUs' drivers.
 constexpr rlim_t kSpareDescriptors = 32;
@@ -73,6 +73,8 @@ void validate(const protocol::AdmissionRequest& request) {
 }
 
 void validate(const protocol::ClusterRequest& /*request*/) {}
+
+void validate(const protocol::UploadRequest& /*request*/) {}
 
 void validate(const ClusterJob& job) {
   try {
@@ -149,7 +151,7 @@ void Server::drop(int client) {
 void Server::reply(int client, auto&& message) {
   heartbeat_.set_busy(true);
   if constexpr (requires { message.outcome; }) {
-    message.outcome.contended = since_short_search_ && since_short_search_->ms() < kContendedMs;
+    message.outcome.contended = since_lone_search_ && since_lone_search_->ms() < kContendedMs;
   }
   try {
     protocol::send(client, message);
@@ -168,9 +170,10 @@ void Server::read_request(int client) {
     clients_.at(client).long_search_bytes = 0;
     if (message->type == protocol::kSearchRequest) {
       auto request = checked<protocol::SearchRequest>(*message);
+      require(message->attachment.empty() || request.segments.size() == 1);
       if (message->attachment.empty() && request.shape() != kSequenceShape &&
           request.searches.size() <= 1) {
-        since_short_search_.emplace();
+        since_lone_search_.emplace();
         waiting_.push_back(std::move(request));
         waiting_clients_.push_back(client);
         return;
@@ -188,11 +191,15 @@ void Server::read_request(int client) {
 
 void Server::answer(int client, protocol::Message message) {
   Session& session = clients_.at(client).session;
-  if (message.type != protocol::kSearchRequest && message.type != protocol::kClusterRequest)
+  if (message.type != protocol::kSearchRequest && message.type != protocol::kUploadRequest &&
+      message.type != protocol::kClusterRequest)
     engine_.make_room(kCopiesOfRequest * message.body.size() + message.attachment.size());
   switch (message.type) {
     case protocol::kAdmissionRequest:
       return reply(client, engine_.admit(session, checked<protocol::AdmissionRequest>(message)));
+    case protocol::kUploadRequest:
+      engine_.upload(session, checked<protocol::UploadRequest>(message), message.attachment);
+      return reply(client, protocol::UploadReply());
     case protocol::kPairsRequest:
       return reply(client, engine_.score_pairs(checked<protocol::PairsRequest>(message)));
     case protocol::kSweepRequest:
@@ -211,10 +218,6 @@ void Server::answer(int client, protocol::Message message) {
     }
     default:
       auto request = checked<protocol::SearchRequest>(message);
-      require(message.attachment.empty() || !request.segments.empty());
-      if (!message.attachment.empty() && request.keep == protocol::Keep::kForSession) {
-        session.segments.push_back(request.segments.front().id);
-      }
       if (clients_.at(client).long_search_bytes == 0)
         return reply(client, engine_.search(request, message.attachment));
       engine_.start_long_search(session, std::move(request), std::move(message));

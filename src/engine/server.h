@@ -1,7 +1,7 @@
 // The engine's event loop. It runs the products itself, so whatever arrives during one is waiting
 // when it ends, and forms the next batch: no timer, and no delay for a lone query.
 //
-// Steps of long jobs queue apart. Each turn serves all the short searches, and then one step.
+// Steps of long jobs queue apart. Each turn serves all the lone vector searches, and then one step.
 // A step with a long query takes several turns, and goes to the back of the queue after each.
 #pragma once
 
@@ -48,7 +48,7 @@ class Server {
   std::vector<int> waiting_clients_;
   std::deque<int> steps_;
   uint64_t turn_ = 0;
-  std::optional<kernels::Stopwatch> since_short_search_;
+  std::optional<kernels::Stopwatch> since_lone_search_;
 };
 
 }  // namespace akin::engine

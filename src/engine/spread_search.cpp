@@ -47,25 +47,29 @@ class SpreadSearch {
   }
 
   DevicePool::Job job() const {
-    const bool passes_through = !attachment_.empty() && first_.keep == protocol::Keep::kNot;
     return {first_.device, kind_,
             (searches_.empty() ? static_cast<double>(first_.index_bytes) : most_bytes_) *
                 work_per_byte_,
-            passes_through ? 0 : first_.index_bytes, searches_.size()};
+            attachment_.empty() ? first_.index_bytes : 0, searches_.size()};
   }
 
   /// If it is `sliced`, the host's part only starts, and resume() runs the rest.
   std::vector<DevicePool::Part> plan(const DeviceGroup& group, bool sliced) {
     sliced_.reset();
-    capacity_ = group.capacity;
     share_ = std::ranges::max(group.members, {}, [this](DeviceState* member) {
                return member->rate(kind_);
              })->narrowest_share(!searches_.empty() && searches_.front()->has_long_query());
     missing_.clear();
     tasks_.assign(group.members.size(), {});
-    if (!attachment_.empty()) place_attachment(group);
-    for (uint32_t i = attachment_.empty() ? 0 : 1; i < first_.segments.size(); ++i)
-      assign(group, i);
+    if (attachment_.empty()) {
+      for (uint32_t i = 0; i < first_.segments.size(); ++i) assign(group, i);
+    } else {
+      place_attachment(group);
+    }
+    put_off_ = std::ranges::any_of(missing_, [this](const protocol::MissingSegment& segment) {
+      return first_.needs_all || (first_.may_load && segment.has_home());
+    });
+    if (put_off_) tasks_.assign(tasks_.size(), {});
 
     std::vector<DevicePool::Part> parts(tasks_.size());
     for (size_t i = 0; i < parts.size() && first_.shape() != kNullShape; ++i) {
@@ -95,7 +99,7 @@ class SpreadSearch {
 
   /// For the requests in turn.
   SearchReply reply_to(const SearchRequest& request, const protocol::Outcome& outcome) {
-    SearchReply reply{outcome, capacity_, share_, 0, missing_, {}};
+    SearchReply reply{outcome, put_off_, share_, 0, missing_, {}};
     // Of merged requests, each is told its share.
     for (const DeviceTask& task : tasks_)
       reply.rows_scored +=
@@ -114,50 +118,56 @@ class SpreadSearch {
  private:
   /// What one device does.
   struct DeviceTask {
-    bool uploads = false;  ///< its first segment is the attachment, for this search alone
+    bool uploads = false;  ///< its one segment is the attachment, which goes to a GPU
     std::vector<uint32_t> positions;
     std::vector<PlacedSegment> placed;
-    /// Those of the host, which other requests may evict between slices.
-    std::vector<std::shared_ptr<const ResidentSegment>> pinned;
+    /// Those of the host, which backends may evict at any time.
+    std::vector<DeviceMemory::Held> pinned;
     SearchResults results;
 
     void add(uint32_t position, const PlacedSegment& segment) {
       positions.push_back(position);
       placed.push_back(segment);
     }
-    void add(uint32_t position, const DeviceState& holder,
-             std::shared_ptr<const ResidentSegment> held) {
-      add(position, held->placed());
+    void add(uint32_t position, const DeviceState& holder, DeviceMemory::Held held) {
+      add(position, *held);
       if (!holder.id().is_gpu()) pinned.push_back(std::move(held));
     }
   };
 
-  void place_attachment(const DeviceGroup& group) {
-    const auto& [id, number] = first_.segments.front();
-    const size_t owner = owner_of(group.shares, number);
-    DeviceState& state = *group.members[owner];
-    DeviceTask& task = tasks_[owner];
-    const std::string failure = state.attempt([&, &id = id](kernels::Device& device) {
-      if (first_.keep != protocol::Keep::kNot) state.cache().insert(id, device, attachment_);
-      if (auto held = state.cache().find(id)) return task.add(0, state, std::move(held));
-      task.uploads = state.id().is_gpu();
-      task.add(0, view_segment(attachment_));
-    });
+  /// Runs something that reads a segment's header, which may be damaged.
+  static void attempt(DeviceState& state, const std::function<void(kernels::Device&)>& step) {
+    const std::string failure = state.attempt(step);
     if (!failure.empty()) throw DevicePool::MemberFailed{&state, failure};
   }
 
+  void place_attachment(const DeviceGroup& group) {
+    const size_t owner = owner_of(group.shares, first_.segments.front().number);
+    DeviceState& state = *group.members[owner];
+    tasks_[owner].uploads = state.id().is_gpu();
+    attempt(state,
+            [&](kernels::Device& /*device*/) { tasks_[owner].add(0, view_segment(attachment_)); });
+  }
+
   void assign(const DeviceGroup& group, uint32_t position) {
-    const auto& [id, number] = first_.segments[position];
-    const size_t owner = owner_of(group.shares, number);
+    const protocol::SegmentName& name = first_.segments[position];
+    const size_t owner = owner_of(group.shares, name.number);
+    const DeviceState& home = *group.members[owner];
+    // Keeping a fixed part of an index that is too large, rather than its latest part, stops each
+    // scan from evicting what the next one needs first.
+    const bool fits = name.end <= group.capacity;
     for (size_t turn = 0; turn < group.members.size(); ++turn) {
       const size_t i = (owner + turn) % group.members.size();
-      if (turn > 0 &&
-          group.members[i]->rate(kind_) * kWorthMoving < group.members[owner]->rate(kind_))
+      DeviceState& member = *group.members[i];
+      if (turn > 0 && first_.may_load && fits &&
+          member.rate(kind_) * kWorthMoving < home.rate(kind_))
         continue;
-      if (auto held = group.members[i]->cache().find(id))
-        return tasks_[i].add(position, *group.members[i], std::move(held));
+      DeviceMemory::Held held;
+      const auto find = [&](kernels::Device& /*device*/) { held = member.memory().find(name.id); };
+      attempt(member, std::cref(find));
+      if (held) return tasks_[i].add(position, member, std::move(held));
     }
-    missing_.push_back(position);
+    missing_.push_back({position, fits ? home.id() : protocol::DeviceChoice()});
   }
 
   /// Cells are ranked by one thread of the host. A fast GPU reads all rows in less time than that.
@@ -190,9 +200,9 @@ class SpreadSearch {
   size_t by_cells_ = 0;    // searches that ask to use them
   bool prunes_ = false;
 
-  uint64_t capacity_ = 0;
+  bool put_off_ = false;
   Share share_;
-  std::vector<uint32_t> missing_;
+  std::vector<protocol::MissingSegment> missing_;
   std::vector<DeviceTask> tasks_;
   size_t replied_ = 0;
   DeviceTask* sliced_shift_ = nullptr;

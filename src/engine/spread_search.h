@@ -5,7 +5,7 @@
 
 namespace akin::engine {
 
-/// `attachment` goes with the first request. A reply has the best rows of each device.
+/// `attachment` goes with a lone request. A reply has the best rows of each device.
 std::vector<protocol::SearchReply> spread_search(
     DevicePool& pool, std::span<const protocol::SearchRequest* const> requests,
     protocol::Bytes attachment);

@@ -15,7 +15,7 @@ namespace akin::protocol {
 namespace {
 
 /// Changes whenever a message does, so that processes of different builds refuse each other.
-constexpr uint32_t kVersion = 4;
+constexpr uint32_t kVersion = 5;
 constexpr size_t kMaxInlineBytes = size_t{64} << 10;
 constexpr int kSocketType = SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC;
 

@@ -11,10 +11,13 @@ namespace akin::protocol {
 /// The descriptors that the engine finds open when it starts.
 inline constexpr int kControlFd = 3;
 inline constexpr int kListenerFd = 4;
+inline constexpr int kArenaFd = 5;
 
 enum MessageType : uint32_t {
   kSearchRequest,
   kSearchReply,
+  kUploadRequest,
+  kUploadReply,
   kPairsRequest,
   kPairsReply,
   kSweepRequest,
@@ -36,7 +39,8 @@ struct Outcome {
   std::string failure;  ///< if not empty, why there is no result
   std::string device;
   double kernel_ms = 0;
-  bool contended = false;  ///< there have been short searches lately, so steps should be short
+  bool contended =
+      false;  ///< there have been lone vector searches lately, so steps should be short
 
   static void fields(auto& self, auto& visit) {
     visit(self.failure, self.device, self.kernel_ms, self.contended);
@@ -45,29 +49,37 @@ struct Outcome {
 
 struct SegmentName {
   SegmentId id;
-  uint32_t number = 0;  ///< in its index, by which segments are spread over devices
+  uint64_t number = 0;  ///< in its index, by which segments are spread over devices
+  uint64_t end = 0;     ///< the memory that the index takes up to and including it
 
   bool operator==(const SegmentName&) const = default;
 };
 
-/// For how long a segment may stay on the device.
-enum class Keep : uint32_t { kNot, kForSession, kForAll };
-
-/// Searches those of the segments that the devices hold. An attachment is the bytes of the first.
+/// Searches those of the segments that the devices hold. The CPU holds those that are wholly in the
+/// shared cache. An attachment is the bytes of a single segment, for this search alone.
 struct SearchRequest {
   static constexpr uint32_t kType = kSearchRequest;
 
   DeviceChoice device;
   uint64_t index_bytes = 0;  ///< of all that the query will search, for the choice of a device
   std::vector<SegmentName> segments;
-  Keep keep = Keep::kNot;        ///< of the attachment
-  std::vector<Search> searches;  ///< of one shape; none to only load or look for segments
+  bool may_load = false;         ///< the search is put off if a segment is missing that has a home
+  bool needs_all = false;        ///< it is put off if any is missing
+  std::vector<Search> searches;  ///< of one shape; none to only look for segments
 
   Shape shape() const { return searches.empty() ? kNullShape : searches.front().shape(); }
 
   static void fields(auto& self, auto& visit) {
-    visit(self.device, self.index_bytes, self.segments, self.keep, self.searches);
+    visit(self.device, self.index_bytes, self.segments, self.may_load, self.needs_all,
+          self.searches);
   }
+};
+
+struct MissingSegment {
+  uint32_t position = 0;
+  DeviceChoice home;  ///< the device that would keep it, or `auto` if none has room
+
+  bool has_home() const { return home.api != Api::kAuto; }
 };
 
 /// Segments are numbered by their position in the request.
@@ -75,15 +87,38 @@ struct SearchReply {
   static constexpr uint32_t kType = kSearchReply;
 
   Outcome outcome;
-  uint64_t capacity = 0;  ///< how many bytes of segments the devices may hold
-  Share share = {};       ///< with the width that suits the fastest of them
+  bool put_off = false;  ///< nothing was searched
+  Share share = {};      ///< with the width that suits the fastest device
   uint64_t rows_scored = 0;
-  std::vector<uint32_t> missing;
+  std::vector<MissingSegment> missing;
   std::vector<std::vector<Candidate>> candidates;  ///< for each search
 
   static void fields(auto& self, auto& visit) {
-    visit(self.outcome, self.capacity, self.share, self.rows_scored, self.missing, self.candidates);
+    visit(self.outcome, self.put_off, self.share, self.rows_scored, self.missing, self.candidates);
   }
+};
+
+/// Puts a segment on a GPU, from the attachment or else from the shared cache. Only the next search
+/// tells whether that worked.
+struct UploadRequest {
+  static constexpr uint32_t kType = kUploadRequest;
+
+  DeviceChoice device;
+  DeviceChoice home;
+  SegmentId id = {};
+  bool is_private = false;  ///< it goes when the backend disconnects
+
+  static void fields(auto& self, auto& visit) {
+    visit(self.device, self.home, self.id, self.is_private);
+  }
+};
+
+struct UploadReply {
+  static constexpr uint32_t kType = kUploadReply;
+
+  Outcome outcome;
+
+  static void fields(auto& self, auto& visit) { visit(self.outcome); }
 };
 
 struct PairsRequest {

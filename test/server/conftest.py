@@ -110,6 +110,19 @@ class Session:
         assert "Index: " in plan
         return plan
 
+    def offloaded(self, query=NEAREST):
+        """As check(), but on the engine's CPU even if the search is short."""
+        self("SET akin.device = cpu")
+        plan = self.check(query)
+        self("RESET akin.device")
+        return plan
+
+    def outgrow_the_backend(self):
+        """Makes t so large that an exact search of it is no longer short."""
+        self.fill(10001, 40000)
+        self("REINDEX INDEX t_v; ANALYZE t")
+        return self
+
     def device(self, column, name="cpu"):
         return self.one(f"SELECT {column} FROM akin_devices WHERE device = '{name}'")
 

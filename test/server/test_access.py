@@ -215,7 +215,7 @@ def test_greedy_queries_leave_the_engine_within_its_limit(start):
         " ORDER BY v <-> (q.v || q.v || q.v || q.v) LIMIT 5000) n WHERE q.id < 150"
     )
     assert memory_kb(engine, "VmHWM") - before < 64 << 10
-    assert "Fallback" not in owner.check(NEAREST)
+    assert "Fallback" not in owner.offloaded(NEAREST)
 
 
 def test_nothing_depends_on_the_search_path(start):

@@ -179,7 +179,7 @@ def test_hot_updates_and_reused_tids_find_the_right_rows(start):
     sql.verify()
 
 
-def test_a_cursor_outlasts_compactions(start):
+def test_a_cursor_outlasts_upkeep(start):
     cluster = start("enable_sort=off")
     reader, writer = cluster.connect(), cluster.connect()
     expected = reader(EVERYTHING)

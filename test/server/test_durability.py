@@ -43,7 +43,7 @@ def test_replay_gives_the_same_pages_and_empties_unlogged_ones(start):
     assert sql.one("SELECT akin_check('u_v')") == 50
 
 
-def test_a_temporary_table_is_indexed_and_compacted(start):
+def test_a_temporary_table_is_indexed_and_kept_up(start):
     sql = start().connect()
     sql("CREATE TEMPORARY TABLE t AS TABLE t; CREATE INDEX t_v ON t USING akin (v)")
     sql("UPDATE t SET v = v * 2")
@@ -83,26 +83,24 @@ def test_the_index_survives_crashes(start, work):
 
 @pytest.mark.parametrize("statement", ["INSERT INTO t TABLE more", "VACUUM (FREEZE) t"])
 def test_a_full_disk_loses_nothing(start, statement):
-    cluster = start("max_parallel_maintenance_workers=0")
+    cluster = start("max_worker_processes=0")
     sql = cluster.connect()
     # A limit on a file's size stands for the disk, so the index must be the largest file.
     sql("TRUNCATE t; ALTER TABLE t ALTER v TYPE vec(1); DROP INDEX t_v")
-    sql("CREATE INDEX t_v ON t USING akin (" + "(" + " || ".join(["v"] * 40) + ")" + ")")
     sql("INSERT INTO t SELECT id, ARRAY[id] FROM generate_series(1, 270000) id")
     sql("CREATE TABLE more AS SELECT -id, v FROM t WHERE id <= 70000")
+    sql("CREATE INDEX t_v ON t USING akin (" + "(" + " || ".join(["v"] * 40) + ")" + ")")
     size = sql.one("SELECT pg_relation_size('t_v')")
     assert size > 16 << 20, "smaller than a WAL segment"
-    sql("SET work_mem = '1GB'")
+    cluster.expected_warning = "skipping upkeep.*could not extend file"
     if "VACUUM" in statement:
-        cluster.limit(sql.pid, fsize=size + size // 2)
-        cluster.expected_warning = "skipping compaction.*could not extend file"
+        sql("DELETE FROM t WHERE id % 2 = 0")
+        cluster.limit(sql.pid, fsize=size)
         sql(statement)
-        assert "skipping compaction" in cluster.log()
+        assert "skipping upkeep" in cluster.log()
         assert sql.one("SELECT age(relfrozenxid) FROM pg_class WHERE relname = 't'") == 0
-        # What the compaction wrote is free again, though the disk is still full.
-        sql("INSERT INTO t SELECT id + 300000, v FROM t WHERE id <= 20000")
     else:
-        cluster.limit(sql.pid, fsize=size + 20 * PAGE)
+        cluster.limit(sql.pid, fsize=size)
         with pytest.raises(psycopg.Error, match="could not extend file"):
             sql(statement)
         assert sql.one("SELECT count(*) FROM t") == 270000
@@ -168,7 +166,7 @@ def test_an_index_of_an_unknown_format_is_left_alone(start):
     sql = damage(cluster, 28)  # the format version
     assert "Index: " not in sql.plan()
     for function in ("akin_check", "akin_prewarm"):
-        with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match="version 254"):
+        with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match="version 249"):
             sql(f"SELECT {function}('t_v')")
     sql.fill(10001, 10001)
     with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match="changed without it"):

@@ -20,13 +20,13 @@ def test_the_first_searches_start_one_worker(start):
     assert sessions[0](WORKERS) == []
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda sql: sql.check(), sessions))
-    assert "Fallback" not in sessions[0].check()
+    assert "Fallback" not in sessions[0].offloaded()
     eventually(lambda: len(sessions[0](WORKERS)) == 1)
     assert stat.S_IMODE((cluster.data / "pg_stat_tmp/akin.sock").stat().st_mode) == 0o600
 
 
 def test_a_cursor_outlives_the_worker(start):
-    sql = start().connect()
+    sql = start("akin.device=cpu").connect()
     sql(f"BEGIN; SET LOCAL enable_sort = off; DECLARE c CURSOR FOR {EVERYTHING}")
     rows = sql("FETCH 5 FROM c")
     engine = sql.device("engine_pid")
@@ -39,17 +39,16 @@ def test_a_cursor_outlives_the_worker(start):
 
 def test_with_no_worker_slot_the_backend_scores(start):
     sql = start("max_worker_processes=0").connect()
-    assert "Fallback: no background worker slot is free" in sql.check()
+    assert "Fallback" not in sql.check()
+    assert "Fallback: no background worker slot is free" in sql.offloaded()
     assert sql.device("state") == "fallback"
-    sql("SET akin.device = cpu")
-    sql.check()
     sql("SET akin.device = cuda")
     with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match="worker slot"):
         sql(NEAREST)
 
 
 def test_a_cancelled_wait_leaves_no_stale_reply(start):
-    sql = start().connect()
+    sql = start("akin.device=cpu").connect()
     sql.check()
     engine = sql.device("engine_pid")
     os.kill(engine, signal.SIGSTOP)
@@ -60,7 +59,7 @@ def test_a_cancelled_wait_leaves_no_stale_reply(start):
 
 
 def test_waiting_queries_are_merged(start):
-    cluster = start()
+    cluster = start("akin.device=cpu")
     sql = cluster.connect()
     queries = [NEAREST.replace("id = 1", f"id = {n}") for n in range(1, 8)]
     queries += [query.replace("<->", "<=>") for query in queries]
@@ -77,17 +76,16 @@ def test_waiting_queries_are_merged(start):
 
 
 def test_limits_apply_on_reload(start):
-    sql = start().connect()
-    sql.fill(10001, 40000)
-    assert sql.one("SELECT akin_prewarm('t_v')") == sql.device("memory_used") > 2 << 20
+    sql = start().connect().outgrow_the_backend()
+    loaded = sql.one("SELECT akin_prewarm('t_v')")
+    assert 2 << 20 < loaded <= sql.device("memory_used") < 1.1 * loaded
     sql.configure("akin.threads", 3)
     sql.configure("akin.memory_limit", "1MB")
     eventually(lambda: sql.device("memory_limit") == 1 << 20)
     assert sql.device("capability").endswith("3 threads")
     assert "Fallback: the index exceeds the engine's memory limit" in sql.check()
-    sql("SET akin.device = cpu")
-    assert "Fallback" not in sql.check()
-    assert 0 < sql.device("memory_used") <= 1 << 20
+    assert "Fallback" not in sql.offloaded()
+    assert sql.device("memory_used") <= 1 << 20
 
 
 @pytest.mark.parametrize("mode", ["smart", "fast", "immediate"])

@@ -84,6 +84,7 @@ def test_eighty_cold_connections_stay_within_the_limit(start):
 def test_jobs_wait_their_turn(start):
     cluster = start("akin.memory_limit=128MB", "akin.threads=1", AKIN_MAX_ISA="scalar")
     sql, first, second, third, fourth = (cluster.connect() for _ in range(5))
+    sql("SET akin.device = cpu")
     sql.check()
     idle = sql.device("memory_used")
     with ThreadPoolExecutor(4) as pool:

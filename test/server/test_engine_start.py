@@ -19,7 +19,7 @@ def assert_nothing_waits(cluster):
 
 
 def test_a_missing_folder(start):
-    cluster = start()
+    cluster = start("akin.device=cpu")
     folder = cluster.data / "pg_stat_tmp"
     shutil.rmtree(folder)
     sql = assert_nothing_waits(cluster)
@@ -29,7 +29,7 @@ def test_a_missing_folder(start):
 
 
 def test_a_socket_that_cannot_be_made(start):
-    cluster = start()
+    cluster = start("akin.device=cpu")
     obstacle = cluster.data / "pg_stat_tmp/akin.sock"
     obstacle.mkdir()
     sql = assert_nothing_waits(cluster)
@@ -40,7 +40,7 @@ def test_a_socket_that_cannot_be_made(start):
 
 def test_a_worker_that_fails(start):
     """The postmaster's new children have too few descriptors for a worker to start."""
-    cluster = start()
+    cluster = start("akin.device=cpu")
     sql = cluster.connect()
     postmaster = int((cluster.data / "postmaster.pid").read_text().split()[0])
     cluster.limit(postmaster, nofile=3)
@@ -53,7 +53,7 @@ def test_a_worker_that_fails(start):
 
 @pytest.mark.parametrize("removed", ["akin.sock", "akin.*"])
 def test_files_removed_under_a_running_engine(start, removed):
-    cluster = start()
+    cluster = start("akin.device=cpu")
     engine = cluster.connect().device("engine_pid")
     for path in (cluster.data / "pg_stat_tmp").glob(removed):
         path.unlink()

@@ -36,6 +36,7 @@ def store_dna(sql):
 def delays(cluster, queries, seconds, searches=(NEAREST,)):
     """For each query, the longer of how late it stopped and how long a search waited meanwhile."""
     sql, other = cluster.connect(), cluster.connect()
+    other("SET akin.device = cpu")  # or else its searches would not meet the engine
     other(NEAREST)
     sql(f"SET statement_timeout = {seconds * 1000}")
     waits, worst = [], {}
@@ -152,7 +153,7 @@ def test_the_engine_drops_a_cancelled_batch(start):
     sql("""CREATE TABLE batched AS
              SELECT substring(query, 100 * i, 8000) s FROM dna, generate_series(1, 64) i;
            CREATE INDEX ON batched USING akin (s); ANALYZE""")
-    sql.check()
+    sql.offloaded()
     engine = sql.device("engine_pid")
     threads = Path(f"/proc/{engine}/task")
     idle = len(list(threads.iterdir()))

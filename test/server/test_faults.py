@@ -43,8 +43,9 @@ LONG_JOBS = [
 def steady_jobs(cluster):
     """A step for each kind of job, which holds its result against the first."""
 
-    def step_for(query):
+    def step_for(query, device="auto"):
         sql = cluster.connect()
+        sql(f"SET akin.device = {device}")
         expected = sql(query)
 
         def step():
@@ -53,7 +54,7 @@ def steady_jobs(cluster):
         return step
 
     cluster.connect()(PROTEINS)
-    return [step_for(query) for query in JOBS]
+    return [*map(step_for, JOBS), step_for(NEAREST, "cpu")]
 
 
 def engine_of(sql):
@@ -64,6 +65,7 @@ def engine_of(sql):
 def test_answers_stay_right_while_the_engine_is_replaced(start, blow):
     cluster = start(ASAN_OPTIONS="handle_segv=0:detect_leaks=0", TSAN_OPTIONS="handle_segv=0")
     sql = cluster.connect()
+    sql("SET akin.device = cpu")
     with meanwhile(*steady_jobs(cluster)):
         for _ in range(SOAK * (1 if blow == "SIGSTOP" else 4)):
             engine, struck = engine_of(sql), time.monotonic()
@@ -78,7 +80,7 @@ def test_answers_stay_right_while_the_engine_is_replaced(start, blow):
 def test_a_driver_that_always_crashes_leaves_the_cpu_engine(start):
     cluster = start(AKIN_EMULATOR_DEVICES="1")
     cluster.fault.write_text("crash")
-    sql = cluster.connect()
+    sql = cluster.connect().outgrow_the_backend()
     eventually(lambda: "Fallback" not in sql.check(), seconds=10)
     assert "failed repeatedly" in sql.one("SELECT reason FROM akin_devices WHERE backend = 'cuda'")
 
@@ -131,7 +133,7 @@ def test_cancelled_queries_leak_nothing(start):
                 with pytest.raises(psycopg.errors.QueryCanceled):
                     sql(f"SET statement_timeout = {1 + round_ * 7 % 25}; {query}")
                 assert time.monotonic() - started < 1
-        assert "Fallback" not in sql.check()
+        assert "Fallback" not in sql.offloaded()
 
     def handles():
         folders = (f"/proc/{pid}/{kind}" for pid in (engine, sql.pid) for kind in ("fd", "task"))
@@ -162,6 +164,6 @@ def test_a_busy_database_is_dropped_and_a_frozen_engine_shut_down(start):
         sql("DROP DATABASE other WITH (FORCE)")
         assert "administrator command" in str(running.exception())
         os.kill(engine, signal.SIGSTOP)
-        pool.submit(sql, NEAREST)
+        pool.submit(sql.offloaded)
         cluster.control("stop", "-m", "fast", "-t", "4")
     assert has_ended(engine)

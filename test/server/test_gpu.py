@@ -29,7 +29,7 @@ def held(sql):
 
 
 def test_auto_takes_one_api_and_a_name_takes_any(start):
-    sql = start(GPUS_ONLY, AKIN_EMULATOR_DEVICES="2").connect()
+    sql = start(GPUS_ONLY, AKIN_EMULATOR_DEVICES="2").connect().outgrow_the_backend()
     assert "Device: cuda:" in sql.check()
     assert sql.device("state", "hip:1") == "standby"
     for device in ("cuda:1", "hip:1"):
@@ -40,7 +40,7 @@ def test_auto_takes_one_api_and_a_name_takes_any(start):
 
 
 def test_auto_never_takes_a_software_device(start):
-    sql = start(GPUS_ONLY).connect()
+    sql = start(GPUS_ONLY).connect().outgrow_the_backend()
     software = sql("SELECT device FROM akin_devices WHERE name LIKE 'llvmpipe%'")
     if not software:
         pytest.skip("lavapipe is not installed")
@@ -87,7 +87,7 @@ def test_what_the_gpus_cannot_hold_goes_to_the_cpu_or_streams(start):
 def test_a_gpu_that_miscomputes_fails_its_self_test(start):
     cluster = start(GPUS_ONLY, AKIN_EMULATOR_DEVICES="1")
     cluster.fault.write_text("wrong")
-    sql = cluster.connect()
+    sql = cluster.connect().outgrow_the_backend()
     assert "Device: cpu" in sql.check()
     assert sql.device("state", "cuda:0") == "unusable"
     assert "self-test failed" in sql.device("reason", "cuda:0")
@@ -115,7 +115,7 @@ def test_others_take_over_from_a_lost_gpu(start):
 
 def test_a_lost_gpu_comes_back_with_a_new_engine(start):
     cluster = start(GPUS_ONLY, AKIN_EMULATOR_DEVICES="1")
-    sql = cluster.connect()
+    sql = cluster.connect().outgrow_the_backend()
     assert "Device: cuda:0" in sql.check()
     cluster.fault.write_text("lost")
     assert "Device: cuda:0" not in sql.check()
@@ -127,7 +127,7 @@ def test_a_lost_gpu_comes_back_with_a_new_engine(start):
 
 def test_a_gpu_that_stays_broken_costs_a_busy_engine_one_restart(start):
     cluster = start(GPUS_ONLY, AKIN_EMULATOR_DEVICES="1")
-    sql = cluster.connect()
+    sql = cluster.connect().outgrow_the_backend()
     assert "Device: cuda:0" in sql.check()
     cluster.fault.write_text("lost")
     eventually(lambda: sql.check() and RECOVERY in cluster.log())
@@ -141,14 +141,14 @@ def test_a_gpu_that_stays_broken_costs_a_busy_engine_one_restart(start):
 def test_a_module_that_crashes_at_its_start_is_shunned_alone(start):
     cluster = start(GPUS_ONLY, AKIN_EMULATOR_DEVICES="1")
     cluster.fault.write_text("crash-cuda")
-    sql = cluster.connect()
+    sql = cluster.connect().outgrow_the_backend()
     eventually(lambda: "Device: hip:0" in sql.check(), seconds=10)
     assert "failed repeatedly" in sql.device("reason", "cuda")
 
 
 def test_a_module_that_crashes_in_a_job_is_shunned_alone(start):
     cluster = start(GPUS_ONLY, AKIN_EMULATOR_DEVICES="1")
-    sql = cluster.connect()
+    sql = cluster.connect().outgrow_the_backend()
     sql("SET akin.device = hip")
     assert "Device: hip:0" in sql.check()
     cluster.fault.write_text("crash-hip")
@@ -165,7 +165,7 @@ def test_a_module_that_crashes_in_a_job_is_shunned_alone(start):
 
 def test_a_gpu_that_runs_out_of_memory_stays_usable(start):
     cluster = start(GPUS_ONLY, AKIN_EMULATOR_DEVICES="2")
-    sql = cluster.connect()
+    sql = cluster.connect().outgrow_the_backend()
     assert sql.device("state", "cuda:0") == "ready"
     for fault in ("full 0", "full", ""):
         cluster.fault.write_text(fault)

@@ -74,6 +74,7 @@ def test_a_long_job_shares_the_engine_and_outlives_it(start):
     sql, other = cluster.connect(), cluster.connect()
     query = f"SELECT kmeans(v, 300, '{{\"max_iterations\": 9}}')::text FROM ({MANY.format(8)}) rows"
     expected = sql.one(query)
+    other("SET akin.device = cpu")
     other.check()
     held = other.device("memory_used")
     with ThreadPoolExecutor(1) as pool:
@@ -112,6 +113,7 @@ def test_searches_go_ahead_of_a_long_alignment(start):
     )
     sql("CREATE INDEX ON p USING akin (s); ANALYZE p")
     endless = "SELECT FROM p a, LATERAL (SELECT FROM p ORDER BY s <#> (a.s || a.s) LIMIT 1) b"
+    other("SET akin.device = cpu")
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(sql, endless)
         eventually(lambda: other.device("memory_used") > 10_000_000)

@@ -8,7 +8,7 @@ from conftest import EVERYTHING, NEAREST, SOAK, code_blocks, eventually, meanwhi
 
 
 @pytest.mark.parametrize("feedback", ["on", "off"])
-def test_a_standby_answers_rightly_while_the_primary_compacts(start, feedback):
+def test_a_standby_answers_rightly_while_the_primary_rewrites(start, feedback):
     primary = start(f"hot_standby_feedback={feedback}", "max_standby_streaming_delay=50ms")
     sql = primary.connect()
     sql.check()
@@ -31,7 +31,7 @@ def test_a_standby_answers_rightly_while_the_primary_compacts(start, feedback):
     standby = replica.connect()
     eventually(lambda: standby.one("SELECT max(id) FROM t") == 13000)
     assert answers
-    assert "Fallback" not in standby.check()
+    assert "Fallback" not in standby.offloaded()
     standby.verify()
     assert standby.device("engine_pid") != sql.device("engine_pid")
 
@@ -62,7 +62,7 @@ def test_vacuum_leaves_a_standbys_readers_alone(start):
     sql("VACUUM t")
     replica.catch_up_with(primary)
     assert reader(NEAREST) == sql(NEAREST)
-    assert "Rows Scored: 1000\n" in reader.plan() + "\n", "the index was not compacted"
+    assert "Rows Scored: 1000\n" in reader.plan() + "\n", "the dead rows were not purged"
 
 
 def test_the_sharding_recipe_is_exact_and_moves_few_rows(start):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from conftest import NEAREST, eventually, unsanitized
+from conftest import NEAREST, eventually, memory_kb, unsanitized
 
 JOIN = """SELECT n.id FROM (SELECT id, v FROM seed ORDER BY id LIMIT {}) o,
           LATERAL (SELECT id FROM p ORDER BY p.v <-> o.v LIMIT 1) n"""
@@ -28,13 +28,17 @@ def make_seed(sql, rows, dims):
 
 
 def growth_mb(cluster, query):
-    """What a query adds to a new backend's peak, apart from shared buffers, which are kept few."""
+    """What a query adds to a new backend's peak, apart from shared memory."""
     sql = cluster.connect()
     sql(f"EXPLAIN {query}")
-    before = sql.peak_kb()
+
+    def private_peak_kb():
+        return sql.peak_kb() - memory_kb(sql.pid, "RssShmem")
+
+    before = private_peak_kb()
     plan = sql.plan(query)
     assert "AkinSearch" in plan or "akin_prewarm" in query
-    return (sql.peak_kb() - before) >> 10
+    return (private_peak_kb() - before) >> 10
 
 
 def test_a_join_over_many_partitions_has_descriptors_to_spare(start):
@@ -55,14 +59,16 @@ def test_a_join_over_many_partitions_has_descriptors_to_spare(start):
 
 
 def test_the_engine_serves_more_connections_than_it_has_descriptors(start):
-    cluster = start()
+    cluster = start("akin.device=cpu")
     sql = cluster.connect()
     engine = sql.device("engine_pid")
     cluster.limit(engine, nofile=len(list(Path(f"/proc/{engine}/fd").iterdir())) + 40)
     sessions = [cluster.connect() for _ in range(50)]
     for session in 2 * sessions:
         assert "Fallback" not in session.plan(NEAREST)
-    sql("REINDEX INDEX t_v")  # so that segments travel, each with a descriptor
+    sql("REINDEX INDEX t_v")
+    sql.configure("akin.memory_limit", 0)  # so that segments travel, each with a descriptor
+    eventually(lambda: sql.device("memory_limit") == 0)
     assert "Fallback" not in sql.check()
     assert sql.device("engine_pid") == engine
 

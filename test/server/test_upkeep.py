@@ -1,19 +1,24 @@
-"""What building and keeping an index costs: memory, progress, and space under churn."""
+"""What building and keeping an index costs: memory, progress, WAL, and space under churn."""
 
 import os
 import re
-import subprocess
-import tempfile
+import signal
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psycopg
 import pytest
-from conftest import NEAREST, eventually, unsanitized
+from conftest import EVERYTHING, NEAREST, eventually, unsanitized
 
 SIZE = "SELECT pg_relation_size('t_v')"
 AGE = "SELECT age(relfrozenxid) FROM pg_class WHERE relname = 't'"
-# The pages of recent inserts, which a fresh index lacks.
-TAIL_BYTES = 2 << 20
+UPKEEP = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'akin upkeep'"
+# The tail's pages and its spare ones, which a fresh index lacks.
+TAIL_BYTES = 256 << 10
+
+
+def settle(sql):
+    eventually(lambda: not sql(UPKEEP))
 
 
 def rows_scored(sql):
@@ -47,221 +52,160 @@ def test_a_build_keeps_to_its_memory_and_reports_progress(start):
         build.result()
 
 
-@pytest.mark.parametrize(("share", "rounds", "most"), [(10, 30, 2), (1, 10, 3.5)])
-def test_churn_reuses_the_pages_in_place(start, share, rounds, most):
+@pytest.mark.parametrize(("share", "rounds"), [(50, 50), (10, 30)])
+def test_churn_reuses_the_pages_in_place(start, share, rounds):
     cluster = start()
     sql, holder = cluster.connect(), cluster.connect()
     size, scored = sql.one(SIZE), rows_scored(sql)
     # The index is never idle: this session has it locked, though with no snapshot.
     holder("BEGIN")
     holder.plan()
-    sizes = []
     for round_ in range(rounds):
         sql(f"UPDATE t SET v = v * 1.01 WHERE id % {share} = {round_ % share}")
         sql("VACUUM t")
-        sizes.append(sql.one(SIZE))
-    assert sizes[-1] <= most * size + TAIL_BYTES
-    assert sizes[-1] <= 1.05 * sizes[rounds // 2]
-    assert rows_scored(sql) <= 1.2 * scored
+    assert sql.one(SIZE) <= 1.5 * size + TAIL_BYTES
+    assert rows_scored(sql) <= 1.4 * scored
     sql.verify()
 
 
-def test_an_old_snapshot_does_not_multiply_the_index(start):
+def test_an_old_snapshot_holds_no_pages(start):
     cluster = start()
     sql, holder = cluster.connect(), cluster.connect()
-    size = sql.one(SIZE)
     holder("BEGIN ISOLATION LEVEL REPEATABLE READ")
     expected = holder(NEAREST)
-    for first in range(10001, 16001, 300):
+    for first in range(10001, 22001, 300):
         sql.fill(first, first + 299)
-        sql("VACUUM t")
-    assert sql.one(SIZE) <= 4 * size + TAIL_BYTES
+    settle(sql)
     assert holder(NEAREST) == expected
-    holder("COMMIT")
-    sql("VACUUM t")
-    sql("SET akin.recall = 0.5")
-    assert rows_scored(sql) < 5000, "the new rows are not in cells"
+    sql("CREATE INDEX fresh ON t USING akin (v)")
+    assert sql.one(SIZE) <= 1.5 * sql.one(SIZE.replace("t_v", "fresh")) + TAIL_BYTES
 
 
-@pytest.mark.parametrize("kind", ["TABLE", "TEMPORARY TABLE"])
-def test_a_snapshot_that_cannot_see_the_table_holds_no_pages(start, kind):
-    cluster = start()
-    sql = cluster.connect()
-    sql("CREATE DATABASE other")
-    sql(f"CREATE {kind} u AS TABLE t; CREATE INDEX u_v ON u USING akin (v)")
-    holder = cluster.connect(dbname="other" if kind == "TABLE" else "postgres")
-    holder("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
-    sizes = []
-    for _ in range(10):
-        sql("UPDATE u SET v = v * 1.01")
-        sql("VACUUM u")
-        sizes.append(sql.one(SIZE.replace("t_v", "u_v")))
-    assert sizes[-1] <= 1.05 * sizes[4]
-    assert sql.one("SELECT akin_check('u_v')") == 10000
-
-
-def test_a_standbys_snapshot_holds_the_pages(start):
-    settings = "hot_standby_feedback=on", "wal_receiver_status_interval=1"
+def test_a_standbys_reader_outlasts_the_reuse_of_its_pages(start):
+    settings = "max_standby_streaming_delay=-1", "enable_sort=off"
     primary = start(*settings)
-    sql, reader = primary.connect(), start(*settings, primary=primary).connect()
-    reader("BEGIN ISOLATION LEVEL REPEATABLE READ")
-    expected = reader(NEAREST)
-    eventually(lambda: sql.one("SELECT backend_xmin FROM pg_stat_replication"))
-    notices = []
-    sql.connection.add_notice_handler(lambda notice: notices.append(notice.message_primary))
-    sql.fill(10001, 15000)
-    sql("VACUUM t")
-    sql("SELECT txid_current()")
-    sql("VACUUM (VERBOSE, INDEX_CLEANUP on) t")
-    assert re.search(r'"t_v": .* [1-9]\d* currently deleted, 0 reusable', "".join(notices))
-    assert reader(NEAREST) == expected
+    replica = start(*settings, primary=primary)
+    sql, reader = primary.connect(), replica.connect()
+    expected = reader(EVERYTHING)
+    reader(f"BEGIN; DECLARE c CURSOR FOR {EVERYTHING}")
+    rows = []
+    for first in (10001, 20001, 40001):
+        rows += reader("FETCH 300 FROM c")
+        sql.fill(first, 2 * first - 2)
+        replica.catch_up_with(primary)
+    assert rows + reader("FETCH ALL FROM c") == expected
 
 
-def start_with_compaction_due(start, *settings, **environment):
-    """A cluster whose index needs more temporary space to compact than a small limit allows."""
-    cluster = start("work_mem=64kB", *settings, **environment)
-    sql = cluster.connect()
-    sql("ALTER TABLE t SET (autovacuum_enabled = off); CREATE INDEX ON t (id)")
-    sql("DELETE FROM t WHERE id % 5 = 0")
-    sql.fill(10001, 15000)
-    return cluster, sql
-
-
-def is_compact(sql):
+def is_in_cells(sql):
     sql("SET akin.recall = 0.5")
     scored = rows_scored(sql)
     sql("RESET akin.recall")
-    return scored < 5000
+    return scored < sql.one("SELECT count(*) FROM t") / 3
 
 
-def temporary_files(cluster):
-    return list(cluster.data.glob("base/pgsql_tmp/*"))
+def insert_one_by_one(sql, first, last):
+    sql(
+        f"DO $$ BEGIN FOR id IN {first}..{last} LOOP INSERT INTO t SELECT id,"
+        " ARRAY(SELECT random() + 0 * id FROM generate_series(1, 64)); COMMIT; END LOOP; END $$"
+    )
 
 
-@pytest.mark.parametrize("workers", [0, 2])
-def test_vacuum_freezes_though_compaction_lacks_temporary_space(start, workers):
-    cluster, sql = start_with_compaction_due(start, "min_parallel_index_scan_size=0")
-    cluster.expected_warning = 'skipping compaction of index "t_v".*temp_file_limit'
-    notices = []
-    sql.connection.add_notice_handler(lambda notice: notices.append(notice.message_primary))
-    sql("SET temp_file_limit = '256kB'")
-    sql(f"VACUUM (FREEZE, VERBOSE, PARALLEL {workers}) t")
-    assert any("skipping compaction" in notice for notice in notices)
-    assert any(re.match("launched [12] parallel", notice) for notice in notices) == (workers > 0)
-    assert sql.one(AGE) == 0
-    assert sql("SELECT reltuples FROM pg_class WHERE relname IN ('t', 't_v')") == [13000] * 2
-    assert temporary_files(cluster) == []
-    sql("RESET temp_file_limit")
+@pytest.mark.parametrize("workers", [0, 8])
+def test_an_index_that_was_created_empty_gets_cells_with_no_vacuum(start, workers):
+    sql = start(f"max_worker_processes={workers}").connect()
+    sql("TRUNCATE t")
+    insert_one_by_one(sql, 1, 12000)
+    eventually(lambda: is_in_cells(sql))
     sql.verify()
-    assert not is_compact(sql)
-    sql("VACUUM t")
-    assert is_compact(sql)
 
 
-@pytest.mark.parametrize("command", ["vacuum", "analyze"])
-def test_autovacuum_finishes_though_compaction_lacks_temporary_space(start, command):
-    settings = "autovacuum=on", "autovacuum_naptime=1", "autovacuum_vacuum_cost_delay=0"
-    cluster, sql = start_with_compaction_due(start, *settings)
-    cluster.expected_warning = 'skipping compaction of index "t_v".*temp_file_limit'
-    sql.configure("temp_file_limit", "256kB")
-    eventually(lambda: cluster.connect().one("SHOW temp_file_limit") == "256kB")
-    never = {
-        "vacuum": "autovacuum_analyze_threshold = 1e6",
-        "analyze": "autovacuum_vacuum_threshold = 1e6, autovacuum_vacuum_insert_threshold = -1",
-    }[command]
-    sql(f"SELECT pg_stat_force_next_flush(); ALTER TABLE t SET (autovacuum_enabled, {never})")
-    # ANALYZE is counted before it visits the indexes, but its statistics are committed after.
-    finished = {
-        "vacuum": "SELECT last_autovacuum FROM pg_stat_user_tables",
-        "analyze": "SELECT (histogram_bounds::text::int[])[101] = 15000 FROM pg_stats"
-        " WHERE tablename = 't' AND attname = 'id'",
-    }[command]
-    eventually(lambda: sql.one(finished))
-    assert "skipping compaction" in cluster.log()
+def test_inserts_and_searches_do_not_wait_for_upkeep(start):
+    cluster = start("statement_timeout=20s")
+    sql, observer = cluster.connect(), cluster.connect()
+    last = 10000
+    while not (workers := observer(UPKEEP)):
+        insert_one_by_one(sql, last + 1, last := last + 500)
+    # Between its turns a worker holds no page, which no other process could do without.
+    while True:
+        os.kill(workers[0], signal.SIGSTOP)
+        eventually(lambda: "State:\tT" in Path(f"/proc/{workers[0]}/status").read_text())
+        if observer(UPKEEP + " AND wait_event = 'Extension'"):
+            break
+        os.kill(workers[0], signal.SIGCONT)
+    try:
+        insert_one_by_one(sql, last + 1, last + 5000)
+        sql.verify()
+    finally:
+        os.kill(workers[0], signal.SIGCONT)
+    settle(sql)
+    assert is_in_cells(sql)
+
+
+def test_the_upkeep_worker_lets_its_index_be_dropped(start):
+    cluster = start()
+    sql = cluster.connect()
+    for _ in range(3):
+        insert_one_by_one(sql, 10001, 11000)
+        sql("DELETE FROM t WHERE id > 10000; DROP INDEX t_v; CREATE INDEX t_v ON t USING akin (v)")
+    settle(sql)
+    sql.verify()
     assert "ERROR" not in cluster.log()
 
 
-@unsanitized
-def test_vacuum_freezes_though_compaction_lacks_memory(start):
-    cluster = start("work_mem=1GB", "maintenance_work_mem=64MB")
-    cluster.expected_warning = 'skipping compaction of index "t_v"'
-    sql = cluster.connect()
-    sql("DROP INDEX t_v; CREATE INDEX t_v ON t USING akin ((" + " || ".join("v" * 24) + "))")
-    sql("DELETE FROM t WHERE id % 5 = 0")
-    for megabytes in (4, 12, 24):
-        vacuumer = cluster.connect()
-        vacuumer("LOAD 'akin'; SET maintenance_work_mem = '1MB'")
-        cluster.spare_only(vacuumer.pid, megabytes)
-        vacuumer("VACUUM (FREEZE) t")
-        assert sql.one(AGE) == 0
-        assert sql.one("SELECT akin_check('t_v')") == 8000
-    assert cluster.log().count("skipping compaction") == 3
+def wal_bytes(sql, statement):
+    before = sql.one("SELECT pg_current_wal_insert_lsn()")
+    sql(statement)
+    settle(sql)
+    return sql.one(f"SELECT pg_current_wal_insert_lsn() - '{before}'")
 
 
-# Reports as many free kilobytes as the setting test.free_kb says.
-SMALL_DISK = """
-    #include <stdbool.h>
-    #include <stdlib.h>
-    #include <sys/statvfs.h>
-    __attribute__((weak)) const char* GetConfigOption(const char*, bool, bool);
-    int statvfs(const char* path, struct statvfs* disk) {
-      *disk = (struct statvfs){.f_frsize = 1024, .f_blocks = 1 << 30};
-      disk->f_bavail = atol(GetConfigOption("test.free_kb", false, false));
-      return 0;
-    }"""
+def test_upkeep_logs_in_proportion_to_what_changed(start):
+    sql = start("full_page_writes=off").connect().outgrow_the_backend()
+    sql("VACUUM t")
+    row_bytes = sql.one(SIZE) / 40000
+    sql("CREATE TABLE plain (LIKE t, PRIMARY KEY (id))")
+    for rows in (800, 20000):
+        insert = f"INSERT INTO {{}} SELECT id + {100 * rows}, v * 1.01 FROM t WHERE id <= {rows}"
+        logged = wal_bytes(sql, insert.format("t")) - wal_bytes(sql, insert.format("plain"))
+        assert logged < 10 * rows * row_bytes
+    sql("VACUUM t")
+    sql("DELETE FROM t WHERE id % 100 = 0")
+    assert wal_bytes(sql, "VACUUM (INDEX_CLEANUP on) t") < sql.one(SIZE) / 10
+
+
+# The index's expression makes its rows long, so that a step of upkeep needs tens of megabytes.
+WIDE_INDEX = "DROP INDEX t_v; CREATE INDEX t_v ON t USING akin ((" + " || ".join("v" * 64) + "))"
 
 
 @unsanitized
-def test_a_compaction_takes_no_space_unless_it_has_room(start):
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        library = f"{folder}/small_disk.so"
-        command = ["cc", "-shared", "-fPIC", "-xc", "-o", library, "-"]
-        subprocess.run(command, input=SMALL_DISK, text=True, check=True)
-        cluster, sql = start_with_compaction_due(start, LD_PRELOAD=library)
-    del cluster.environment["LD_PRELOAD"]
-    cluster.expected_warning = 'skipping compaction of index "t_v".*free disk space'
-    size = sql.one(SIZE)
-    sql(f"SET test.free_kb = {size // 1024}")
-    sql("VACUUM (FREEZE) t")
-    assert "skipping compaction" in cluster.log()
-    assert (sql.one(SIZE), sql.one(AGE)) == (size, 0)
-    sql.verify()
-    sql(f"SET test.free_kb = {4 * size // 1024}")
-    sql("VACUUM t")
-    assert is_compact(sql)
-
-    # A rewrite that fits in the freed pages needs no room.
-    sql("SET test.free_kb = 0; DELETE FROM t WHERE id > 1000")
-    sql("VACUUM t")
-    assert rows_scored(sql) <= 800
+@pytest.mark.parametrize("workers", [0, 2])
+def test_vacuum_freezes_though_upkeep_lacks_memory(start, workers):
+    cluster = start("min_parallel_index_scan_size=0")
+    cluster.expected_warning = 'skipping upkeep of index "t_v"'
+    sql, vacuumer = cluster.connect(), cluster.connect()
+    sql(WIDE_INDEX)
+    sql("DELETE FROM t WHERE id % 2 = 0")
+    vacuumer("LOAD 'akin'; SET maintenance_work_mem = '1MB'")
+    cluster.spare_only(vacuumer.pid, 3)
+    vacuumer(f"VACUUM (FREEZE, PARALLEL {workers}) t")
+    assert workers > 0 or "skipping upkeep" in cluster.log()
+    assert sql.one(AGE) == 0
+    assert sql.one("SELECT akin_check('t_v')") == 5000
 
 
-def test_a_cancel_stops_a_compaction(start):
-    cluster, sql = start_with_compaction_due(start)
-    observer = cluster.connect()
-    # This leaves only the compaction to do, which the delays then hold among its temporary files.
-    cluster.expected_warning = "skipping compaction.*temp_file_limit"
-    sql("SET temp_file_limit = 0")
-    sql("VACUUM (FREEZE) t")
-    sql("RESET temp_file_limit")
-    sql("SET vacuum_cost_delay = 50; SET vacuum_cost_limit = 1; SET maintenance_work_mem = '1MB'")
+def test_a_cancel_stops_upkeep(start):
+    cluster = start()
+    sql, observer = cluster.connect(), cluster.connect()
+    sql("DELETE FROM t WHERE id % 2 = 0")
+    sql("SET vacuum_cost_delay = 20; SET vacuum_cost_limit = 20")
+    phase = "SELECT phase FROM pg_stat_progress_vacuum"
     with ThreadPoolExecutor() as pool:
         vacuum = pool.submit(sql, "VACUUM t")
-        eventually(lambda: temporary_files(cluster), seconds=120)
+        eventually(lambda: observer(phase) == ["cleaning up indexes"], seconds=120)
         observer(f"SELECT pg_cancel_backend({sql.pid})")
         with pytest.raises(psycopg.errors.QueryCanceled):
             vacuum.result()
     sql("RESET ALL")
-    assert temporary_files(cluster) == []
     sql.verify()
     sql("VACUUM t")
-    assert is_compact(sql)
-
-
-def test_autovacuum_arranges_a_table_that_was_indexed_empty(start):
-    sql = start("autovacuum=on", "autovacuum_naptime=1", "autovacuum_vacuum_cost_delay=0").connect()
-    sql("TRUNCATE t")
-    sql.fill(1, 10000)
-    sql("SET akin.recall = 0.5")
-    eventually(lambda: rows_scored(sql) < 5000)
+    assert rows_scored(sql) <= 5500, "the dead rows were not purged"

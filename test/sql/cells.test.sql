@@ -79,10 +79,8 @@ RESET akin.recall;
 -- Created empty, filled, and then replaced by rows that lie elsewhere
 TRUNCATE t;
 INSERT INTO t SELECT * FROM source WHERE id % 333 > 0;
-SELECT cmp_ok(rows_scored(:'nearest' || ' LIMIT 10'), '>', 19000, 'inserted rows are all scanned');
-VACUUM t;
-SELECT akin_prewarm('t_v') AS warm \gset
-SELECT cmp_ok(rows_scored(:'nearest' || ' LIMIT 10'), '<', 5000, 'until VACUUM arranges them');
+SELECT cmp_ok(rows_scored(:'nearest' || ' LIMIT 10'), '<', 5000, 'inserted rows join cells with no VACUUM');
+SELECT reaches(0.9, 'v <-> %L', 'true', 10);
 UPDATE t SET v = v * -2 + :'fresh';
 UPDATE queries SET v = v * -2 + :'fresh';
 VACUUM t;
@@ -91,9 +89,9 @@ SELECT v AS moved FROM queries WHERE id = 333 \gset
 SELECT cmp_ok(rows_scored(format('SELECT FROM t ORDER BY v <-> %L LIMIT 10', :'moved')), '<', 5000,
   'cells follow the data');
 SELECT reaches(0.9, 'v <-> %L', 'true', 10);
-SELECT all_shapes_agree('t', :'moved', 'exact after compaction');
+SELECT all_shapes_agree('t', :'moved', 'exact after upkeep');
 
--- Sequences and NULLs are compacted too
+-- Dead sequences and NULLs are purged too
 CREATE TABLE proteins WITH (autovacuum_enabled = off) AS
 SELECT id, nullif(translate(repeat(md5(id::text), id % 9), '0123456789', 'GHIKLMNPQR'), '')::aa_seq AS seq
 FROM generate_series(1, 6000) id;

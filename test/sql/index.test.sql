@@ -28,8 +28,8 @@ SELECT same_rows(:'ordered', 50);
 
 CREATE TABLE filled (LIKE t INCLUDING INDEXES);
 INSERT INTO filled TABLE t;
-SELECT cmp_ok(pg_indexes_size('filled') - 2300000, '<', (count(*) * 768 * 4 * 0.3)::bigint,
-  'filled by inserts, it is larger only by its tail') FROM t;
+SELECT cmp_ok(pg_indexes_size('filled'), '<', pg_relation_size('t_v') * 3 / 2,
+  'filled by inserts, it is under one and a half times as large');
 DELETE FROM filled WHERE id % 2 = 0;
 VACUUM filled;
 SELECT is(reltuples::bigint, (SELECT count(*) FROM filled), 'VACUUM counts its rows')
@@ -79,4 +79,4 @@ CREATE INDEX ON empty USING akin (v);
 INSERT INTO empty VALUES ('[2]');
 SET enable_sort = off;
 SELECT matches(plan_of($$SELECT * FROM empty ORDER BY v <-> '[1]'$$, 'ANALYZE'),
-  'Device: cpu \(backend.*Fallback: the job is too small', 'a small job stays in the backend');
+  'Device: cpu \(backend[^\n]*\n *Rows Scored', 'a small job stays in the backend');

@@ -33,7 +33,10 @@ SELECT matches(plan_of(:'ordered' || ' LIMIT 10', 'ANALYZE'),
   'EXPLAIN ANALYZE gives the index, the device, the rows and the times');
 SELECT is(plan_of(:'ordered' || ' LIMIT 10', 'ANALYZE, FORMAT JSON')::jsonb #>> '{0,Plan,Plans,0,Index}',
   't_v', 'in JSON too');
-SELECT doesnt_match(plan_of(:'ordered' || ' LIMIT 10', 'ANALYZE'), 'Fallback', 'the engine scored it');
+BEGIN;
+SELECT set_config('akin.device', 'cpu', true) WHERE current_setting('akin.device') = 'auto' \g /dev/null
+SELECT doesnt_match(plan_of(:'ordered' || ' LIMIT 10', 'ANALYZE'), 'Fallback|backend', 'the engine scores for a named device');
+COMMIT;
 SELECT cmp_ok(sum(jobs), '>', 0::numeric, 'and counted the job') FROM akin_devices;
 
 -- The select list does not compute the distance again.

@@ -1,10 +1,7 @@
-// Searches that skip cells and blocks, held against the plain scan of the same segments.
+// Searches that skip cells and blocks, in indexes that were built or have grown, held against the
+// distances themselves.
 
-#include <set>
-
-#include "src/core/ivf/ivf_builder.h"
-#include "src/core/search.h"
-#include "test/unit/clustering_support.h"
+#include "test/unit/memory_index.h"
 
 namespace akin::test {
 namespace {
@@ -27,43 +24,19 @@ Rows structured(size_t count, uint32_t dims, bool unit, std::mt19937& random) {
   return rows;
 }
 
-/// All but the first kQueries rows, arranged as in an index.
-class Arranged {
- public:
-  explicit Arranged(const Rows& rows) {
-    Packer packer(size_t{1} << 30);
-    for (size_t i = kQueries; i < rows.size(); ++i) packer.add(i, Row::of(rows[i]));
-    const PackedSegment& packed = *packer.flush();
-    const PlacedSegment placed = view_segment(packed.bytes);
-    const size_t bytes = kernels::point_bytes(rows.dims);
-    std::vector<std::byte> points(packed.labels.size() * bytes);
-    std::vector<EncodedRow> encoded;
-    for (uint32_t slot = 0; slot < packed.labels.size(); ++slot)
-      encoded.push_back(copy_encoded_row(placed, slot, packed.labels[slot], &points[slot * bytes]));
-    const Floats centre = centre_of(placed);
-    const EncodedRows input{{random_id(), {centre.begin(), centre.end()}}, encoded, points.data()};
-    StagedRows staged(input.centre, MemoryFile::make);
-    staged.add(input);
-    calibration = arrange(place_, {&staged, 1}, size_t{1} << 19,
-                          [this](const PackedSegment& segment) { segments.push_back(segment); });
-    for (const PackedSegment& segment : segments) placed_.push_back(view_segment(segment.bytes));
-  }
+enum History { kBuilt, kGrown };
 
-  SearchResults run(std::span<const Search> searches) {
-    std::vector<const Search*> pointers;
-    for (const Search& one : searches) pointers.push_back(&one);
-    return search(place_.device(), placed_, pointers);
-  }
+/// Puts all but the first kQueries rows in the index.
+void fill(MemoryIndex& index, const Rows& rows, History history) {
+  if (history == kBuilt) return index.build(rows, kQueries, rows.size());
+  index.insert(rows, kQueries, rows.size());
+}
 
-  uint64_t label(const Candidate& row) const { return segments[row.segment].labels[row.slot]; }
-
-  Calibration calibration;
-  std::vector<PackedSegment> segments;
-
- private:
-  TestContext place_;
-  std::vector<PlacedSegment> placed_;
-};
+std::multiset<uint64_t> labels_from(size_t first, size_t last) {
+  std::multiset<uint64_t> labels;
+  for (size_t i = first; i < last; ++i) labels.insert(i);
+  return labels;
+}
 
 double value_of(Metric metric, Floats a, Floats b) {
   if (metric == Metric::kL2) return l2_distance(a, b);
@@ -76,26 +49,27 @@ Search search_for(Floats query, Metric metric, uint32_t count) {
 
 /// What the executor relies on: a row that is not returned lies at or past the last bound, or past
 /// the limit. Returns the share of the rows that were scored.
-double expect_nothing_lost(const Rows& rows, Metric metric) {
-  Arranged index(rows);
+double expect_nothing_lost(MemoryIndex& index, const Rows& rows, Metric metric) {
+  const std::multiset<uint64_t> live = index.labels();
   std::vector<Search> searches;
   for (size_t i = 0; i < 12; ++i) {
     Search& one = searches.emplace_back(search_for(rows[i * 30], metric, i % 4 == 0 ? 200 : 12));
     one.prunes = true;
     if (i % 6 != 1) continue;
-    one.selection = {5000, index.run({&one, 1}).candidates[0].back().bound};
+    one.selection = {5000, index.search({&one, 1}).candidates[0].back().bound};
   }
-  const SearchResults together = index.run(searches);
+  const SearchResults together = index.search(searches);
   for (size_t i = 0; i < searches.size(); ++i) {
-    const Search& one = searches[i];
-    for (const auto& found : {together.candidates[i], index.run({&one, 1}).candidates[0]}) {
+    Search& one = searches[i];
+    for (const auto& found : {together.candidates[i], index.search({&one, 1}).candidates[0]}) {
       std::set<uint64_t> labels;
       for (const Candidate& row : found) labels.insert(index.label(row));
-      EXPECT_EQ(labels.size(), found.size());
+      EXPECT_EQ(std::adjacent_find(found.begin(), found.end(), std::not_fn(std::less())),
+                found.end());
       const float edge =
           found.size() == one.selection.count ? found.back().bound : one.selection.limit;
       size_t lost = 0;
-      for (size_t row = kQueries; row < rows.size(); ++row)
+      for (const uint64_t row : live)
         lost += !labels.contains(row) && value_of(metric, one.vector, rows[row]) < edge ? 1 : 0;
       EXPECT_EQ(lost, 0U) << "query " << i;
     }
@@ -106,59 +80,115 @@ double expect_nothing_lost(const Rows& rows, Metric metric) {
 TEST(Cells, HoldEveryRowOnce) {
   std::mt19937 random(1);
   const Rows rows{make_rows(Shape::kExtreme, 16000, 60, random), 60};
-  std::multiset<uint64_t> labels;
-  for (const PackedSegment& segment : Arranged(rows).segments)
-    labels.insert(segment.labels.begin(), segment.labels.end());
-  std::vector<uint64_t> expected(rows.size() - kQueries);
-  std::iota(expected.begin(), expected.end(), kQueries);
-  EXPECT_TRUE(std::ranges::equal(labels, expected));
+  for (const History history : {kBuilt, kGrown}) {
+    MemoryIndex index(rows.dims);
+    fill(index, rows, history);
+    EXPECT_EQ(index.labels(), labels_from(kQueries, rows.size()));
+  }
 }
 
 TEST(Cells, PruneMostOfStructuredDataAndLoseNothing) {
   std::mt19937 random(2);
   for (const uint32_t dims : {40, 130, 260}) {
-    EXPECT_LT(expect_nothing_lost(structured(12000, dims, false, random), Metric::kL2), 0.4);
-    for (const Metric metric : {Metric::kCosine, Metric::kDot}) {
-      EXPECT_LT(expect_nothing_lost(structured(8000, dims, true, random), metric), 0.6);
-      expect_nothing_lost(structured(8000, dims, false, random), metric);
+    for (const bool unit : {false, true}) {
+      const Rows rows = structured(10000, dims, unit, random);
+      MemoryIndex index(dims);
+      fill(index, rows, dims == 130 ? kBuilt : kGrown);
+      for (const Metric metric : kMetrics) {
+        const double share = expect_nothing_lost(index, rows, metric);
+        EXPECT_LT(share, unit || metric == Metric::kL2 ? 0.4 : 1);
+      }
     }
   }
 }
 
 TEST(Cells, LoseNothingOfDataThatIsHardToBound) {
   std::mt19937 random(3);
-  for (size_t shape = 0; Shape{static_cast<int>(shape)} < Shape::kCount; ++shape) {
-    for (const Metric metric : kMetrics) {
-      SCOPED_TRACE(testing::Message() << shape << " under " << static_cast<int>(metric));
-      Rows rows{make_rows(Shape{static_cast<int>(shape)}, 11000, 132, random), 132};
-      for (size_t i = 0; i < rows.values.size(); ++i)
-        rows.values[i] *= i % rows.dims < 3 ? 1 : 0.01F;
-      expect_nothing_lost(rows, metric);
+  for (int shape = 0; Shape{shape} < Shape::kCount; ++shape) {
+    Rows rows{make_rows(Shape{shape}, 11000, 132, random), 132};
+    for (size_t i = 0; i < rows.values.size(); ++i) rows.values[i] *= i % rows.dims < 3 ? 1 : 0.01F;
+    for (const History history : {kBuilt, kGrown}) {
+      MemoryIndex index(rows.dims);
+      fill(index, rows, history);
+      for (const Metric metric : kMetrics) {
+        SCOPED_TRACE(testing::Message() << shape << " under " << static_cast<int>(metric));
+        expect_nothing_lost(index, rows, metric);
+      }
     }
   }
+}
+
+TEST(Cells, LoseNothingWhenReadInSmallPieces) {
+  std::mt19937 random(5);
+  const Rows rows = structured(9000, 130, false, random);
+  MemoryIndex index(rows.dims);
+  index.reader_limit = 30000;
+  fill(index, rows, kGrown);
+  EXPECT_EQ(index.labels(), labels_from(kQueries, rows.size()));
+  EXPECT_EQ(index.calibrate().prunes, 1);
+  for (const Metric metric : kMetrics) expect_nothing_lost(index, rows, metric);
 }
 
 TEST(Cells, ReachTheCalibratedRecallForUnseenQueries) {
   std::mt19937 random(4);
   const Rows rows = structured(16000, 48, false, random);
-  Arranged index(rows);
-  index.calibration.prunes = 0;  // so that it always offers a budget
-  for (const Metric metric : kMetrics) {
-    for (const auto& [count, recall] : {std::pair{10U, 0.9}, {10U, 0.99}, {100U, 0.95}}) {
-      size_t shared = 0;
-      for (size_t i = 0; i < kQueries; ++i) {
-        Search one = search_for(rows[i], metric, count);
-        const std::vector<Candidate> exact = index.run({&one, 1}).candidates[0];
-        one.budget = index.calibration.budget_for(metric, count, recall);
-        ASSERT_GT(one.budget, 0U);
-        ASSERT_LT(one.budget, rows.size() / 4);
-        const std::vector<Candidate> found = index.run({&one, 1}).candidates[0];
-        for (const Candidate& row : exact)
-          shared += std::binary_search(found.begin(), found.end(), row) ? 1 : 0;
+  for (const History history : {kBuilt, kGrown}) {
+    MemoryIndex index(rows.dims);
+    fill(index, rows, history);
+    Calibration calibration = index.calibrate();
+    calibration.prunes = 0;  // so that it always offers a budget
+    for (const Metric metric : kMetrics) {
+      for (const auto& [count, recall] : {std::pair{10U, 0.9}, {10U, 0.99}, {100U, 0.95}}) {
+        size_t shared = 0;
+        for (size_t i = 0; i < kQueries; ++i) {
+          Search one = search_for(rows[i], metric, count);
+          const std::vector<Candidate> exact = index.search({&one, 1}).candidates[0];
+          one.budget = calibration.budget_for(metric, count, recall, index.file().base_rows());
+          ASSERT_GT(one.budget, 0U);
+          ASSERT_LT(one.budget, rows.size() / 4);
+          const std::vector<Candidate> found = index.search({&one, 1}).candidates[0];
+          for (const Candidate& row : exact)
+            shared += std::binary_search(found.begin(), found.end(), row) ? 1 : 0;
+        }
+        EXPECT_GE(static_cast<double>(shared), recall * count * kQueries);
       }
-      EXPECT_GE(static_cast<double>(shared), recall * count * kQueries);
     }
   }
+}
+
+TEST(Upkeep, WritesEachRowAFewTimesInSmallSteps) {
+  std::mt19937 random(6);
+  const Rows rows = structured(120000, 32, false, random);
+  MemoryIndex index(rows.dims);
+  index.insert(rows, kQueries, rows.size(), 512);
+  EXPECT_EQ(index.labels(), labels_from(kQueries, rows.size()));
+  const uint64_t bytes = rows.size() * Record::bytes(rows.dims);
+  EXPECT_LT(index.written_bytes, 7 * bytes);
+  EXPECT_LT(index.largest_step_bytes, bytes / 4);
+  EXPECT_LT(index.file().members().size(), 80);
+  EXPECT_GT(index.file().base_rows(), rows.size() * 6 / 10);
+}
+
+TEST(Upkeep, FollowsRowsThatMoveFarAway) {
+  std::mt19937 random(7);
+  constexpr size_t kLive = 8000;
+  constexpr size_t kStep = 1000;
+  Rows rows = structured(kQueries + 4 * kLive, 40, false, random);
+  for (size_t i = (kQueries + kLive) * rows.dims; i < rows.values.size(); ++i)
+    rows.values[i] += 100;
+  std::copy_n(rows.values.end() - kQueries * rows.dims, kQueries * rows.dims, rows.values.begin());
+  MemoryIndex index(rows.dims);
+  index.build(rows, kQueries, kQueries + kLive);
+  const uint64_t fresh_bytes = index.file().bytes();
+  for (size_t end = kQueries + kLive; end < rows.size(); end += kStep) {
+    index.insert(rows, end, end + kStep);
+    index.remove_if([end](uint64_t label) { return label < end + kStep - kLive; });
+    ASSERT_EQ(index.labels(), labels_from(end + kStep - kLive, end + kStep));
+    EXPECT_LT(index.file().bytes(), fresh_bytes * 3 / 2);
+  }
+  EXPECT_LT(expect_nothing_lost(index, rows, Metric::kL2), 0.15);
+  index.remove_if([](uint64_t /*label*/) { return true; });
+  EXPECT_TRUE(index.file().members().empty());
 }
 
 }  // namespace

@@ -1,9 +1,10 @@
-// The engine's cache, batching and routing, on the CPU.
+// The engine's use of the shared cache, its batching and routing, on the CPU.
 
 #include "src/engine/engine.h"
 
 #include "src/core/segment/packer.h"
 #include "src/core/sequence/sequence_segment.h"
+#include "src/protocol/cache/shared_cache.h"
 #include "test/unit/support.h"
 
 namespace akin::test {
@@ -15,6 +16,9 @@ using protocol::SearchRequest;
 class EngineTest : public testing::Test {
  protected:
   static constexpr size_t kDims = 2;
+  static constexpr size_t kArenaBytes = 1 << 20;
+
+  EngineTest() { cache_.arena().table().capacity = kArenaBytes; }
 
   static std::vector<std::byte> segment_of(const std::vector<float>& rows) {
     Packer packer(SIZE_MAX);
@@ -27,37 +31,57 @@ class EngineTest : public testing::Test {
                                    std::vector<float> query = {}) {
     SearchRequest request;
     for (const SegmentId& id : segments) request.segments.push_back({id});
-    request.keep = protocol::Keep::kForAll;
     if (!query.empty()) request.searches = {{.vector = std::move(query), .selection = {3}}};
     return request;
   }
 
   SegmentId load() {
     const SegmentId id = random_id();
-    EXPECT_EQ(engine_.search(request_for({id}), segment_).outcome.failure, "");
+    EXPECT_TRUE(cache_.write(cache_.add(id, segment_.size(), {}), 0, segment_));
     return id;
   }
 
   protocol::DeviceStatus cpu() { return engine_.status().devices.back(); }
 
   const std::vector<std::byte> segment_ = segment_of({30003, 0, 30001, 0, 30000, 0});
-  engine::Engine engine_{"/nonexistent", {.threads = 2}, [](const std::string& /*line*/) {}};
+  protocol::SharedCache cache_{protocol::Arena::create(kArenaBytes)};
+  engine::Engine engine_{
+      "/nonexistent", cache_.file(), {.threads = 2}, [](const std::string& /*line*/) {}};
 };
 
-TEST_F(EngineTest, EvictsTheLeastRecentlyUsed) {
-  engine_.set_limits({.memory = static_cast<int64_t>(3 * segment_.size() - 1)});
-  const SegmentId first = load();
-  const SegmentId second = load();
-  engine_.search(request_for({first}), {});
-  const SegmentId third = load();
-  EXPECT_EQ(engine_.search(request_for({first, second, third}), {}).missing, std::vector{1U});
-  EXPECT_EQ(cpu().memory_used, 2 * segment_.size());
-  engine_.set_limits({.memory = 0});
+TEST_F(EngineTest, SearchesWhatTheCacheHoldsWholeAndReportsTheRest) {
+  const SegmentId begun = random_id();
+  ASSERT_TRUE(cache_.add(begun, segment_.size(), {}));
+  SearchRequest request = request_for({begun, load(), random_id()}, {30000, 0});
+  request.segments[2].end = UINT64_MAX;
+  const SearchReply reply = engine_.search(request, {});
+  EXPECT_FALSE(reply.put_off);
+  ASSERT_EQ(reply.candidates.at(0).size(), 3);
+  EXPECT_EQ(reply.candidates[0][0].segment, 1);
+  ASSERT_EQ(reply.missing.size(), 2);
+  EXPECT_EQ(reply.missing[0].position, 0);
+  EXPECT_EQ(reply.missing[0].home.api, protocol::Api::kCpu);
+  EXPECT_EQ(reply.missing[1].position, 2);
+  EXPECT_FALSE(reply.missing[1].has_home());
+  EXPECT_EQ(cpu().memory_used, protocol::whole_pages(segment_.size()));
+
+  cache_.trim(UINT64_MAX);  // which no pin is left to prevent
   EXPECT_EQ(cpu().memory_used, 0);
 }
 
-TEST_F(EngineTest, ScoresAnAttachmentThatItCannotKeep) {
-  engine_.set_limits({.memory = 0});
+TEST_F(EngineTest, PutsOffASearchWhoseSegmentsAreStillToCome) {
+  SearchRequest request = request_for({load(), random_id()}, {30000, 0});
+  request.may_load = true;
+  EXPECT_TRUE(engine_.search(request, {}).put_off);
+  request.segments[1].end = UINT64_MAX;  // so that it has no home
+  EXPECT_FALSE(engine_.search(request, {}).put_off);
+  request.needs_all = true;
+  const SearchReply reply = engine_.search(request, {});
+  EXPECT_TRUE(reply.put_off);
+  EXPECT_TRUE(reply.candidates.at(0).empty());
+}
+
+TEST_F(EngineTest, ScoresAnAttachmentWithoutKeepingIt) {
   const SearchReply reply = engine_.search(request_for({random_id()}, {30000, 0}), segment_);
   EXPECT_EQ(reply.candidates.at(0).size(), 3);
   EXPECT_TRUE(reply.missing.empty());
@@ -103,9 +127,9 @@ TEST(SequenceShares, HoldEachRowOnceAndKeepBatchesWhole) {
   const std::vector<uint8_t> letters(kMaxInterleavedLength + 1, 1);
   std::vector<Residues> rows(3, letters);
   rows.resize(3 + 5 * kernels::kBatchLanes, Residues(letters).first(10));
-  std::vector<std::byte> bytes;
-  encode_sequences(rows, bytes);
-  const PlacedSegment segment = view_segment(bytes);
+  PackedSegment packed{kSequenceShape, {}, std::vector<uint64_t>(rows.size())};
+  encode_sequences(rows, packed);
+  const PlacedSegment segment = view_segment(packed.bytes);
 
   kernels::cpu::CpuDevice device(2);
   Search query{.selection = {static_cast<uint32_t>(rows.size())}};

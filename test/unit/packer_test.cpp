@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "src/core/dense/vector_segment.h"
 #include "src/core/error.h"
 #include "test/unit/support.h"
 
@@ -41,7 +42,7 @@ TEST(Packer, SharesACentreUntilTheRowsDrift) {
   }
   const std::vector<PackedSegment> segments = pack(SIZE_MAX, rows);
   ASSERT_EQ(segments.size(), 3);
-  const auto centre = [&](int i) { return view_segment(segments[i].bytes).header().centre_id; };
+  const auto centre = [&](int i) { return summary_of(view_head(segments[i].bytes)).centre_id; };
   EXPECT_EQ(centre(0), centre(1));
   EXPECT_NE(centre(1), centre(2));
 }

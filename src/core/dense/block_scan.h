@@ -1,66 +1,58 @@
-// Scans chosen blocks of segments on a device, for several queries at once.
+// Scans chosen rows of segments on a device, for several queries at once.
 #pragma once
 
 #include "src/core/search.h"
 
 namespace akin {
 
-struct BlockRun {
-  uint32_t segment;
-  uint32_t first;
-  uint32_t last;
-};
-
-/// What one query wants. Its runs may overlap, and come in any order.
+/// What one query wants. Its ranges may overlap, and come in any order.
 struct Visit {
   Selection selection;
-  std::vector<BlockRun> runs;
+  std::vector<RowRange> ranges;
 };
-
-/// Readies a segment's uploaded blocks, fine and coarse.
-void arrange_for_scans(kernels::Device& device, const SegmentHeader& header, std::byte* blocks);
 
 class BlockScan {
  public:
-  /// Of the coarse blocks, it finds at least one row of each that has any within the limit. The
-  /// segments that are visited then share one projection.
-  enum Level { kFine, kCoarse };
+  /// With the centre of a projection, it scans the coarse forms, and finds at least one row of each
+  /// block that has any within the limit.
+  BlockScan(kernels::Device& device, SegmentReader& reader, const SegmentSet& segments,
+            std::span<const Query> queries, Floats coarse_centre = {})
+      : device_(device),
+        reader_(reader),
+        segments_(segments),
+        queries_(queries),
+        coarse_centre_(coarse_centre) {}
 
-  BlockScan(kernels::Device& device, std::span<const PlacedSegment> segments,
-            std::span<const Query> queries, Level level)
-      : device_(device), segments_(segments), queries_(queries), level_(level) {}
-
-  /// Takes a visit for each query, and returns its best rows, sorted. A device may also find rows
-  /// in the other queries' blocks. Adds what it cost to `totals`.
+  /// Takes a visit for each query, and returns its best rows, sorted, with positions in the set for
+  /// their segments. A device may also find the other queries' rows. Adds what it cost to `totals`.
   std::vector<std::vector<Candidate>> run(std::span<Visit> visits, SearchResults& totals);
-
   /// The same for queries that all want all rows.
-  std::vector<std::vector<Candidate>> run_all(std::span<const Selection> selections,
+  std::vector<std::vector<Candidate>> run_all(std::span<Selection> selections,
                                               SearchResults& totals);
 
  private:
-  uint32_t dims() const { return queries_.front().values().size(); }
-  uint32_t frame_of(const PlacedSegment& segment);
-  /// Makes a run the next part of the scan.
-  void add_part(const BlockRun& run, size_t queries, SearchResults& totals);
-  /// Scans the parts, and forgets them.
-  std::vector<std::vector<Candidate>> scan(std::span<const Selection> selections,
-                                           std::span<const uint32_t> query_lists = {},
-                                           std::span<const size_t> query_list_ends = {});
+  struct Plan;
+  struct Batch;
+
+  bool is_coarse() const { return !coarse_centre_.empty(); }
+  std::optional<uint32_t> frame_of(const SetMember& member);
+  bool add_part(Batch& batch, uint32_t position, uint32_t first_block, uint32_t blocks);
+  bool is_full(const Batch& batch) const;
+  void scan(Batch& batch, std::span<Selection> selections, std::span<std::vector<Candidate>> found);
 
   kernels::Device& device_;
-  std::span<const PlacedSegment> segments_;
+  SegmentReader& reader_;
+  const SegmentSet& segments_;
   std::span<const Query> queries_;
-  Level level_;
-
-  std::vector<kernels::ScanPart> parts_;
-  std::vector<BlockRun> origins_;  // of the parts
-  uint32_t blocks_ = 0;
+  Floats coarse_centre_;
 
   // The queries, quantised around each centre that has been met.
   std::vector<SegmentId> frames_;
   std::vector<kernels::QueryTerms> terms_;
   std::vector<int8_t> codes_;
 };
+
+/// Makes `best` the best `count` of two sorted lists, with no row twice.
+void merge_candidates(std::vector<Candidate>& best, std::vector<Candidate> more, uint32_t count);
 
 }  // namespace akin

@@ -10,8 +10,6 @@ namespace {
 constexpr size_t kSampleRows = 512;
 /// Rows whose norm exceeds the median by more than this factor would drag the mean from the rest.
 constexpr double kOutlierFactor = 8;
-/// A shared centre is kept until rows lie this much farther from it than from their own.
-constexpr double kWorthMoving = 1.25;
 
 template <class Measure>
 double median_of(const std::vector<Floats>& sample, Measure measure) {
@@ -55,13 +53,13 @@ std::vector<float> middle_of(Floats rows, size_t dims) {
   return trimmed_mean(sample_of(rows, dims));
 }
 
-void fit_centre(Floats rows, size_t dims, Centre& centre) {
+void fit_centre(Floats rows, size_t dims, double tolerance, Centre& centre) {
   const std::vector<Floats> sample = sample_of(rows, dims);
   const auto spread = [&sample](Floats around) {
     return median_of(sample, [around](Floats row) { return l2_distance(row, around); });
   };
   std::vector<float> mean = trimmed_mean(sample);
-  if (centre.values.empty() || spread(centre.values) > kWorthMoving * spread(mean)) {
+  if (centre.values.empty() || spread(centre.values) > tolerance * spread(mean)) {
     centre = {random_id(), std::move(mean)};
   }
 }

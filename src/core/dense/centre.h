@@ -9,8 +9,8 @@ namespace akin {
 /// A mean that outliers do not drag.
 std::vector<float> middle_of(Floats rows, size_t dims);
 
-/// Moves `centre` to the middle of `rows`, unless it already serves them nearly as well. An empty
-/// centre is always moved.
-void fit_centre(Floats rows, size_t dims, Centre& centre);
+/// Moves `centre` to the middle of `rows`, if they lie more than `tolerance` times as far from it
+/// as from there. An empty centre is always moved.
+void fit_centre(Floats rows, size_t dims, double tolerance, Centre& centre);
 
 }  // namespace akin

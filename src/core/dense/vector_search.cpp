@@ -4,6 +4,7 @@
 
 #include "src/core/dense/block_scan.h"
 #include "src/core/ivf/cell_ranker.h"
+#include "src/core/ivf/projection.h"
 
 namespace akin {
 namespace {
@@ -13,31 +14,40 @@ using kernels::kBlockRows;
 /// The rows in which a limit is sought: so many for each that is wanted, and at least so many.
 constexpr uint64_t kRowsPerWanted = 8;
 constexpr uint64_t kFewestRows = 256;
+/// That is worth doing for up to a quarter of the rows.
+constexpr uint64_t kLargestSampleShare = 4;
 /// With more survivors than this, the coarse forms are taken not to prune.
 constexpr uint32_t kMostSurvivors = 1 << 15;
 
-BlockRun blocks_of(const RankedCell& cell) {
-  return {cell.segment, cell.first / kBlockRows, kernels::blocks_for(cell.last)};
+void append(std::vector<RowRange>& ranges, std::span<const RowRange> more) {
+  ranges.insert(ranges.end(), more.begin(), more.end());
 }
 
 class VectorSearch {
  public:
-  VectorSearch(kernels::Device& device, std::span<const PlacedSegment> segments,
+  VectorSearch(kernels::Device& device, SegmentReader& reader, const InvertedFile& file,
                std::span<const Search* const> searches, std::span<const Query> queries)
       : device_(device),
-        segments_(segments),
+        reader_(reader),
+        file_(file),
         searches_(searches),
-        ranker_(segments),
+        ranker_(file, reader),
         queries_(queries) {
     for (const Search* search : searches) visits_.push_back({search->selection, {}});
   }
 
   SearchResults run() {
-    BlockScan fine(device_, segments_, queries_, BlockScan::kFine);
+    BlockScan fine(device_, reader_, file_, queries_);
     std::vector<Visit> samples(queries_.size());
-    for (size_t i = 0; i < queries_.size(); ++i) choose_blocks(i, samples[i]);
-    if (!pruned_.empty()) prune(fine.run(samples, results_), samples);
+    for (size_t i = 0; i < queries_.size(); ++i) choose_rows(i, samples[i]);
+    std::vector<std::vector<Candidate>> sampled;
+    if (!pruned_.empty()) prune(sampled = fine.run(samples, results_));
     results_.candidates = fine.run(visits_, results_);
+    // The rows that set a limit may have been pruned by it, and without them too few would be left.
+    for (const Pruned& each : pruned_) {
+      merge_candidates(results_.candidates[each.query], std::move(sampled[each.query]),
+                       visits_[each.query].selection.count);
+    }
     return std::move(results_);
   }
 
@@ -45,91 +55,101 @@ class VectorSearch {
   struct Pruned {
     size_t query;
     CellRanker ranker;
+    float radius = INFINITY;
   };
 
-  static void take_nearest(CellRanker& ranker, uint64_t budget, std::vector<BlockRun>& runs) {
-    for (uint64_t spent = 0; spent < budget;) {
-      const RankedCell* cell = ranker.take_nearest();
-      if (cell == nullptr) return;
-      runs.push_back(blocks_of(*cell));
-      spent += cell->rows();
-    }
-  }
-
-  /// Chooses the blocks to scan. A search that prunes gets its cells later, and here the blocks
-  /// from which it takes a first limit.
-  void choose_blocks(size_t i, Visit& sample) {
+  /// Chooses the rows to scan. A search that prunes gets its cells later, and here the rows from
+  /// which it takes a first limit.
+  void choose_rows(size_t i, Visit& sample) {
     const Search& search = *searches_[i];
-    bool by_cells = ranker_.has_cells() && queries_[i].covered() && search.uses_cells();
-    if (by_cells) ranker_.aim(queries_[i]);
+    std::vector<RowRange>& ranges = visits_[i].ranges;
+    append(ranges, file_.loose());
+    // Their regions may be in a part of the index that another device or step searches.
+    if (search.regions != file_.regions().size()) append(ranges, file_.superseded());
+    if (file_.regions().empty()) return;
+
+    if (queries_[i].covered() && search.budget > 0) {
+      ranker_.aim(queries_[i], CellRanker::kWide);
+      ranker_.take_nearest(search.budget);
+      return ranker_.add_taken(ranges);
+    }
     const uint64_t sample_rows = std::max(kRowsPerWanted * search.selection.count, kFewestRows);
-    const bool takes_sample = sample_rows < ranker_.rows_in_cells() / 4;
-    if (by_cells && search.budget > 0) {
-      take_nearest(ranker_, search.budget, visits_[i].runs);
-    } else if (by_cells && ranker_.is_euclidean() &&
-               (takes_sample || search.selection.limit < INFINITY)) {
-      sample.selection = search.selection;
-      if (takes_sample) take_nearest(ranker_, sample_rows, sample.runs);
-      pruned_.push_back({i, ranker_});
-    } else {
-      by_cells = false;
+    const bool takes_sample = sample_rows < file_.base_rows() / kLargestSampleShare;
+    if (queries_[i].covered() && search.prunes &&
+        (takes_sample || search.selection.limit < INFINITY)) {
+      CellRanker ranker(file_, reader_);
+      ranker.aim(queries_[i], CellRanker::kNarrow);
+      if (ranker.is_euclidean()) {
+        sample.selection = search.selection;
+        if (takes_sample) ranker.take_nearest(sample_rows);
+        ranker.add_taken(sample.ranges);
+        return pruned_.push_back({i, std::move(ranker)});
+      }
     }
-    for (uint32_t segment = 0; segment < segments_.size(); ++segment) {
-      const SegmentHeader& header = segments_[segment].header();
-      if (!by_cells || header.cells == 0)
-        visits_[i].runs.push_back({segment, 0, kernels::blocks_for(header.rows)});
-    }
+    append(ranges, file_.in_cells());
   }
 
-  /// The blocks that set the first limit are scanned again, so that it always admits enough rows.
-  void prune(const std::vector<std::vector<Candidate>>& sampled, std::span<const Visit> samples) {
-    const auto projected = std::ranges::find_if(
-        segments_, [](const PlacedSegment& segment) { return segment.header().axes > 0; });
-    std::vector<Visit> coarse;
-    std::vector<std::vector<float>> forms;
-    std::vector<float> buffer;
-    for (const auto& [i, ranker] : pruned_) {
+  void prune(std::span<const std::vector<Candidate>> sampled) {
+    std::vector<Visit> coarse(pruned_.size());
+    std::vector<RowRange> within;
+    for (size_t j = 0; j < pruned_.size(); ++j) {
+      auto& [i, ranker, radius] = pruned_[j];
       Visit& visit = visits_[i];
       if (sampled[i].size() == visit.selection.count)
         visit.selection.limit = sampled[i].back().bound;
-      visit.runs.insert(visit.runs.end(), samples[i].runs.begin(), samples[i].runs.end());
-      const float radius = ranker.radius_for(visit.selection.limit);
-      Visit& sifted = coarse.emplace_back(Visit{{kMostSurvivors, radius}, {}});
-      for (const RankedCell& cell : ranker.cells()) {
-        if (cell.bound > (radius + cell.radius) * (1 + kernels::kRoundingSlack)) continue;
-        const SegmentHeader& header = segments_[cell.segment].header();
-        const bool has_forms = header.axes > 0 && header.model_id == projected->header().model_id;
-        (has_forms ? sifted : visit).runs.push_back(blocks_of(cell));
-      }
-      if (projected == segments_.end()) continue;
-      const Projection projection = projection_of(*projected);
-      const float error = projection.project(
-          ranker.probe(), forms.emplace_back(projection.coarse_dims()).data(), buffer);
-      sifted.selection.limit = (radius + error) * (1 + kernels::kRoundingSlack);
+      radius = ranker.radius_for(visit.selection.limit);
+      within.clear();
+      ranker.add_within(radius, within);
+      for (const RowRange& range : within)
+        (has_coarse_forms(range.segment) ? coarse[j] : visit).ranges.push_back(range);
     }
-    if (!forms.empty()) sift(forms, coarse);
+    if (file_.axes()) sift(file_[*file_.axes()], coarse);
   }
 
-  void sift(std::span<const std::vector<float>> forms, std::span<Visit> coarse) {
-    std::vector<Query> queries;
-    for (const std::vector<float>& form : forms) queries.emplace_back(form, QueryOptions());
-    const auto survivors =
-        BlockScan(device_, segments_, queries, BlockScan::kCoarse).run(coarse, results_);
+  bool has_coarse_forms(uint32_t segment) const {
+    const VectorSummary& summary = summary_of(file_[segment].head);
+    return file_.axes() && summary.axes > 0 &&
+           summary.projection_id == summary_of(file_[*file_.axes()].head).projection_id;
+  }
+
+  /// Adds the blocks that the coarse forms leave to the visits.
+  void sift(const SetMember& axes, std::span<Visit> coarse) {
+    const auto* values = reinterpret_cast<const float*>(axes.read(reader_, kProjectionSection));
+    std::vector<std::vector<Candidate>> survivors;
+    if (values != nullptr) {
+      const Projection projection(values, file_.dims(), summary_of(axes.head).axes);
+      const size_t dims = projection.coarse_dims();
+      std::vector<float> forms(pruned_.size() * dims);
+      std::vector<float> buffer;
+      std::vector<Query> queries;
+      for (size_t j = 0; j < pruned_.size(); ++j) {
+        const float error = projection.project(pruned_[j].ranker.probe(), &forms[j * dims], buffer);
+        coarse[j].selection = {kMostSurvivors,
+                               (pruned_[j].radius + error) * (1 + kernels::kRoundingSlack)};
+        queries.emplace_back(Floats(forms).subspan(j * dims, dims), QueryOptions());
+      }
+      const std::vector<float> centre(projection.centre().begin(), projection.centre().end());
+      survivors = BlockScan(device_, reader_, file_, queries, centre).run(coarse, results_);
+    }
     for (size_t j = 0; j < pruned_.size(); ++j) {
-      std::vector<BlockRun>& runs = visits_[pruned_[j].query].runs;
-      if (survivors[j].size() == kMostSurvivors) {
-        runs.insert(runs.end(), coarse[j].runs.begin(), coarse[j].runs.end());
+      std::vector<RowRange>& ranges = visits_[pruned_[j].query].ranges;
+      if (survivors.empty() || survivors[j].size() == kMostSurvivors) {
+        append(ranges, coarse[j].ranges);
         continue;
       }
-      for (const Candidate& row : survivors[j])
-        runs.push_back({row.segment, row.slot / kBlockRows, row.slot / kBlockRows + 1});
+      for (const Candidate& row : survivors[j]) {
+        const uint32_t first = row.slot / kBlockRows * kBlockRows;
+        ranges.push_back(
+            {row.segment, first, std::min(first + kBlockRows, file_[row.segment].rows())});
+      }
     }
   }
 
   kernels::Device& device_;
-  std::span<const PlacedSegment> segments_;
+  SegmentReader& reader_;
+  const InvertedFile& file_;
   std::span<const Search* const> searches_;
-  CellRanker ranker_;
+  CellRanker ranker_;  // for the searches that have budgets
   std::span<const Query> queries_;
   std::vector<Visit> visits_;
   std::vector<Pruned> pruned_;
@@ -138,19 +158,24 @@ class VectorSearch {
 
 }  // namespace
 
-SearchResults search_vectors(kernels::Device& device, std::span<const PlacedSegment> segments,
-                             std::span<const Search* const> searches, CellUse cell_use) {
+SearchResults search_vectors(kernels::Device& device, SegmentReader& reader,
+                             const InvertedFile& file, std::span<const Search* const> searches,
+                             CellUse cell_use) {
   std::vector<Query> queries;
   queries.reserve(searches.size());
   for (const Search* search : searches) queries.emplace_back(search->vector, search->options);
-  if (cell_use == CellUse::kAsAsked && std::ranges::any_of(searches, &Search::uses_cells))
-    return VectorSearch(device, segments, searches, queries).run();
-
-  std::vector<Selection> selections(searches.size());
-  std::ranges::transform(searches, selections.begin(), &Search::selection);
   SearchResults results;
-  results.candidates =
-      BlockScan(device, segments, queries, BlockScan::kFine).run_all(selections, results);
+  if (cell_use == CellUse::kAsAsked &&
+      (!file.superseded().empty() || std::ranges::any_of(searches, &Search::uses_cells))) {
+    results = VectorSearch(device, reader, file, searches, queries).run();
+  } else {
+    std::vector<Selection> selections(searches.size());
+    std::ranges::transform(searches, selections.begin(), &Search::selection);
+    results.candidates = BlockScan(device, reader, file, queries).run_all(selections, results);
+  }
+  for (std::vector<Candidate>& found : results.candidates) {
+    for (Candidate& row : found) row.segment = file[row.segment].number;
+  }
   return results;
 }
 

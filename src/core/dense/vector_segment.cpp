@@ -4,8 +4,10 @@
 #include <limits>
 
 #include "kernels/bound.h"
+#include "kernels/cpu/elements.h"
 #include "kernels/cpu/scan/quantise.h"
 #include "kernels/cpu/sums.h"
+#include "src/core/ivf/projection.h"
 
 namespace akin {
 namespace {
@@ -39,46 +41,72 @@ void store_row(std::byte* blocks, size_t row, const kernels::RowTerms& terms,
   }
 }
 
-Cells cells_of(const PlacedSegment& segment) {
-  const VectorLayout layout(segment.header());
-  const std::byte* prefix = segment.prefix.data();
-  return {{reinterpret_cast<const uint32_t*>(prefix + layout.ends), segment.header().cells},
-          {reinterpret_cast<const float*>(prefix + layout.radii), segment.header().cells},
-          prefix + layout.centroids};
-}
-
-Projection projection_of(const PlacedSegment& segment) {
-  const SegmentHeader& header = segment.header();
-  return {reinterpret_cast<const float*>(segment.prefix.data() + VectorLayout(header).projection),
-          header.shape.dims, header.axes};
-}
-
-void encode_row(Floats vector, Floats centre, std::byte* blocks, size_t row,
-                std::vector<int8_t>& buffer, float error) {
-  buffer.resize(kernels::padded_dims(centre.size()));
-  std::fill(buffer.begin() + static_cast<ptrdiff_t>(centre.size()), buffer.end(), 0);
-  kernels::RowTerms terms = quantise_row(vector.data(), centre, buffer.data());
+Record encode_record(Floats vector, Floats centre, std::byte* record, float error) {
+  auto* codes = reinterpret_cast<int8_t*>(record + sizeof(kernels::RowTerms));
+  std::fill(codes + centre.size(), codes + kernels::padded_dims(centre.size()), 0);
+  kernels::RowTerms terms = quantise_row(vector.data(), centre, codes);
   terms.error += error * (1 + kernels::kRoundingSlack);
-  store_row(blocks, row, terms, buffer);
+  std::memcpy(record, &terms, sizeof terms);
+  return {record, static_cast<uint32_t>(centre.size())};
 }
 
-VectorLayout start_vector_segment(const SegmentHeader& header, Floats centre,
-                                  std::vector<std::byte>& bytes) {
-  const VectorLayout layout(header);
-  bytes.assign(layout.end, std::byte{0});
-  std::memcpy(bytes.data(), &header, sizeof header);
-  std::memcpy(bytes.data() + sizeof header, centre.data(), centre.size_bytes());
-  return layout;
+float decode_codes(const kernels::RowTerms& terms, const int8_t* codes, Floats centre,
+                   float* vector) {
+  kernels::cpu::add_codes(centre.data(), codes, terms.scale, centre.size(), vector);
+  return terms.error + 0x1p-22F * (terms.norm + terms.code_norm + terms.error);
 }
 
-void encode_vectors(Floats rows, const Centre& centre, std::vector<std::byte>& bytes) {
-  const auto dims = static_cast<uint32_t>(centre.values.size());
-  const auto count = static_cast<uint32_t>(rows.size() / dims);
-  const VectorLayout layout =
-      start_vector_segment({Shape::dense(dims), count, centre.id}, centre.values, bytes);
-  std::vector<int8_t> codes;
-  for (size_t row = 0; row < count; ++row)
-    encode_row(rows.subspan(row * dims, dims), centre.values, &bytes[layout.blocks], row, codes);
+bool fits_in_a_cell(const kernels::RowTerms& terms) {
+  return terms.error < INFINITY && terms.norm >= kernels::kMinCoveredNorm &&
+         terms.code_norm < kMaxCoveredNorm;
+}
+
+void check_vector_head(const SegmentHead& head) {
+  const SegmentHeader& header = head.header();
+  const uint32_t dims = header.shape.dims;
+  const auto has = [&head](SectionType type, size_t bytes, size_t within) {
+    const Section section = head.section(type);
+    return section.bytes == bytes && section.offset + bytes <= within;
+  };
+  const Section listed = head.section(kRunsSection);
+  require_sound(has(kSummarySection, sizeof(VectorSummary), header.head_bytes) &&
+                listed.offset + listed.bytes <= header.head_bytes);
+  const uint32_t axes = summary_of(head).axes;
+  require_sound(axes <= kMaxAxes);
+  if (header.rows == 0) {
+    return require_sound(listed.bytes == 0 &&
+                         has(kProjectionSection, Projection::values_for(dims, axes) * sizeof(float),
+                             header.prefix_bytes));
+  }
+
+  Run last{};
+  for (const Run& run : head.array<Run>(kRunsSection)) {
+    require_sound(run.region > last.region && run.end_piece > last.end_piece &&
+                  run.end_row > last.end_row);
+    last = run;
+  }
+  const bool is_base = head.section(kRegionCentroidSection).bytes != 0;
+  require_sound(
+      (listed.bytes == 0 || last.end_row == header.rows) &&
+      (!is_base ||
+       (listed.bytes == sizeof(Run) && last.end_piece <= kBlockRows &&
+        has(kRegionCentroidSection, Record::bytes(dims), header.head_bytes) &&
+        has(kCentroidsSection, last.end_piece * Record::bytes(dims), header.prefix_bytes) &&
+        head.section(kCentroidsSection).offset > head.section(kPiecesSection).offset)) &&
+      has(kCentreSection, dims * sizeof(float), header.prefix_bytes) &&
+      has(kPiecesSection, last.end_piece * sizeof(Piece), header.prefix_bytes) &&
+      has(kCodesSection, vector_block_bytes(dims, header.rows), header.bytes) &&
+      head.section(kCodesSection).offset == header.prefix_bytes &&
+      has(kCoarseCodesSection, axes == 0 ? 0 : vector_block_bytes(axes + 1, header.rows),
+          header.bytes));
+}
+
+void check_vector_prefix(const SegmentHead& prefix) {
+  const std::span pieces = prefix.array<Piece>(kPiecesSection);
+  require_sound(std::ranges::is_sorted(pieces, {}, &Piece::end_row));
+  for (const Piece& piece : pieces) require_sound(piece.cell < kBlockRows);
+  for (const Run& run : prefix.array<Run>(kRunsSection))
+    require_sound(pieces[run.end_piece - 1].end_row == run.end_row);
 }
 
 }  // namespace akin

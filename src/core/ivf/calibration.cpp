@@ -19,7 +19,8 @@ std::pair<size_t, double> place_among(std::span<const float> steps, double value
 
 }  // namespace
 
-uint32_t Calibration::budget_for(Metric metric, double depth, double recall) const {
+uint32_t Calibration::budget_for(Metric metric, double depth, double recall,
+                                 uint64_t base_rows) const {
   if (dims == 0 || 1 - recall < 0.999 * std::ranges::min(kMisses)) return 0;
   const auto [row, down] = place_among(kDepths, depth);
   const auto [column, across] = place_among(kMisses, 1 - recall);
@@ -30,8 +31,9 @@ uint32_t Calibration::budget_for(Metric metric, double depth, double recall) con
   };
   const double deeper = std::max(1.0, depth / std::ranges::max(kDepths));
   const double budget = std::max(std::lerp(at(row), at(row + 1), down) * deeper, depth);
+  const double growth = std::max(1.0, static_cast<double>(base_rows) / rows);
   return budget < rows * kMost * (prunes_under(metric) ? pruned_share : 1)
-             ? static_cast<uint32_t>(budget) + 1
+             ? static_cast<uint32_t>(budget * growth) + 1
              : 0;
 }
 

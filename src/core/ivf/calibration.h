@@ -16,9 +16,9 @@ struct Calibration {
 
   uint32_t dims = 0;       ///< zero if there is none
   uint32_t prunes = 0;     ///< a bit for each metric under which an exact search can skip most rows
-  float rows = 0;          ///< in cells
+  float rows = 0;          ///< in the bases of the regions
   float pruned_share = 1;  ///< about how much of their codes such a search reads
-  /// The rows of the nearest cells that must be scanned.
+  /// The rows that the nearest cells must have in their bases.
   float budgets[kMetrics][std::size(kDepths)][std::size(kMisses)] = {};
 
   bool prunes_under(Metric metric) const {
@@ -26,8 +26,8 @@ struct Calibration {
   }
 
   /// How many rows to scan for this recall among the nearest `depth`. Zero where an exact search is
-  /// needed, or would be as fast.
-  uint32_t budget_for(Metric metric, double depth, double recall) const;
+  /// needed, or would be as fast. If the bases have grown since, a search takes as large a share.
+  uint32_t budget_for(Metric metric, double depth, double recall, uint64_t base_rows) const;
 };
 
 }  // namespace akin

@@ -8,8 +8,19 @@
 namespace akin {
 namespace {
 
+using kernels::kBlockRows;
+
+/// Norms within this ratio order rows nearly alike under every metric.
 constexpr float kAlikeNorms = 1.1F;
+/// Cells are sorted in batches that start at what most searches take, and grow by this factor.
 constexpr size_t kFirstSorted = 24;
+constexpr size_t kSortedGrowth = 4;
+/// So many cells are ranked for each that is sorted, since a near cell may be in a far region.
+constexpr size_t kRankedPerSorted = 24;
+
+bool is_beyond(float bound, float radius, float spread) {
+  return bound > (radius + spread) * (1 + kernels::kRoundingSlack);
+}
 
 }  // namespace
 
@@ -17,63 +28,154 @@ bool norms_are_alike(float least, float greatest) {
   return greatest <= kAlikeNorms * least;
 }
 
-CellRanker::CellRanker(std::span<const PlacedSegment> segments) : segments_(segments) {
-  for (const PlacedSegment& segment : segments) {
-    const SegmentHeader& header = segment.header();
-    if (header.cells == 0) continue;
-    rows_ += header.rows;
-    least_norm_ = std::min(least_norm_, header.least_norm);
-    greatest_norm_ = std::max(greatest_norm_, header.greatest_norm);
-  }
-}
-
-void CellRanker::aim(const Query& query) {
+void CellRanker::aim(const Query& query, Breadth breadth) {
   query_ = &query;
+  breadth_ = breadth;
   const Floats values = query.values();
   probe_.clear();
   if (query.options().metric == Metric::kL2) {
     probe_.assign(values.begin(), values.end());
-  } else if (norms_are_alike(least_norm_, greatest_norm_) &&
+  } else if (norms_are_alike(file_->least_norm(), file_->greatest_norm()) &&
              query.norm() >= kernels::kMinCoveredNorm) {
     probe_.resize(values.size());
-    kernels::cpu::scale(values.data(), values.size(), greatest_norm_ / query.norm(), probe_.data());
+    kernels::cpu::scale(values.data(), values.size(), file_->greatest_norm() / query.norm(),
+                        probe_.data());
   }
-  const Query ranking = is_euclidean() ? Query(probe_, {}) : query;
-
+  rank_regions(is_euclidean() ? Query(probe_, {}) : query);
+  open_.clear();
   cells_.clear();
-  untaken_.clear();
   taken_ = sorted_ = 0;
-  codes_.resize(kernels::padded_dims(values.size()));
-  kernels::QueryTerms terms;
-  const SegmentId* frame = nullptr;
-  for (uint32_t number = 0; number < segments_.size(); ++number) {
-    const PlacedSegment& segment = segments_[number];
-    if (segment.header().cells == 0) continue;
-    if (frame == nullptr || *frame != segment.header().centre_id)
-      terms = ranking.prepare(centre_of(segment), codes_.data());
-    frame = &segment.header().centre_id;
-    const Cells cells = cells_of(segment);
-    bounds_.resize(kernels::blocks_for(cells.ends.size()) * kernels::kBlockRows);
-    kernels::cpu::bound_rows(values.size(),
-                             {cells.centroids, static_cast<uint32_t>(cells.ends.size())}, terms,
-                             codes_.data(), bounds_.data());
-    for (size_t i = 0; i < cells.ends.size(); ++i) {
-      untaken_.push_back(kernels::make_key(kernels::ordered_bits(bounds_[i]), cells_.size()));
-      cells_.push_back({bounds_[i], cells.radii[i], number,
-                        static_cast<uint16_t>(i == 0 ? 0 : cells.ends[i - 1]),
-                        static_cast<uint16_t>(cells.ends[i])});
+}
+
+void CellRanker::rank_regions(const Query& ranking) {
+  const uint32_t dims = file_->dims();
+  const std::span ends = file_->centre_ends();
+  terms_.resize(ends.size());
+  codes_.resize(ends.size() * kernels::padded_dims(dims));
+  region_bounds_.assign(file_->regions().size(), INFINITY);
+  place_of_.assign(file_->regions().size(), kClosed);
+  unopened_.clear();
+  for (uint32_t centre = 0, first = 0; centre < ends.size(); first = ends[centre++]) {
+    if (reader_->is_full()) reader_->release();
+    const std::byte* values = nullptr;
+    for (uint32_t i = first; i < ends[centre] && values == nullptr; ++i) {
+      const uint32_t base = file_->base_of(file_->regions()[i]).rows.segment;
+      values = (*file_)[base].read(*reader_, kCentreSection);
     }
+    if (values == nullptr) continue;
+    int8_t* codes = &codes_[centre * kernels::padded_dims(dims)];
+    terms_[centre] = ranking.prepare({reinterpret_cast<const float*>(values), dims}, codes);
+    kernels::cpu::bound_records(dims, file_->centroids().subspan(first, ends[centre] - first),
+                                terms_[centre], codes, &region_bounds_[first]);
+    for (uint32_t i = first; i < ends[centre]; ++i)
+      unopened_.push_back(kernels::make_key(kernels::ordered_bits(region_bounds_[i]), i));
+  }
+  std::ranges::make_heap(unopened_, std::greater());
+}
+
+void CellRanker::open(uint32_t region) {
+  const RegionEntry& entry = file_->regions()[region];
+  const RegionRun& base = file_->base_of(entry);
+  const SetMember& member = (*file_)[base.rows.segment];
+  const Section centroids = member.head.section(kCentroidsSection);
+  if (reader_->is_full()) reader_->release();
+  const std::byte* bytes = reader_->read(member.number, base.pieces_offset,
+                                         centroids.offset + centroids.bytes - base.pieces_offset);
+  if (bytes == nullptr) return;
+
+  const uint32_t dims = file_->dims();
+  const uint32_t place = place_of_[region] = open_.size();
+  OpenRegion& opened = open_.emplace_back();
+  opened.region = region;
+  std::array<const std::byte*, kBlockRows> records;
+  for (uint32_t cell = 0; cell < base.pieces; ++cell) {
+    records[cell] = bytes + (centroids.offset - base.pieces_offset) + cell * Record::bytes(dims);
+    opened.ends[cell] = reinterpret_cast<const Piece*>(bytes)[cell].end_row;
+  }
+  kernels::cpu::bound_records(dims, std::span(records).first(base.pieces), terms_[entry.centre],
+                              &codes_[entry.centre * kernels::padded_dims(dims)],
+                              opened.bounds.data());
+  for (uint32_t cell = 0; cell < base.pieces; ++cell) {
+    cells_.push_back(
+        kernels::make_key(kernels::ordered_bits(opened.bounds[cell]), place * kBlockRows + cell));
   }
 }
 
-const RankedCell* CellRanker::take_nearest() {
-  if (taken_ == untaken_.size()) return nullptr;
+std::optional<RankedCell> CellRanker::take_nearest() {
   if (taken_ == sorted_) {
-    sorted_ = std::min(untaken_.size(), std::max(kFirstSorted, 4 * sorted_));
-    std::partial_sort(untaken_.begin() + static_cast<ptrdiff_t>(taken_),
-                      untaken_.begin() + static_cast<ptrdiff_t>(sorted_), untaken_.end());
+    const size_t wanted = std::max(kFirstSorted, kSortedGrowth * sorted_);
+    while (!unopened_.empty() &&
+           cells_.size() < std::max<size_t>(breadth_, kRankedPerSorted * wanted)) {
+      std::ranges::pop_heap(unopened_, std::greater());
+      const uint32_t region = kernels::key_row(unopened_.back());
+      unopened_.pop_back();
+      if (place_of_[region] == kClosed) open(region);
+    }
+    if (taken_ == cells_.size()) return std::nullopt;
+    sorted_ = std::min(cells_.size(), wanted);
+    std::partial_sort(cells_.begin() + static_cast<ptrdiff_t>(taken_),
+                      cells_.begin() + static_cast<ptrdiff_t>(sorted_), cells_.end());
   }
-  return &cells_[kernels::key_row(untaken_[taken_++])];
+  const uint32_t number = kernels::key_row(cells_[taken_++]);
+  OpenRegion& opened = open_[number / kBlockRows];
+  const uint32_t cell = number % kBlockRows;
+  opened.taken |= uint64_t{1} << cell;
+  return RankedCell{opened.region, cell,
+                    opened.ends[cell] - (cell == 0 ? 0U : opened.ends[cell - 1])};
+}
+
+void CellRanker::take_nearest(uint64_t rows) {
+  for (uint64_t spent = 0; spent < rows;) {
+    const std::optional<RankedCell> cell = take_nearest();
+    if (!cell) return;
+    spent += cell->base_rows;
+  }
+}
+
+template <class Wanted>
+void CellRanker::add_pieces(const RegionRun& run, Wanted wanted, std::vector<RowRange>& ranges) {
+  if (reader_->is_full()) reader_->release();
+  uint32_t first = run.rows.first;
+  for (const Piece& piece : run.read_pieces(*file_, *reader_)) {
+    require_sound(piece.cell < kBlockRows && piece.end_row > first &&
+                  piece.end_row <= run.rows.last);
+    if (wanted(piece)) append_range(ranges, {run.rows.segment, first, piece.end_row});
+    first = piece.end_row;
+  }
+}
+
+void CellRanker::add_taken(std::vector<RowRange>& ranges) {
+  for (const OpenRegion& opened : open_) {
+    if (opened.taken == 0) continue;
+    const std::span runs = file_->runs_of(file_->regions()[opened.region]);
+    for (uint64_t cells = opened.taken; cells != 0; cells &= cells - 1) {
+      const int cell = std::countr_zero(cells);
+      const RowRange rows{runs.front().rows.segment, cell == 0 ? 0U : opened.ends[cell - 1],
+                          opened.ends[cell]};
+      require_sound(rows.first < rows.last && rows.last <= runs.front().rows.last);
+      append_range(ranges, rows);
+    }
+    const auto is_taken = [&opened](const Piece& piece) {
+      return (opened.taken >> piece.cell & 1) != 0;
+    };
+    for (const RegionRun& run : runs.subspan(1)) add_pieces(run, is_taken, ranges);
+  }
+}
+
+void CellRanker::add_within(float radius, std::vector<RowRange>& ranges) {
+  for (uint32_t region = 0; region < place_of_.size(); ++region) {
+    const RegionEntry& entry = file_->regions()[region];
+    const float bound = region_bounds_[region];
+    if (bound == INFINITY || is_beyond(bound, radius, entry.radius)) continue;
+    if (place_of_[region] == kClosed) open(region);
+    if (place_of_[region] == kClosed) continue;
+    const auto may_have_one = [&, &bounds = open_[place_of_[region]].bounds](const Piece& piece) {
+      return !is_beyond(bounds[piece.cell], radius, piece.radius);
+    };
+    for (const RegionRun& run : file_->runs_of(entry)) {
+      if (!is_beyond(bound, radius, run.radius)) add_pieces(run, may_have_one, ranges);
+    }
+  }
 }
 
 float CellRanker::radius_for(float limit) const {
@@ -82,9 +184,9 @@ float CellRanker::radius_for(float limit) const {
     return static_cast<float>(limit * (1 + slack) + 1e-15);
 
   // |p - x|^2 = |p|^2 + |x|^2 - 2 p.x, which is greatest at one end of the range of norms.
-  const double length = greatest_norm_;
+  const double length = file_->greatest_norm();
   double square = 0;
-  for (const double norm : {least_norm_ * (1 - slack), greatest_norm_ * (1 + slack)}) {
+  for (const double norm : {file_->least_norm() * (1 - slack), length * (1 + slack)}) {
     const double negated_product = query_->options().metric == Metric::kCosine
                                        ? limit * length * norm
                                        : limit * length / query_->norm();

@@ -1,60 +1,82 @@
-// Ranks the IVF cells of some segments by the distance from a query to their centroids.
+// Ranks the cells of an inverted file by the distance from a query to their centroids. It ranks the
+// regions first, and reads the centroids only of the nearest of those.
 #pragma once
 
 #include "kernels/key.h"
 #include "src/core/dense/query.h"
-#include "src/core/dense/vector_segment.h"
+#include "src/core/ivf/inverted_file.h"
 
 namespace akin {
 
 struct RankedCell {
-  float bound;
-  float radius;
-  uint32_t segment;
-  uint16_t first;  ///< its slots
-  uint16_t last;
-
-  uint32_t rows() const { return last - first; }
+  uint32_t region;  ///< its position among the file's
+  uint32_t cell;
+  uint32_t base_rows;
 };
 
 /// Where all rows have about one norm, every metric ranks them about as L2 does from the query
 /// scaled to that norm. That scaled query, or under L2 the query itself, is the probe.
+///
+/// It keeps nothing that the reader gave it, and may release that. A region that is gone has no
+/// cells.
 class CellRanker {
  public:
-  /// It reads only the cells of their prefixes. Some may have none.
-  explicit CellRanker(std::span<const PlacedSegment> segments);
+  /// How many cells are ranked before the first is taken. A search wants nearly the true order. To
+  /// place a row or to find a first limit, one near cell will do.
+  enum Breadth : uint32_t { kNarrow = 768, kWide = 2048 };
 
-  bool has_cells() const { return rows_ > 0; }
-  uint64_t rows_in_cells() const { return rows_; }
+  CellRanker(const InvertedFile& file, SegmentReader& reader) : file_(&file), reader_(&reader) {}
 
   /// The query must be covered, and must last until the next call.
-  void aim(const Query& query);
+  void aim(const Query& query, Breadth breadth);
 
-  /// Whether there is a probe. If so, a cell's bound is on the distance from it to the centroid.
+  /// The nearest that has not been taken.
+  std::optional<RankedCell> take_nearest();
+  /// Takes cells until their bases have so many rows.
+  void take_nearest(uint64_t rows);
+  /// Adds the rows of the cells that were taken.
+  void add_taken(std::vector<RowRange>& ranges);
+
+  /// Whether there is a probe. The rest needs one.
   bool is_euclidean() const { return !probe_.empty(); }
   Floats probe() const { return probe_; }
 
   /// A distance from the probe that no row in a cell exceeds, if the query gives it at most
   /// `limit`.
   float radius_for(float limit) const;
-
-  /// In no order.
-  std::span<const RankedCell> cells() const { return cells_; }
-  /// The nearest that has not been taken; null if there is none.
-  const RankedCell* take_nearest();
+  /// Adds the rows of each piece that may have one within this distance of the probe.
+  void add_within(float radius, std::vector<RowRange>& ranges);
 
  private:
-  std::span<const PlacedSegment> segments_;
-  uint64_t rows_ = 0;
-  float least_norm_ = INFINITY;
-  float greatest_norm_ = 0;
+  static constexpr uint32_t kClosed = UINT32_MAX;
+
+  void rank_regions(const Query& ranking);
+  void open(uint32_t region);
+  template <class Wanted>
+  void add_pieces(const RegionRun& run, Wanted wanted, std::vector<RowRange>& ranges);
+
+  const InvertedFile* file_;
+  SegmentReader* reader_;
 
   const Query* query_ = nullptr;
+  uint32_t breadth_ = 0;
   std::vector<float> probe_;
-  std::vector<int8_t> codes_;
-  std::vector<float> bounds_;
-  std::vector<RankedCell> cells_;
-  std::vector<kernels::Key> untaken_;  // the nearest few are sorted, from `taken_` to `sorted_`
+  std::vector<kernels::QueryTerms> terms_;  // for each centre
+  std::vector<int8_t> codes_;               // likewise
+
+  std::vector<float> region_bounds_;
+  std::vector<kernels::Key> unopened_;  // a heap of regions
+  std::vector<uint32_t> place_of_;      // for each region: among those that are open, or kClosed
+
+  struct OpenRegion {
+    uint32_t region;
+    uint64_t taken = 0;  // a bit for each cell
+    std::array<float, kernels::kBlockRows> bounds;
+    std::array<uint16_t, kernels::kBlockRows> ends;
+  };
+  std::vector<OpenRegion> open_;
+  // The cells of those. The nearest few that are left are sorted, from `taken_` to `sorted_`.
+  std::vector<kernels::Key> cells_;
   size_t taken_ = 0;
   size_t sorted_ = 0;
 };

@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include "kernels/cpu/elements.h"
-
 namespace akin {
 
 using kernels::kBlockRows;
@@ -25,15 +23,8 @@ EncodedRow copy_encoded_row(const PlacedSegment& segment, uint32_t slot, uint64_
   return {label, terms};
 }
 
-bool fits_in_a_cell(const kernels::RowTerms& terms) {
-  return terms.error < INFINITY && terms.norm >= kernels::kMinCoveredNorm &&
-         terms.code_norm < kernels::kMaxCoveredNorm;
-}
-
 float EncodedRows::decode(size_t row, float* vector) const {
-  const kernels::RowTerms& terms = rows[row].terms;
-  kernels::cpu::add_codes(centre.values.data(), codes(row).data(), terms.scale, dims(), vector);
-  return terms.error + 0x1p-22F * (terms.norm + terms.code_norm + terms.error);
+  return decode_codes(rows[row].terms, codes(row).data(), centre.values, vector);
 }
 
 }  // namespace akin

@@ -18,9 +18,6 @@ struct EncodedRow {
 EncodedRow copy_encoded_row(const PlacedSegment& segment, uint32_t slot, uint64_t label,
                             std::byte* point);
 
-/// Whether bounds cover the row under every metric. Others belong to no cell.
-bool fits_in_a_cell(const kernels::RowTerms& terms);
-
 inline constexpr uint64_t kHeldOutPeriod = 16;
 
 /// Whether the row is among the one in 16 that take no part in shaping cells, so that calibration

@@ -3,10 +3,9 @@
 #pragma once
 
 #include "src/core/execution_context.h"
-#include "src/core/ivf/calibration.h"
 #include "src/core/ivf/coarse_kmeans.h"
 #include "src/core/ivf/row_file.h"
-#include "src/core/segment/packer.h"
+#include "src/core/segment/upkeep.h"
 
 namespace akin {
 
@@ -25,14 +24,12 @@ struct StagedRows {
 
   RowFile fitting;  ///< those that fit in a cell
   RowFile others;
-  float least_norm = INFINITY;  ///< of those that fit
-  float greatest_norm = 0;
 };
 
 /// Uses up the inputs, which have one dimension. It works on all the context's threads, and within
 /// `budget_bytes` unless that is too small for a few regions. Each region is a segment, which lasts
 /// until `emit` returns. The context's device shares the host's memory.
-Calibration arrange(ExecutionContext& work, std::span<StagedRows> inputs, size_t budget_bytes,
-                    const std::function<void(const PackedSegment&)>& emit);
+void arrange(ExecutionContext& work, std::span<StagedRows> inputs, size_t budget_bytes,
+             const EmitSegment& emit);
 
 }  // namespace akin

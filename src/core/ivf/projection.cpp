@@ -1,7 +1,8 @@
 #include "src/core/ivf/projection.h"
 
+#include <Eigen/QR>
 #include <algorithm>
-#include <numeric>
+#include <bit>
 
 #include "kernels/cpu/sums.h"
 #include "src/core/clustering/sample.h"
@@ -16,75 +17,36 @@ constexpr double kLeastVariance = 0.7;
 /// Squares of coarse forms within this range neither underflow nor overflow.
 constexpr float kSmallestLength = 1e-15F;
 
-using Axes = std::vector<std::vector<double>>;
+/// One in each column.
+using Axes = Eigen::MatrixXd;
 
 float dot(const float* a, const float* b, size_t count) {
   return static_cast<float>(kernels::cpu::float32_sums().dot(a, b, count));
 }
 
-/// By Gram-Schmidt, twice. A little noise keeps the axes independent where the data has fewer.
-void make_orthonormal(Axes& axes, Random& random) {
-  const auto normalise = [](std::vector<double>& axis) {
-    const double factor =
-        kernels::unit_factor(std::inner_product(axis.begin(), axis.end(), axis.begin(), 0.0));
-    for (double& value : axis) value *= factor;
-  };
-  for (auto axis = axes.begin(); axis != axes.end(); ++axis) {
-    normalise(*axis);
-    for (double& value : *axis) value += 1e-6 * (random.next() - 0.5);
-    for (int pass = 0; pass < 2; ++pass) {
-      for (auto earlier = axes.begin(); earlier != axis; ++earlier) {
-        const double along =
-            std::transform_reduce(axis->begin(), axis->end(), earlier->begin(), 0.0);
-        std::ranges::transform(*axis, *earlier, axis->begin(), [along](double value, double other) {
-          return value - along * other;
-        });
-      }
-      normalise(*axis);
-    }
-  }
+/// By Householder's QR, which also serves where the columns are not independent.
+Axes orthonormal_basis(const Axes& columns) {
+  return columns.householderQr().householderQ() * Axes::Identity(columns.rows(), columns.cols());
 }
 
-/// A Hadamard rotation among the axes. It evens out the coordinates, which then quantise finely.
-void mix(Axes& axes) {
-  for (size_t half = 1; half < axes.size(); half *= 2) {
-    for (size_t i = 0; i < axes.size(); ++i) {
-      for (size_t dim = 0; (i & half) == 0 && dim < axes[i].size(); ++dim) {
-        const double a = axes[i][dim] * std::sqrt(0.5);
-        const double b = axes[i + half][dim] * std::sqrt(0.5);
-        axes[i][dim] = a + b;
-        axes[i + half][dim] = a - b;
-      }
-    }
-  }
+/// Sylvester's orthogonal matrix, whose size is a power of two.
+Eigen::MatrixXd hadamard(uint32_t size) {
+  return Eigen::MatrixXd::NullaryExpr(size, size, [size](Eigen::Index i, Eigen::Index j) {
+    return (std::popcount(static_cast<uint32_t>(i & j)) % 2 == 0 ? 1 : -1) / std::sqrt(size);
+  });
 }
 
-/// Subspace iteration over rows that are centred and scaled to at most unit length.
+/// Randomised subspace iteration over rows that are centred and scaled to at most unit length. A
+/// Hadamard rotation among the axes evens out the coordinates, which then quantise finely.
 Axes leading_axes(Floats rows, uint32_t dims, uint32_t count) {
-  const size_t size = rows.size() / dims;
-  std::vector<float> columns(rows.size());
-  for (size_t i = 0; i < size; ++i) {
-    for (size_t dim = 0; dim < dims; ++dim) columns[dim * size + i] = rows[i * dims + dim];
-  }
+  const Eigen::Map<const Eigen::MatrixXf> points(rows.data(), dims, std::ssize(rows) / dims);
   Random random(0);
-  Axes axes(count, std::vector<double>(dims));
-  std::vector<float> along(count * size);
-  make_orthonormal(axes, random);
+  Axes axes = Axes::NullaryExpr(dims, count, [&random] { return random.next() - 0.5; });
   for (int iteration = 0; iteration < kIterations; ++iteration) {
-    std::vector<float> narrow;
-    for (const auto& axis : axes) narrow.insert(narrow.end(), axis.begin(), axis.end());
-    for (size_t i = 0; i < size; ++i) {
-      for (size_t axis = 0; axis < count; ++axis)
-        along[axis * size + i] = dot(&rows[i * dims], &narrow[axis * dims], dims);
-    }
-    for (size_t dim = 0; dim < dims; ++dim) {
-      for (size_t axis = 0; axis < count; ++axis)
-        axes[axis][dim] = dot(&columns[dim * size], &along[axis * size], size);
-    }
-    make_orthonormal(axes, random);
+    const Eigen::MatrixXf along = points.transpose() * axes.cast<float>();
+    axes = orthonormal_basis((points * along).cast<double>());
   }
-  mix(axes);
-  return axes;
+  return axes * hadamard(count);
 }
 
 }  // namespace
@@ -124,8 +86,8 @@ FittedProjection fit_projection(Floats sample, uint32_t dims) {
     for (uint32_t dim = 0; dim < dims; ++dim)
       directions.push_back(static_cast<float>((row[dim] - values[dim]) * factor));
   }
-  for (const auto& axis : leading_axes(directions, dims, count))
-    values.insert(values.end(), axis.begin(), axis.end());
+  const Eigen::MatrixXf axes = leading_axes(directions, dims, count).cast<float>();
+  values.append_range(Floats(axes.data(), axes.size()));
 
   std::vector<float> forms;
   std::vector<float> buffer;

@@ -2,14 +2,24 @@
 
 #include <sys/random.h>
 
-#include <algorithm>
+#include <cassert>
+#include <cstring>
 #include <system_error>
 
-#include "src/core/dense/vector_segment.h"
 #include "src/core/error.h"
-#include "src/core/sequence/sequence_segment.h"
+#include "src/core/segment/codec.h"
 
 namespace akin {
+namespace {
+
+constexpr size_t kHostAlignment = 8;
+constexpr size_t kBlockAlignment = 64;
+
+size_t aligned(size_t offset, size_t alignment) {
+  return (offset + alignment - 1) / alignment * alignment;
+}
+
+}  // namespace
 
 SegmentId random_id() {
   SegmentId id;
@@ -19,27 +29,63 @@ SegmentId random_id() {
   return id;
 }
 
-PlacedSegment view_segment(Bytes bytes) {
-  const auto require = [](bool condition) {
-    if (!condition)
-      throw Error(Error::kCorrupt, "a segment of an akin index has an invalid header");
-  };
-  require(bytes.size() >= sizeof(SegmentHeader));
-  const PlacedSegment whole{bytes, nullptr};
-  const SegmentHeader& header = whole.header();
-  require(is_packed_shape(header.shape) && header.rows >= 1 && header.rows <= kMaxSegmentRows);
-  size_t prefix = sequence_prefix_bytes(header.rows);
-  if (header.shape.kind == Kind::kDense) {
-    require(header.cells <= header.rows && header.axes <= kMaxAxes &&
-            bytes.size() == VectorLayout(header).end);
-    const std::span ends = cells_of(whole).ends;
-    require(ends.empty() || (ends.back() == header.rows && std::ranges::is_sorted(ends)));
-    prefix = VectorLayout(header).blocks;
-  } else {
-    require(bytes.size() >= prefix && std::ranges::is_sorted(lengths_of(whole), std::greater()));
-    require(bytes.size() == prefix + sequence_block_bytes(lengths_of(whole)));
+void require_sound(bool condition) {
+  if (!condition) throw Error(Error::kCorrupt, "a segment of an akin index has an invalid header");
+}
+
+SegmentHead view_head(Bytes bytes) {
+  require_sound(bytes.size() >= sizeof(SegmentHeader));
+  const SegmentHead head(bytes.data());
+  const SegmentHeader& header = head.header();
+  require_sound(header.rows <= kMaxSegmentRows && header.head_bytes <= bytes.size() &&
+                sizeof header + header.sections * sizeof(Section) <= header.head_bytes &&
+                header.head_bytes <= header.prefix_bytes && header.prefix_bytes <= header.bytes &&
+                header.prefix_bytes % kBlockAlignment == 0);
+  for (const Section& section : head.sections()) {
+    require_sound(section.offset % kHostAlignment == 0 &&
+                  size_t{section.offset} + section.bytes <= header.bytes);
   }
-  return {bytes.first(prefix), bytes.data() + prefix};
+  codec_of(header.shape).check_head(head);
+  return head;
+}
+
+PlacedSegment view_segment(Bytes bytes) {
+  const SegmentHeader& header = view_head(bytes).header();
+  require_sound(bytes.size() == header.bytes);
+  const PlacedSegment placed{bytes.first(header.prefix_bytes), bytes.data() + header.prefix_bytes};
+  codec_of(header.shape).check_prefix(placed.head());
+  return placed;
+}
+
+void PackedSegment::lay_out(SectionSizes head, SectionSizes prefix, SectionSizes blocks) {
+  assert(labels.size() <= kMaxSegmentRows);
+  size_t count = 0;
+  for (const SectionSizes part : {head, prefix, blocks})
+    count += part.size() - std::ranges::count(part, 0, &SectionSize::bytes);
+
+  std::vector<Section> table;
+  size_t end = sizeof(SegmentHeader) + count * sizeof(Section);
+  const auto place = [&](SectionSizes part, size_t alignment) {
+    for (const SectionSize& section : part) {
+      if (section.bytes == 0) continue;
+      end = aligned(end, alignment);
+      table.push_back(
+          {section.type, static_cast<uint32_t>(end), static_cast<uint32_t>(section.bytes)});
+      end += section.bytes;
+    }
+  };
+  SegmentHeader header{
+      shape, static_cast<uint32_t>(labels.size()), static_cast<uint32_t>(count), 0, 0, 0};
+  place(head, kHostAlignment);
+  header.head_bytes = end = aligned(end, kHostAlignment);
+  place(prefix, kHostAlignment);
+  header.prefix_bytes = end = aligned(end, kBlockAlignment);
+  place(blocks, kBlockAlignment);
+  header.bytes = end;
+
+  bytes.assign(end, std::byte{0});
+  std::memcpy(bytes.data(), &header, sizeof header);
+  std::ranges::copy(std::as_bytes(std::span(table)), bytes.begin() + sizeof header);
 }
 
 }  // namespace akin

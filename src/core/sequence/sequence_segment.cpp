@@ -1,7 +1,6 @@
 #include "src/core/sequence/sequence_segment.h"
 
 #include <cassert>
-#include <cstring>
 #include <numeric>
 
 #include "kernels/cpu/align/batch.h"
@@ -48,28 +47,27 @@ size_t sequence_block_bytes(Lengths lengths) {
   return for_each_batch(lengths, [](auto... /*batch*/) {});
 }
 
-std::vector<kernels::Batch> batches_of(const PlacedSegment& segment) {
-  const Lengths lengths = lengths_of(segment);
+std::vector<kernels::Batch> batches_of(Lengths lengths, const std::byte* blocks) {
   std::vector<kernels::Batch> batches;
   for_each_batch(lengths, [&](size_t first, size_t count, size_t offset, size_t columns) {
-    batches.push_back({reinterpret_cast<const uint8_t*>(segment.blocks) + offset,
+    batches.push_back({reinterpret_cast<const uint8_t*>(blocks) + offset,
                        columns == 0 ? 1 : kBatchLanes, lengths.subspan(first, count)});
   });
   return batches;
 }
 
-void encode_sequences(std::span<const kernels::Residues> sequences, std::vector<std::byte>& bytes) {
-  const SegmentHeader header{kSequenceShape, static_cast<uint32_t>(sequences.size()), {}};
-  std::vector<uint16_t> lengths(header.rows);
+void encode_sequences(std::span<const kernels::Residues> sequences, PackedSegment& segment) {
+  std::vector<uint16_t> lengths(sequences.size());
   std::ranges::transform(sequences, lengths.begin(), &kernels::Residues::size);
   assert(std::ranges::equal(sequences, lengths, {}, &kernels::Residues::size));
   assert(std::ranges::is_sorted(lengths, std::greater()));
-  const size_t prefix = sequence_prefix_bytes(header.rows);
-  bytes.assign(prefix + sequence_block_bytes(lengths), std::byte{0});
-  std::memcpy(bytes.data(), &header, sizeof header);
-  std::memcpy(bytes.data() + sizeof header, lengths.data(), header.rows * sizeof(uint16_t));
+  assert(segment.shape == kSequenceShape && segment.labels.size() == sequences.size());
+  segment.lay_out({}, {{kLengthsSection, std::span(lengths).size_bytes()}},
+                  {{kResiduesSection, sequence_block_bytes(lengths)}});
+  std::ranges::copy(lengths, segment.array<uint16_t>(kLengthsSection).begin());
+  uint8_t* blocks = segment.array<uint8_t>(kResiduesSection).data();
   for_each_batch(lengths, [&](size_t first, size_t count, size_t offset, size_t columns) {
-    auto* batch = reinterpret_cast<uint8_t*>(&bytes[prefix + offset]);
+    uint8_t* batch = blocks + offset;
     if (columns == 0) {
       std::ranges::copy(sequences[first], batch);
     } else {

@@ -13,20 +13,16 @@ using Lengths = std::span<const uint16_t>;
 /// Longer sequences lie alone. The format of an index depends on this.
 inline constexpr size_t kMaxInterleavedLength = 8192;
 
-inline size_t sequence_prefix_bytes(uint32_t rows) {
-  return padded_prefix(rows * sizeof(uint16_t));
-}
-
-inline Lengths lengths_of(const PlacedSegment& segment) {
-  return segment.after_header<uint16_t>(segment.header().rows);
-}
+inline constexpr SectionType kLengthsSection{1};   ///< in the prefix
+inline constexpr SectionType kResiduesSection{2};  ///< the blocks
 
 size_t sequence_block_bytes(Lengths lengths);
 
 /// In the order of their slots.
-std::vector<kernels::Batch> batches_of(const PlacedSegment& segment);
+std::vector<kernels::Batch> batches_of(Lengths lengths, const std::byte* blocks);
 
-/// Replaces `bytes` by the segment of these letter codes, which come longest first.
-void encode_sequences(std::span<const kernels::Residues> sequences, std::vector<std::byte>& bytes);
+/// Writes the bytes of a segment that has a label for each of these sequences. They are letter
+/// codes, and come longest first.
+void encode_sequences(std::span<const kernels::Residues> sequences, PackedSegment& segment);
 
 }  // namespace akin

@@ -24,8 +24,7 @@ AKIN_FUNCTION(prewarm) {
   uint64 bytes = 0;
   for_each_partition(PG_GETARG_OID(0), require_select, [&bytes](Relation index) {
     auto& segments = *make_owned<SegmentList>();
-    segments.index = index;
-    read_directory(index, read_meta(index), segments.directory);
+    segments = {index, read_version(index).log};
     bytes += make_owned<Dispatcher>(*make_owned<EngineLink>())->load(segments);
   });
   PG_RETURN_INT64(static_cast<int64>(bytes));

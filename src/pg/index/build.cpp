@@ -2,10 +2,10 @@
 
 #include <thread>
 
-#include "src/pg/boundary.h"
+#include "src/core/segment/packer.h"
 #include "src/pg/index/handler.h"
 #include "src/pg/index/row_staging.h"
-#include "src/pg/index/segments.h"
+#include "src/pg/index/upkeep.h"
 #include "src/pg/types/row_decoder.h"
 
 extern "C" {
@@ -25,14 +25,14 @@ struct Build {
   RowDecoder decoder;
   Packer packer{static_cast<size_t>(maintenance_work_mem) << 10};
   RowStaging staging;
-  Meta meta = {};
+  std::optional<Revision> revision;
   MemoryContext row_context = nullptr;
   int64 rows = 0;
 
-  void take(Relation index, const PackedSegment& segment) {
+  void take(const PackedSegment& segment) {
     if (segment.shape.kind == Kind::kDense)
       return staging.add(view_segment(segment.bytes), segment.labels);
-    write_segment(index, meta, segment, true);
+    revision->add(segment);
   }
 };
 
@@ -43,13 +43,13 @@ size_t build_threads() {
   return std::min<size_t>(1 + workers, std::max(1U, std::thread::hardware_concurrency()));
 }
 
-void add_row(Relation index, ItemPointer tid, Datum* values, bool* nulls, bool /*alive*/,
+void add_row(Relation /*index*/, ItemPointer tid, Datum* values, bool* nulls, bool /*alive*/,
              void* state) {
   Build& build = *static_cast<Build*>(state);
   MemoryContext caller = MemoryContextSwitchTo(build.row_context);
   const Row row = build.decoder.read(values[0], nulls[0], &build.detoaster);
   if (const PackedSegment* segment = build.packer.add(label_of(*tid), row)) {
-    build.take(index, *segment);
+    build.take(*segment);
   }
   MemoryContextSwitchTo(caller);
   MemoryContextReset(build.row_context);
@@ -66,7 +66,7 @@ IndexBuildResult* build_index(Relation heap, Relation index, IndexInfo* info) {
   Build& build = *make_owned<Build>(indexed_type(index));
   build.row_context = AllocSetContextCreate(context, "akin build row", ALLOCSET_DEFAULT_SIZES);
   create_meta(index, MAIN_FORKNUM);
-  build.meta = read_meta(index);
+  build.revision.emplace(index);
 
   pgstat_progress_update_param(PROGRESS_CREATEIDX_SUBPHASE, kPackingPhase);
   pgstat_progress_update_param(PROGRESS_CREATEIDX_TUPLES_TOTAL,
@@ -76,16 +76,13 @@ IndexBuildResult* build_index(Relation heap, Relation index, IndexInfo* info) {
   result->index_tuples = static_cast<double>(build.rows);
   build.detoaster.close();
   while (const PackedSegment* segment = build.packer.flush()) {
-    build.take(index, *segment);
+    build.take(*segment);
   }
   const size_t budget = static_cast<size_t>(maintenance_work_mem) << 10;
   build.packer = Packer(budget);  // which frees its buffers
-  const auto write = [&](const PackedSegment& segment) {
-    write_segment(index, build.meta, segment, true);
-  };
-  for (const Calibration& calibration : build.staging.arrange_all(budget, write, build_threads()))
-    store_calibration(build.meta, calibration);
-  write_meta(index, build.meta);
+  build.staging.arrange_all(budget, *build.revision, build_threads());
+  build.revision->publish();
+  finish_build(index, build_threads());
 
   MemoryContextSwitchTo(caller);
   MemoryContextDelete(context);

@@ -4,7 +4,6 @@
 #include "src/pg/boundary.h"
 #include "src/pg/index/handler.h"
 #include "src/pg/index/partitions.h"
-#include "src/pg/index/segments.h"
 #include "src/pg/index/tail.h"
 #include "src/pg/types/row_decoder.h"
 
@@ -44,27 +43,52 @@ class Check {
   }
 
  private:
+  /// Only one kind has dimensions, so one number of 16 bits tells shapes apart.
   static uint64 entry_of(uint64 label, Shape shape) {
-    return label << 16 | TailHeader::code_of(shape);
+    return label << 16 |
+           (shape.dims != 0 ? shape.dims : UINT16_MAX - std::to_underlying(shape.kind));
   }
 
+  /// The entries must all be of one version, or a row that upkeep moves would count twice.
   void read_entries() {
-    Meta meta;
-    for (bool whole = false; !whole;) {
-      meta = read_meta(index_);
+    for (;;) {
+      const IndexContents contents(index_, Access::kVerify);
+      const Manifest& manifest = contents.version.manifest();
       entries_.clear();
-      TailReader tail(index_, meta);
-      while (tail.next()) entries_.push_back(entry_of(label_of(tail.tid()), tail.row().shape));
-      whole = !tail.overtaken();
+      for (const TailRow& row : contents.tail.rows())
+        entries_.push_back(entry_of(row.label, row.shape));
+      if (!std::ranges::all_of(manifest.shapes(),
+                               [&](Shape shape) { return read_labels(manifest, shape); }))
+        continue;
+      for (const Manifest::Entry& entry : manifest.segments()) check_bytes(*entry.pages);
+      return;
     }
-    read_directory(index_, meta, directory_);
-    for (const DirectoryEntry& entry : directory_) {
-      bytes_.resize(entry.bytes);
-      read_segment(index_, entry, bytes_);
-      if (entry.bytes > 0) view_segment(bytes_);
-      read_labels(index_, entry, labels_);
-      for (const uint64 label : labels_) entries_.push_back(entry_of(label, entry.shape));
+  }
+
+  /// False if a segment is gone. The newest go soonest, so they are read first.
+  bool read_labels(const Manifest& manifest, Shape shape) {
+    const SegmentSet& set = manifest.set_of(shape);
+    std::vector<uint64> labels;
+    for (uint32 position = set.members().size(); position-- > 0;) {
+      check_for_interrupts();
+      const SegmentPages& pages = *manifest.segments()[set[position].number].pages;
+      labels.resize(pages.header().rows);
+      if (!pages.read_labels(index_, 0, labels)) {
+        require_dropped(index_, pages);
+        return false;
+      }
+      for (const RowRange& range : set.superseded_in(position))
+        std::fill_n(&labels[range.first], range.rows(), kDeadLabel);
+      for (const uint64 label : labels) entries_.push_back(entry_of(label, shape));
     }
+    return true;
+  }
+
+  void check_bytes(const SegmentPages& pages) const {
+    std::vector<std::byte> bytes(pages.header().bytes);
+    if (!pages.read(index_, 0, bytes)) return require_dropped(index_, pages);
+    if (!std::ranges::equal(view_segment(bytes).head().bytes(), pages.head().bytes()))
+      report_damage(index_, pages.extents().front().first);
   }
 
   static void match_row(Relation index, ItemPointer tid, Datum* values, bool* nulls, bool /*alive*/,
@@ -76,9 +100,8 @@ class Check {
     MemoryContextReset(check.row_context_);
 
     const uint64 label = label_of(*tid);
-    const auto found = std::ranges::lower_bound(check.entries_, entry_of(label, kNullShape));
-    const auto count =
-        std::ranges::upper_bound(check.entries_, entry_of(label, kLongSequenceShape)) - found;
+    const auto found = std::ranges::lower_bound(check.entries_, label << 16);
+    const auto count = std::ranges::lower_bound(check.entries_, (label + 1) << 16) - found;
     ++check.rows_;
     if (count == 1 && *found == entry_of(label, shape)) return;
     ereport(ERROR, errcode(ERRCODE_INDEX_CORRUPTED),
@@ -96,10 +119,6 @@ class Check {
   MemoryContext row_context_ = nullptr;
   std::vector<uint64> entries_;
   int64 rows_ = 0;
-
-  Directory directory_;
-  std::vector<std::byte> bytes_;
-  std::vector<uint64_t> labels_;
 };
 
 void require_ownership(Oid table) {

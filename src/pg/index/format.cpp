@@ -3,6 +3,8 @@
 #include "src/pg/index/pages.h"
 
 extern "C" {
+#include <access/generic_xlog.h>
+#include <storage/lmgr.h>
 #include <utils/plancache.h>
 }
 
@@ -14,10 +16,7 @@ MetaPrefix& prefix_of(Page page) {
 }
 
 MetaPrefix read_prefix(Relation index) {
-  const Buffer buffer = lock_unchecked_page(index, kMetaBlock, BUFFER_LOCK_SHARE);
-  const MetaPrefix prefix = prefix_of(BufferGetPage(buffer));
-  UnlockReleaseBuffer(buffer);
-  return prefix;
+  return prefix_of(BufferGetPage(LockedPage(index, kMetaBlock, BUFFER_LOCK_SHARE).buffer()));
 }
 
 /// The server frees rd_amcache whenever the index is rebuilt, on standbys too.
@@ -47,16 +46,17 @@ bool has_current_format(Oid index) {
 void abandon(Relation index) {
   if (read_prefix(index).version == kAbandonedVersion) return;
   // A backend that still runs the other version would otherwise write its metapage over the mark.
-  lock_writers(index);
-  const Buffer buffer = lock_unchecked_page(index, kMetaBlock, BUFFER_LOCK_EXCLUSIVE);
-  // PageEdit would also set a checksum, whose place depends on the format.
+  LockPage(index, kMetaBlock, ExclusiveLock);
+  const Buffer buffer = ReadBuffer(index, kMetaBlock);
+  LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
+  // LockedPage would also set a checksum, whose place depends on the format.
   GenericXLogState* log = GenericXLogStart(index);
   MetaPrefix& prefix = prefix_of(GenericXLogRegisterBuffer(log, buffer, 0));
   Assert(prefix.magic == kMagic && prefix.version != kFormatVersion);
   prefix.version = kAbandonedVersion;
   GenericXLogFinish(log);
   UnlockReleaseBuffer(buffer);
-  unlock_writers(index);
+  UnlockPage(index, kMetaBlock, ExclusiveLock);
 }
 
 void report_other_format(Relation index, uint32 version) {

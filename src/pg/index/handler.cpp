@@ -1,7 +1,7 @@
 #include "src/pg/index/handler.h"
 
 #include "src/pg/boundary.h"
-#include "src/pg/index/pages.h"
+#include "src/pg/index/metapage.h"
 
 extern "C" {
 #include <access/reloptions.h>
@@ -61,7 +61,7 @@ AKIN_FUNCTION(index_handler) {
   routine->amusemaintenanceworkmem = true;
   routine->amparallelvacuumoptions = VACUUM_OPTION_PARALLEL_BULKDEL;
   routine->ambuild = callback<build_index>;
-  routine->ambuildempty = build_empty;
+  routine->ambuildempty = callback<build_empty>;
   routine->aminsert = callback<insert_into_index>;
   routine->ambulkdelete = callback<vacuum_index>;
   routine->amvacuumcleanup = callback<finish_vacuum>;

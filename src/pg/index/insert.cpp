@@ -1,9 +1,12 @@
-// Inserts go to the tail. The insert that fills it seals its rows into segments.
+// Inserts go to the tail. A worker seals it, except that a statement which brings many rows, or one
+// that can get no worker, does that itself.
 
-#include "src/pg/boundary.h"
 #include "src/pg/index/format.h"
 #include "src/pg/index/handler.h"
+#include "src/pg/index/optional_work.h"
 #include "src/pg/index/tail.h"
+#include "src/pg/index/upkeep.h"
+#include "src/pg/index/upkeep_worker.h"
 #include "src/pg/types/row_decoder.h"
 
 extern "C" {
@@ -14,13 +17,32 @@ extern "C" {
 namespace akin::pg {
 namespace {
 
-void add_entry(Relation index, const ItemPointerData& tid, const Row& row) {
-  lock_writers(index);
-  Meta meta = read_meta(index);
-  append_to_tail(index, meta, tid, row);
-  if (tail_is_full(meta)) seal_tail(index, meta);
-  write_meta(index, meta);
-  unlock_writers(index);
+/// A statement that has filled the tail so often will take far longer than a step of upkeep. Doing
+/// those itself keeps the tail, and so the file, from growing with its speed.
+constexpr uint32 kBulkCalls = 2;
+
+struct Statement {
+  explicit Statement(ColumnType type) : decoder(type) {}
+
+  RowDecoder decoder;
+  uint32 calls = 0;  ///< for a seal
+};
+
+void see_to_seal(Relation index, Statement& statement) {
+  const bool is_bulk = ++statement.calls >= kBulkCalls;
+  if (!is_bulk && request_upkeep(index)) return;
+  try_optional_work(index, [&] {
+    if (const UpkeepLock lock(index, is_bulk); lock.is_held()) keep_up(index);
+  });
+}
+
+void add_entry(Relation index, const ItemPointerData& tid, const Row& row, Statement& statement) {
+  Appended appended = Appended::kNoRoom;
+  while ((appended = append_to_tail(index, tid, row)) == Appended::kNoRoom) {
+    const UpkeepLock lock(index, true);
+    if (!keep_up(index)) seal_tail(index);
+  }
+  if (appended == Appended::kYesAndDue) see_to_seal(index, statement);
 }
 
 }  // namespace
@@ -29,14 +51,14 @@ bool insert_into_index(Relation index, Datum* values, bool* nulls, ItemPointer t
                        Relation /*heap*/, IndexUniqueCheck /*check*/, bool /*unchanged*/,
                        IndexInfo* info) {
   MemoryContext caller = MemoryContextSwitchTo(info->ii_Context);
-  if (info->ii_AmCache == nullptr) info->ii_AmCache = make_owned<RowDecoder>(indexed_type(index));
-  auto& decoder = *static_cast<RowDecoder*>(info->ii_AmCache);
+  if (info->ii_AmCache == nullptr) info->ii_AmCache = make_owned<Statement>(indexed_type(index));
+  auto& statement = *static_cast<Statement*>(info->ii_AmCache);
   MemoryContext context = AllocSetContextCreate(caller, "akin insert", ALLOCSET_DEFAULT_SIZES);
   MemoryContextSwitchTo(context);
-  const Row row = decoder.read(values[0], nulls[0], nullptr);
+  const Row row = statement.decoder.read(values[0], nulls[0], nullptr);
 
   if (has_current_format(index)) {
-    add_entry(index, *tid, row);
+    add_entry(index, *tid, row, statement);
   } else {
     abandon(index);
   }

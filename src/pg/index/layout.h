@@ -1,7 +1,6 @@
 // What an akin index's pages hold. README.md explains how the parts work together.
 #pragma once
 
-#include "src/core/ivf/calibration.h"
 #include "src/core/segment/segment.h"
 #include "src/pg/server.h"
 
@@ -11,11 +10,11 @@ extern "C" {
 
 namespace akin::pg {
 
-inline constexpr uint32 kFormatVersion = 3;
+inline constexpr uint32 kFormatVersion = 4;
 
 // No format may change this part: it is how any version of Akin recognises and marks the indexes of
-// any other. The metapage is a standard page whose contents start with the prefix, and whoever
-// writes it holds the heavyweight lock on its block.
+// any other. The metapage is a standard page whose contents start with the prefix. Whoever marks it
+// holds the heavyweight lock on its block, which excludes the writers of format 2.
 inline constexpr BlockNumber kMetaBlock = 0;
 inline constexpr uint32 kMagic = 0x6E696B41;  // "Akin"
 /// The version of an index that lacks changes to its table. No Akin reads it.
@@ -26,37 +25,30 @@ struct MetaPrefix {
   uint32 version;
 };
 
-enum class PageKind : uint32 { kMeta = 1, kDirectory, kTail, kCodes, kTids };
+enum class PageKind : uint8 { kMeta = 1, kManifest, kTail, kSegment };
 
-/// What a page belongs to.
-struct PageLabel {
-  PageKind kind;
-  uint32 stamp;  ///< the tail's generation, or the first word of the segment's id
+/// What a page is, and which. A page that is reused gets another.
+using Stamp = uint64;
 
-  bool operator==(const PageLabel&) const = default;
-};
+inline constexpr Stamp stamp_of(PageKind kind, uint64 number) {
+  return Stamp{std::to_underlying(kind)} << 56 | (number & ((Stamp{1} << 56) - 1));
+}
+
+/// For the pages of something that has a random id, and fewer than 65,536 of them.
+inline constexpr Stamp stamp_of(PageKind kind, const SegmentId& id, uint32 page) {
+  return stamp_of(kind, (uint64{id[0]} << 32 | id[1]) << 16 | (page & UINT16_MAX));
+}
 
 /// Every page's special space.
 struct PageTrailer {
-  PageLabel label;
-  BlockNumber next;  ///< in a chain
+  Stamp stamp;
+  BlockNumber next;  ///< in the manifest
   uint32 checksum;   ///< CRC-32C of the contents, since the server's own checksums may be off
 };
 
+/// A multiple of a TID's size and of four, so that neither a TID nor a word straddles two pages.
 inline constexpr size_t kPageCapacity =
-    BLCKSZ - MAXALIGN(SizeOfPageHeaderData) - MAXALIGN(sizeof(PageTrailer));
-inline constexpr size_t kTidsPerPage = kPageCapacity / sizeof(ItemPointerData);
-
-/// A stream of bytes over linked pages. It keeps its pages when it is emptied.
-struct Chain {
-  uint64 bytes;
-  BlockNumber first;
-  BlockNumber last;  ///< the page that holds the last byte
-  uint32 pages;
-  uint32 stamp;
-
-  static Chain empty(uint32 stamp) { return {0, InvalidBlockNumber, InvalidBlockNumber, 0, stamp}; }
-};
+    (BLCKSZ - MAXALIGN(SizeOfPageHeaderData) - MAXALIGN(sizeof(PageTrailer))) / 12 * 12;
 
 struct Extent {
   BlockNumber first;
@@ -65,68 +57,54 @@ struct Extent {
   BlockNumber end() const { return first + count; }
 };
 
-// Retired pages are dated with a full transaction id, or with one of these.
-inline constexpr uint64 kReusable = 0;
-inline constexpr uint64 kUndated = UINT64_MAX;
+/// Where the manifest's log is, and how much of it is committed.
+struct LogPlace {
+  SegmentId generation = {};  ///< changes when the log is written anew
+  uint64 bytes = 0;
+  BlockNumber first = InvalidBlockNumber;
+  uint32 quantisers = 0;  ///< how many it has ever had, which is the tag of the latest
 
-struct FreeExtent : Extent {
-  uint64 retired_at;  ///< its pages may be reused once this is older than every snapshot
+  bool operator==(const LogPlace&) const = default;
 };
 
-struct Meta {
-  MetaPrefix prefix;
-  BlockNumber allocated;  ///< the pages from here on are free
-  uint32 tail_rows;
-  Chain directory;
-  Chain tail;
-  uint64 published_at = kReusable;  ///< the date at which the directory was last replaced
-  uint64 free_count = 0;
-  FreeExtent free[64] = {};  ///< ascending
-  Calibration calibrations[3] = {};
+/// The numbers of the tail's blocks follow it on the metapage, and then those of the spare ones.
+struct MetaHeader {
+  MetaPrefix prefix = {kMagic, kFormatVersion};
+  LogPlace manifest = {};
+  uint64 first_serial = 0;  ///< the tail's pages are stamped with consecutive numbers from this
+  int64 purge_credit = 0;   ///< the rows that VACUUM may yet rewrite, for those that it removed
+  uint32 tail_pages = 0;
+  uint32 closed_pages = 0;  ///< the first so many are being sealed, and take no more rows
+  uint32 spare_pages = 0;   ///< which the tail takes before it extends the file
+  uint16 due_rows = 0;      ///< about how long the tail should grow
+  uint16 is_due = 0;        ///< a flag: its open pages have passed that
 };
 
-struct DirectoryEntry {
-  SegmentId id;
-  BlockNumber first;
-  Shape shape;
-  uint32 rows;
-  uint32 bytes;
-  uint32 arranged = 0;  ///< a flag: it is from a build or a compaction, not from the tail
+inline constexpr size_t kMostListedPages =
+    (kPageCapacity - sizeof(MetaHeader)) / sizeof(BlockNumber);
 
-  uint32 pages() const {
-    return first_tid_block() - first + (rows + kTidsPerPage - 1) / kTidsPerPage;
-  }
-  BlockNumber first_tid_block() const {
-    return first + (bytes + kPageCapacity - 1) / kPageCapacity;
-  }
-};
-
-using Directory = std::vector<DirectoryEntry>;
-
-/// Starts a row in the tail. The 32-bit length of its data follows, then the data, padded so that
-/// no header straddles two pages.
-struct TailHeader {
+/// A row of the tail, or as much of one as fits on the page. Its data follows, padded to four
+/// bytes.
+struct TailRecord {
   ItemPointerData tid;  ///< invalid once VACUUM has removed the row
-  uint16 code;
-
-  Shape shape() const {
-    return code == 0        ? kNullShape
-           : code == 0xFFFE ? kSequenceShape
-           : code == 0xFFFF ? kLongSequenceShape
-                            : Shape::dense(code);
-  }
-  static uint16 code_of(Shape shape) {
-    return shape == kSequenceShape ? 0xFFFE : shape == kLongSequenceShape ? 0xFFFF : shape.dims;
-  }
-
-  static size_t padded(uint32 bytes) {
-    return TYPEALIGN(sizeof(TailHeader), sizeof bytes + bytes) - sizeof bytes;
-  }
+  uint16 bytes : 15;
+  uint16 continues : 1;  ///< the next page starts with more of the row
+  Shape shape;
+  uint32 quantiser;  ///< the tag of the one that encoded it, or zero
 };
 
-inline constexpr size_t kMaxRowBytes = std::max(kMaxDims * sizeof(float), kMaxPackedLength);
+static_assert(sizeof(TailRecord) == 16 && sizeof(MetaHeader) % sizeof(uint64) == 0);
 
-static_assert(sizeof(Meta) <= kPageCapacity);
-static_assert(sizeof(TailHeader) == 8 && kPageCapacity % sizeof(TailHeader) == 0);
+/// A TID as the label of a row. One that VACUUM has cleared is kDeadLabel.
+inline uint64 label_of(const ItemPointerData& tid) {
+  if (tid.ip_posid == InvalidOffsetNumber) return kDeadLabel;
+  return uint64{ItemPointerGetBlockNumberNoCheck(&tid)} << 16 | tid.ip_posid;
+}
+
+inline ItemPointerData tid_of_label(uint64 label) {
+  ItemPointerData tid;
+  ItemPointerSet(&tid, static_cast<BlockNumber>(label >> 16), static_cast<OffsetNumber>(label));
+  return tid;
+}
 
 }  // namespace akin::pg

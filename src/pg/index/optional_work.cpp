@@ -90,10 +90,10 @@ bool try_optional_work(Relation index, const std::function<void()>& work) {
   ErrorData* error = CopyErrorData();
   if (!is_shortage(*error)) PG_RE_THROW();
   FlushErrorState();
-  ereport(WARNING, errcode(error->sqlerrcode),
-          errmsg("skipping compaction of index \"%s\": %s", RelationGetRelationName(index),
-                 error->message),
-          errdetail("The index is intact, and the next VACUUM will try again."));
+  ereport(
+      WARNING, errcode(error->sqlerrcode),
+      errmsg("skipping upkeep of index \"%s\": %s", RelationGetRelationName(index), error->message),
+      errdetail("The index is intact, and this will be tried again."));
   FreeErrorData(error);
   return false;
 }

@@ -1,4 +1,5 @@
-// Work that VACUUM can do without. If VACUUM failed for it, the table would never be frozen.
+// Work that an insert or a VACUUM can do without. If VACUUM failed for it, the table would never be
+// frozen.
 #pragma once
 
 #include "src/pg/server.h"

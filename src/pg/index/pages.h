@@ -1,18 +1,17 @@
 // Reading and writing single pages of an index, checked and WAL-logged.
+//
+// Here and in what is built on this, the server's errors arrive as exceptions (boundary.h). So
+// callers may hold objects with destructors, but must then make their own calls by call_server.
 #pragma once
 
+#include "src/pg/boundary.h"
 #include "src/pg/index/layout.h"
 
 extern "C" {
-#include <access/generic_xlog.h>
 #include <storage/bufmgr.h>
 }
 
 namespace akin::pg {
-
-inline PageTrailer& trailer_of(Page page) {
-  return *reinterpret_cast<PageTrailer*>(PageGetSpecialPointer(page));
-}
 
 inline std::byte* contents_of(Page page) {
   return reinterpret_cast<std::byte*>(PageGetContents(page));
@@ -20,60 +19,49 @@ inline std::byte* contents_of(Page page) {
 
 [[noreturn]] void report_damage(Relation index, BlockNumber block);
 
-/// For a sound page that belongs to something else. On a standby, whose snapshots the primary does
-/// not know, that is a conflict rather than damage.
-[[noreturn]] void report_reused_page(Relation index, BlockNumber block);
-
-/// Checksums would double the cost of what each query reads of the tail and the TIDs, so it skips
-/// those.
+/// A checksum would cost more than the few TIDs or rows that a query reads of a page.
 enum class Access { kSkipChecksum, kVerify, kWrite };
 
-/// Pins and locks a page of any kind or format. `mode` is as for LockBuffer.
-Buffer lock_unchecked_page(Relation index, BlockNumber block, int mode,
-                           BufferAccessStrategy strategy = nullptr);
-
-/// Pins and locks a page, which must be of the given kind. The caller checks the stamp.
-Buffer lock_page(Relation index, BlockNumber block, PageKind kind, Access access,
-                 BufferAccessStrategy strategy = nullptr);
-
-/// The same, for a page that must carry the whole label.
-Buffer lock_page(Relation index, BlockNumber block, PageLabel label, Access access,
-                 BufferAccessStrategy strategy = nullptr);
-
-/// One change to one page, which takes effect with its WAL record in finish().
-class PageEdit {
+/// A pinned and locked page. A page's lock also holds off a cancel.
+class LockedPage {
  public:
-  /// Edits a page that is locked exclusively.
-  PageEdit(Relation index, Buffer buffer, int flags = 0);
+  /// Of any kind or format. `mode` is as for LockBuffer.
+  LockedPage(Relation index, BlockNumber block, int mode, BufferAccessStrategy strategy = nullptr);
+  LockedPage(LockedPage&& other) noexcept
+      : index_(other.index_), buffer_(std::exchange(other.buffer_, InvalidBuffer)) {}
+  ~LockedPage();
 
-  /// Starts an empty page at a block that is free, extending the index if need be.
-  static PageEdit blank(Relation index, BlockNumber block, PageLabel label);
+  /// Nothing if the page has another stamp, as it does once it has been reused.
+  static std::optional<LockedPage> find(Relation index, BlockNumber block, Stamp stamp,
+                                        Access access, BufferAccessStrategy strategy = nullptr);
+  /// For writing. Nothing if that would mean waiting.
+  static std::optional<LockedPage> try_lock(Relation index, BlockNumber block);
 
-  Page page() const { return page_; }
+  Buffer buffer() const { return buffer_; }
+  BlockNumber block() const { return BufferGetBlockNumber(buffer_); }
+  const PageTrailer& trailer() const;
+  /// As far as they have been written.
+  Bytes contents() const;
+  /// Whether it has the stamp. Throws if it is damaged.
+  bool has_stamp(Stamp stamp, Access access) const;
 
-  /// Also makes these the last bytes of the page.
-  void write(size_t offset, std::span<const std::byte> bytes);
+  /// One change, in one WAL record. `change` is given a copy of the contents, and the page ends
+  /// after `length` bytes of them.
+  void edit(size_t length, const std::function<void(std::byte*)>& change,
+            BlockNumber next = InvalidBlockNumber);
 
-  /// Leaves the page locked and pinned.
-  void apply();
-  void finish();
+  /// Fills a block that is free, or a new one if it is P_NEW, and returns its number.
+  static BlockNumber write(Relation index, BlockNumber block, Stamp stamp, Bytes contents,
+                           BlockNumber next = InvalidBlockNumber);
+  /// The same for the first page of a fork that is being built.
+  static void write_first(Relation index, ForkNumber fork, Stamp stamp, Bytes contents);
 
  private:
-  Buffer buffer_;
-  GenericXLogState* log_;
-  Page page_;
+  LockedPage(Relation index, Buffer locked) : index_(index), buffer_(locked) {}
+
+  Relation index_;
+  Buffer buffer_ = InvalidBuffer;
+  int exceptions_ = std::uncaught_exceptions();
 };
-
-/// Writes the metapage of an empty index.
-void create_meta(Relation index, ForkNumber fork);
-/// Raises an error for an index of another format.
-Meta read_meta(Relation index);
-void write_meta(Relation index, const Meta& meta);
-
-/// Excludes other writers, but no reader.
-void lock_writers(Relation index);
-void unlock_writers(Relation index);
-/// For assertions: this backend holds that lock, or is building the index.
-bool is_sole_writer(Relation index);
 
 }  // namespace akin::pg

@@ -1,42 +1,51 @@
-// The rows that were inserted since the last segment was sealed, in full precision.
+// The rows that have been inserted and not yet sealed, as codes where their shape has a quantiser.
+// Several backends append at once, each to one of the last few pages.
 #pragma once
 
-#include "src/pg/index/chain.h"
+#include "src/pg/index/manifest_log.h"
 
 namespace akin::pg {
 
-/// A budget in which a Packer holds any tail at once.
-inline constexpr size_t kTailPackingBytes = size_t{64} << 20;
+enum class Appended {
+  kYes,
+  kYesAndDue,  ///< somebody should now see to it that the tail is sealed
+  kNoRoom,     ///< not until it has been
+};
 
-void append_to_tail(Relation index, Meta& meta, const ItemPointerData& tid, const Row& row);
+Appended append_to_tail(Relation index, const ItemPointerData& tid, const Row& row);
 
-/// Whether the tail is due to be sealed.
-bool tail_is_full(const Meta& meta);
+/// About how many rows the tail of an index with so many should have when it is sealed.
+uint16 due_rows_for(uint64 rows);
 
-/// Moves the tail's rows into segments, and tells any reader that is still in it to start again.
-void seal_tail(Relation index, Meta& meta);
+struct TailRow : NewRow {
+  Shape shape;
+};
 
-/// Visits the rows that VACUUM has not removed. Each row's data lasts until the next is read.
-class TailReader {
+/// A copy of the rows that VACUUM has not removed.
+class Tail {
  public:
-  TailReader(Relation index, const Meta& meta, Access access = Access::kVerify)
-      : index_(index), chain_(index, meta, PageKind::kTail, access) {}
+  /// Reads the version's first so many pages. False if they have been sealed and reused since. The
+  /// version must outlive the rows.
+  bool read(Relation index, const IndexVersion& version, size_t pages, Access access);
 
-  /// False at the end, and when overtaken.
-  bool next();
-  const ItemPointerData& tid() const { return header_.tid; }
-  Row row() const { return {header_.shape(), {data_, bytes_}}; }
-
-  /// Whether the tail was sealed meanwhile, so that the rows read so far are not all of it.
-  bool overtaken() const { return overtaken_; }
+  std::span<const TailRow> rows() const { return rows_; }
 
  private:
-  Relation index_;
-  ChainReader chain_;
-  bool overtaken_ = false;
-  TailHeader header_ = {};
-  uint32 bytes_ = 0;
-  alignas(float) std::byte data_[kMaxRowBytes + sizeof(TailHeader)];
+  std::unique_ptr<std::byte[]> data_;
+  std::vector<TailRow> rows_;
 };
+
+/// All that an index had at one moment, and perhaps some later rows.
+struct IndexContents {
+  IndexContents() = default;
+  IndexContents(Relation index, Access access);
+
+  IndexVersion version;
+  Tail tail;
+};
+
+/// Clears the TIDs that `removes`. The caller holds the upkeep lock.
+void sweep_tail(Relation index, const Meta& meta,
+                const std::function<bool(const ItemPointerData&)>& removes);
 
 }  // namespace akin::pg

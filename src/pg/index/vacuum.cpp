@@ -1,61 +1,135 @@
-// VACUUM clears the TIDs of dead rows in place. Their codes stay until compaction.
+// VACUUM clears the TIDs of dead rows in place. Their codes stay until a purge or a merge.
 
-#include "src/pg/boundary.h"
-#include "src/pg/index/chain.h"
-#include "src/pg/index/compaction.h"
 #include "src/pg/index/format.h"
 #include "src/pg/index/handler.h"
-#include "src/pg/index/segments.h"
-#include "src/pg/index/space.h"
+#include "src/pg/index/optional_work.h"
+#include "src/pg/index/tail.h"
+#include "src/pg/index/upkeep.h"
 
 namespace akin::pg {
 namespace {
 
-struct Sweep {
-  IndexVacuumInfo* info;
-  IndexBulkDeleteResult* stats;
-  IndexBulkDeleteCallback is_dead;
-  void* state;
+/// Each pass sweeps what upkeep wrote during the last, so that little is left to do under its lock.
+constexpr int kUnlockedPasses = 3;
+/// For each row that it removes, VACUUM may rewrite so many. In the long run, one row in four of a
+/// region is then dead when that is purged.
+constexpr int64 kPurgedPerRemoved = 4;
+/// Credit is saved up for a region or two, and no more, or one VACUUM could spend that of many.
+constexpr int64 kMostSavedCredit = 3 * kMaxSegmentRows / 2;
+/// VACUUM also seals a tail of more than this, which an index at rest would otherwise keep.
+constexpr size_t kLongTailPages = 4;
 
-  /// Counts the row, and returns whether its TID is to be cleared.
-  bool removes(ItemPointerData tid) const {
-    if (!ItemPointerIsValid(&tid)) return false;
-    const bool dead = is_dead(&tid, state);
-    ++(dead ? stats->tuples_removed : stats->num_index_tuples);
+class Sweep {
+ public:
+  Sweep(IndexVacuumInfo& info, IndexBulkDeleteCallback is_dead, void* state)
+      : info_(info), is_dead_(is_dead), state_(state) {}
+
+  /// Returns how many entries it cleared.
+  uint64 run() {
+    for (int pass = 0; pass < kUnlockedPasses && sweep_new_segments(true) > 0; ++pass) {
+    }
+    // With this lock, no step can have copied a TID and not yet published it.
+    const UpkeepLock lock(info_.index, true);
+    sweep_new_segments(false);
+    sweep_tail(info_.index, read_meta(info_.index),
+               [this](const ItemPointerData& tid) { return removes(tid); });
+    return removed_;
+  }
+
+  /// Tells upkeep what has been cleared, unless a step has rewritten it since.
+  void record() const {
+    const UpkeepLock lock(info_.index, true);
+    Revision revision(info_.index);
+    for (uint32 number = 0; number < revision.manifest().segments().size(); ++number) {
+      const auto found = dead_.find(revision.manifest().segments()[number].pages->id());
+      if (found != dead_.end()) revision.set_dead(number, found->second);
+    }
+    revision.set_purge_credit(std::min(revision.version().meta.purge_credit, kMostSavedCredit) +
+                              kPurgedPerRemoved * static_cast<int64>(removed_));
+    revision.publish();
+  }
+
+  bool has_found_dead_rows() const {
+    return removed_ > 0 ||
+           std::ranges::any_of(dead_, [](const auto& each) { return each.second > 0; });
+  }
+
+ private:
+  bool removes(ItemPointerData tid) {
+    bool dead = false;
+    const auto ask = [&] { dead = is_dead_(&tid, state_); };
+    if (ItemPointerIsValid(&tid)) call_server(std::cref(ask));
+    removed_ += dead ? 1 : 0;
     return dead;
   }
+
+  size_t sweep_new_segments(bool pauses) {
+    const IndexVersion version = read_version(info_.index);
+    const size_t before = dead_.size();
+    for (const Manifest::Entry& entry : version.manifest().segments()) {
+      if (!dead_.contains(entry.pages->id()))
+        dead_[entry.pages->id()] = sweep(*entry.pages, pauses);
+    }
+    return dead_.size() - before;
+  }
+
+  /// Returns how many of its TIDs are clear.
+  uint32 sweep(const SegmentPages& segment, bool pauses) {
+    uint32 clear = 0;
+    std::vector<size_t> offsets;
+    for (uint32 slot = 0; slot < segment.header().rows; offsets.clear()) {
+      if (pauses) call_server(vacuum_pause);
+      auto locked = segment.lock_tids(info_.index, slot, Access::kWrite, info_.strategy);
+      if (!locked) {
+        require_dropped(info_.index, segment);
+        break;
+      }
+      auto& [page, tids] = *locked;
+      for (const ItemPointerData& tid : tids) {
+        clear += ItemPointerIsValid(&tid) ? 0 : 1;
+        if (removes(tid))
+          offsets.push_back(reinterpret_cast<const std::byte*>(&tid) - page.contents().data());
+      }
+      slot += tids.size();
+      clear += offsets.size();
+      if (offsets.empty()) continue;
+      page.edit(page.contents().size(), [&offsets](std::byte* contents) {
+        for (const size_t offset : offsets)
+          ItemPointerSetInvalid(reinterpret_cast<ItemPointerData*>(contents + offset));
+      });
+    }
+    return clear;
+  }
+
+  IndexVacuumInfo& info_;
+  IndexBulkDeleteCallback is_dead_;
+  void* state_;
+  std::map<SegmentId, uint32> dead_;  // of the segments that have been swept
+  uint64 removed_ = 0;
 };
 
-void sweep_tail(const Sweep& sweep, const Meta& meta) {
-  ChainReader tail(sweep.info->index, meta, PageKind::kTail, Access::kWrite);
-  while (!tail.at_end()) {
-    TailHeader header;
-    tail.read(&header, sizeof header);
-    if (sweep.removes(header.tid)) {
-      ItemPointerSetInvalid(&header.tid);
-      tail.overwrite(std::as_bytes(std::span(&header, 1)));
-    }
-    uint32 bytes = 0;
-    tail.read(&bytes, sizeof bytes);
-    tail.read(nullptr, TailHeader::padded(bytes));
+/// Does what is due, a step at a time, between which inserts can have the tail sealed.
+void catch_up(Relation index) {
+  if (read_meta(index).tail.size() > kLongTailPages) {
+    const UpkeepLock lock(index, true);
+    seal_tail(index);
   }
-  tail.close();
+  for (bool more = true; more; call_server(vacuum_pause)) {
+    const UpkeepLock lock(index, true);
+    more = purge_once(index) || merge_once(index).has_value();
+  }
 }
 
-void sweep_segment(const Sweep& sweep, const DirectoryEntry& entry) {
-  Relation index = sweep.info->index;
-  for (uint32 first = 0; first < entry.rows; first += kTidsPerPage) {
-    vacuum_pause();
-    const Buffer buffer = lock_tid_page(index, entry, first, Access::kWrite, sweep.info->strategy);
-    std::optional<PageEdit> edit;
-    for (size_t i = 0; i < std::min<size_t>(kTidsPerPage, entry.rows - first); ++i) {
-      if (!sweep.removes(tids_of(BufferGetPage(buffer))[i])) continue;
-      if (!edit) edit.emplace(index, buffer);
-      ItemPointerSetInvalid(&tids_of(edit->page())[i]);
-    }
-    if (edit) edit->apply();
-    UnlockReleaseBuffer(buffer);
-  }
+void count_rows_and_pages(Relation index, IndexBulkDeleteResult& stats) {
+  const UpkeepLock lock(index, true);
+  const IndexContents contents(index, Access::kSkipChecksum);
+  const Manifest& manifest = contents.version.manifest();
+  uint64 rows = contents.tail.rows().size();
+  for (const Shape shape : manifest.shapes()) rows += manifest.set_of(shape).live_rows();
+  stats.num_index_tuples = static_cast<double>(rows);
+  stats.estimated_count = false;
+  stats.pages_deleted = stats.pages_free =
+      Revision(index).free_pages() + contents.version.meta.spare.size();
 }
 
 }  // namespace
@@ -67,17 +141,9 @@ IndexBulkDeleteResult* vacuum_index(IndexVacuumInfo* info, IndexBulkDeleteResult
     return stats;
   }
   if (stats == nullptr) stats = static_cast<IndexBulkDeleteResult*>(palloc0(sizeof *stats));
-  stats->num_index_tuples = 0;
-  const Sweep sweep{info, stats, is_dead, state};
-
-  lock_writers(info->index);
-  const Meta meta = read_meta(info->index);
-  sweep_tail(sweep, meta);
-  unlock_writers(info->index);
-
-  auto& directory = *make_owned<Directory>();
-  read_directory(info->index, meta, directory);
-  for (const DirectoryEntry& entry : directory) sweep_segment(sweep, entry);
+  Sweep& sweep = *make_owned<Sweep>(*info, is_dead, state);
+  stats->tuples_removed += static_cast<double>(sweep.run());
+  if (sweep.has_found_dead_rows()) try_optional_work(info->index, [&sweep] { sweep.record(); });
   stats->num_pages = RelationGetNumberOfBlocks(info->index);
   return stats;
 }
@@ -87,14 +153,11 @@ IndexBulkDeleteResult* finish_vacuum(IndexVacuumInfo* info, IndexBulkDeleteResul
   if (info->analyze_only && !in_autovacuum()) return stats;
   if (!has_current_format(info->index)) return stats;
   if (stats == nullptr) stats = static_cast<IndexBulkDeleteResult*>(palloc0(sizeof *stats));
-  const std::optional<double> live = compact(info->index);
-  stats->num_index_tuples = live.value_or(info->num_heap_tuples);
-  stats->estimated_count = !live;
+  stats->num_index_tuples = info->num_heap_tuples;
+  stats->estimated_count = true;
+  try_optional_work(info->index, [info] { catch_up(info->index); });
+  try_optional_work(info->index, [&] { count_rows_and_pages(info->index, *stats); });
   stats->num_pages = RelationGetNumberOfBlocks(info->index);
-  Meta meta = read_meta(info->index);
-  const FreePages free = count_free_pages(info->index, meta);
-  stats->pages_free = free.reusable;
-  stats->pages_deleted = free.reusable + free.retired;
   return stats;
 }
 

@@ -1,7 +1,6 @@
 #include "src/pg/planner/guards.h"
 
 #include "src/pg/boundary.h"
-#include "src/pg/index/segments.h"
 #include "src/pg/index/tail.h"
 #include "src/pg/planner/quals.h"
 #include "src/pg/planner/search_path.h"
@@ -41,19 +40,19 @@ int32 dimensions_of(Expr* vector) {
   return typmod;
 }
 
+bool holds_several_shapes(const IndexContents& contents) {
+  Shape first = kNullShape;
+  const auto differs = [&first](Shape shape) {
+    if (first == kNullShape) first = shape;
+    return shape != kNullShape && shape != first;
+  };
+  return std::ranges::any_of(contents.version.manifest().shapes(), differs) ||
+         std::ranges::any_of(contents.tail.rows(), differs, &TailRow::shape);
+}
+
 bool holds_several_dimensions(Oid oid) {
   Relation index = index_open(oid, NoLock);
-  Shape first = kNullShape;
-  bool several = false;
-  const auto note = [&](Shape shape) {
-    if (first == kNullShape) first = shape;
-    several = several || (shape != kNullShape && shape != first);
-  };
-  const Meta meta = read_meta(index);
-  for (TailReader tail(index, meta, Access::kSkipChecksum); tail.next();) note(tail.row().shape);
-  auto& directory = *make_owned<Directory>();
-  read_directory(index, read_meta(index), directory);  // afresh, in case the tail was sealed
-  for (const DirectoryEntry& entry : directory) note(entry.shape);
+  const bool several = holds_several_shapes({index, Access::kSkipChecksum});
   index_close(index, NoLock);
   return several;
 }

@@ -15,7 +15,7 @@ namespace {
 
 using protocol::Descriptor;
 
-constexpr int kFirstUnusedFd = protocol::kListenerFd + 1;
+constexpr int kFirstUnusedFd = protocol::kArenaFd + 1;
 constexpr int kGraceMs = 500;
 
 std::string engine_path() {
@@ -24,14 +24,16 @@ std::string engine_path() {
   return std::filesystem::path(library.dli_fname).replace_filename("akin-engine");
 }
 
-pid_t spawn(std::string path, const Descriptor& control, const Descriptor& listener) {
-  // Moved out of the way first, so that putting one in its place cannot close the other.
+pid_t spawn(std::string path, const Descriptor& control, const Descriptor& listener, int arena) {
+  // Moved out of the way first, so that putting one in its place cannot close another.
   const Descriptor high_control(fcntl(control.get(), F_DUPFD_CLOEXEC, kFirstUnusedFd));
   const Descriptor high_listener(fcntl(listener.get(), F_DUPFD_CLOEXEC, kFirstUnusedFd));
+  const Descriptor high_arena(fcntl(arena, F_DUPFD_CLOEXEC, kFirstUnusedFd));
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, high_control.get(), protocol::kControlFd);
   posix_spawn_file_actions_adddup2(&files, high_listener.get(), protocol::kListenerFd);
+  posix_spawn_file_actions_adddup2(&files, high_arena.get(), protocol::kArenaFd);
   posix_spawn_file_actions_addclosefrom_np(&files, kFirstUnusedFd);
 
   // A process group of its own keeps away the signals that the postmaster sends to the worker's.
@@ -52,13 +54,14 @@ pid_t spawn(std::string path, const Descriptor& control, const Descriptor& liste
 
 }  // namespace
 
-const char* EngineProcess::start(const char* socket_path, const protocol::Limits& limits) {
+const char* EngineProcess::start(const char* socket_path, int arena,
+                                 const protocol::Limits& limits) {
   became_ready_ = false;
   report_ = {.line = {}, .suspects = 0};  // an engine that has not reported has loaded no module
   try {
     auto [ours, theirs] = protocol::socket_pair();
     // Only the engine keeps the listener open, so connections are refused whenever it is gone.
-    pid_ = spawn(engine_path(), theirs, protocol::listen_at(socket_path));
+    pid_ = spawn(engine_path(), theirs, protocol::listen_at(socket_path), arena);
     control_ = std::move(ours);
     send_limits(limits);
     return nullptr;

@@ -10,7 +10,7 @@ namespace akin::pg {
 class EngineProcess {
  public:
   /// Starts the akin-engine that lies beside this library. Returns null, or why it could not.
-  const char* start(const char* socket_path, const protocol::Limits& limits);
+  const char* start(const char* socket_path, int arena, const protocol::Limits& limits);
 
   /// Ends the engine, by force if need be, and returns its wait status.
   int stop();

@@ -34,9 +34,11 @@ WorkerState read_worker_state() {
     return state;
   }
   struct flock lock = whole_file();
-  state.running = fcntl(file.get(), F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-  if (state.running && pread(file.get(), state.obstacle, sizeof state.obstacle - 1, 0) < 0)
-    state.obstacle[0] = '\0';
+  if (fcntl(file.get(), F_GETLK, &lock) != 0 || lock.l_type == F_UNLCK) return state;
+  // A worker that has just taken the lock has yet to replace what the last one wrote.
+  if (pread(file.get(), &state, sizeof state, 0) != sizeof state || state.pid != lock.l_pid)
+    state = {};
+  state.running = true;
   return state;
 }
 
@@ -48,7 +50,8 @@ bool LockFile::open() {
 bool LockFile::lock() {
   struct flock lock = whole_file();
   if (fcntl(file_.get(), F_SETLK, &lock) != 0) return false;
-  set_obstacle("");
+  state_.pid = getpid();
+  publish();
   return true;
 }
 
@@ -60,9 +63,19 @@ bool LockFile::is_in_place() const {
 }
 
 void LockFile::set_obstacle(const char* text) {
-  // The terminating zero hides what is left of a longer text. If the write fails, each backend
-  // waits once to find out for itself.
-  [[maybe_unused]] const ssize_t written = pwrite(file_.get(), text, std::strlen(text) + 1, 0);
+  std::snprintf(state_.obstacle, sizeof state_.obstacle, "%s", text);
+  publish();
+}
+
+void LockFile::set_cache_file(int file) {
+  state_.cache_file = file;
+  publish();
+}
+
+/// If the write fails, backends do without the cache, and each waits once for an engine that
+/// cannot start.
+void LockFile::publish() const {
+  [[maybe_unused]] const ssize_t written = pwrite(file_.get(), &state_, sizeof state_, 0);
 }
 
 }  // namespace akin::pg

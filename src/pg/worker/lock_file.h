@@ -1,6 +1,9 @@
-// The file whose lock makes a process the cluster's one worker. Its text tells backends why the
-// engine cannot start, so that none of them waits for it. Nothing here raises errors.
+// The file whose lock makes a process the cluster's one worker. It tells backends where the
+// shared cache is, and why the engine cannot start, so that none of them waits for it. Nothing here
+// raises errors.
 #pragma once
+
+#include <sys/types.h>
 
 #include "src/protocol/channel.h"
 
@@ -11,6 +14,8 @@ inline constexpr const char* kSocketPath = "pg_stat_tmp/akin.sock";
 inline constexpr const char* kLockPath = "pg_stat_tmp/akin.lock";
 
 struct WorkerState {
+  pid_t pid = 0;
+  int cache_file = -1;  ///< the worker's descriptor of the shared cache
   bool running = false;
   char obstacle[256] = "";  ///< why waiting for the engine would be in vain, if that is known
 };
@@ -29,8 +34,12 @@ class LockFile {
 
   /// Empty text says that nothing is known to be wrong.
   void set_obstacle(const char* text);
+  void set_cache_file(int file);
 
  private:
+  void publish() const;
+
+  WorkerState state_;
   protocol::Descriptor file_;
 };
 

@@ -1,5 +1,6 @@
-// The worker only supervises. A worker that dies by a signal resets the whole cluster, and a GPU
-// driver can do that to a process, so the devices are held by a child: the engine.
+// The worker only supervises, and holds the shared cache. A worker that dies by a signal resets the
+// whole cluster, and a GPU driver can do that to a process, so the devices are held by a child: the
+// engine.
 
 #include "src/pg/worker/worker.h"
 
@@ -10,6 +11,7 @@
 #include "kernels/stopwatch.h"
 #include "src/pg/boundary.h"
 #include "src/pg/settings.h"
+#include "src/pg/worker/cache_keeper.h"
 #include "src/pg/worker/engine_process.h"
 #include "src/pg/worker/lock_file.h"
 #include "src/protocol/restart_policy.h"
@@ -35,6 +37,7 @@ constexpr double kSlowStartMs = 3000;
 /// Any user may read this, so the details stay in the log.
 constexpr const char* kCannotStart = "the engine cannot start (see the server's log)";
 
+CacheKeeper cache;
 EngineProcess engine;
 LockFile lock_file;
 protocol::RestartPolicy policy;
@@ -42,27 +45,38 @@ protocol::RestartPolicy policy;
 /// Returns the engine's wait status.
 int stop_engine() {
   if (lock_file.is_in_place()) unlink(kSocketPath);  // or else it may be another worker's by now
-  return engine.stop();
+  const int status = engine.stop();
+  cache.engine_ended(status);
+  return status;
+}
+
+/// Returns null, or why it could not.
+const char* start_engine(const protocol::Limits& limits) {
+  if (const char* failure = cache.open(limits)) return failure;
+  lock_file.set_cache_file(cache.file());
+  return engine.start(kSocketPath, cache.file(), limits);
 }
 
 /// Sleeps until the socket is readable or something else happens. Returns false on a timeout.
 bool wait_for(pgsocket socket, long timeout_ms) {
+  const bool has_work = cache.maintain();
   const int events = WaitLatchOrSocket(MyLatch,
                                        WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH |
                                            (socket != PGINVALID_SOCKET ? WL_SOCKET_READABLE : 0),
-                                       socket, timeout_ms, PG_WAIT_EXTENSION);
+                                       socket, has_work ? 0 : timeout_ms, PG_WAIT_EXTENSION);
   ResetLatch(MyLatch);
   CHECK_FOR_INTERRUPTS();
   if (ConfigReloadPending != 0) {
     ConfigReloadPending = 0;
     ProcessConfigFile(PGC_SIGHUP);
+    cache.set_limits(engine_limits());
     engine.send_limits(engine_limits());
   }
   if (!lock_file.is_in_place()) {
     ereport(LOG, errmsg("akin: the worker exits, since \"%s\" was removed", kLockPath));
     proc_exit(0);
   }
-  return (events & WL_TIMEOUT) == 0;
+  return has_work || (events & WL_TIMEOUT) == 0;
 }
 
 /// Relays the engine's log until it ends, falls silent or can no longer be reached. Returns true if
@@ -97,7 +111,7 @@ void run_engine() {
   const kernels::Stopwatch lifetime;
   protocol::Limits limits = engine_limits();
   limits.shunned = policy.shunned();
-  if (const char* failure = engine.start(kSocketPath, limits)) {
+  if (const char* failure = start_engine(limits)) {
     ereport(LOG, errmsg("akin: %s", failure));
     lock_file.set_obstacle(kCannotStart);
     stop_engine();
@@ -120,7 +134,12 @@ void run_worker() {
     ereport(ERROR, errcode_for_file_access(), errmsg("could not open file \"%s\": %m", kLockPath));
   }
   if (!lock_file.lock()) proc_exit(0);
-  before_shmem_exit([](int /*code*/, Datum /*argument*/) { stop_engine(); }, 0);
+  before_shmem_exit(
+      [](int /*code*/, Datum /*argument*/) {
+        stop_engine();
+        cache.close();
+      },
+      0);
   // With no database, but listed in pg_stat_activity, where an administrator can terminate it.
   BackgroundWorkerInitializeConnection(nullptr, nullptr, 0);
 

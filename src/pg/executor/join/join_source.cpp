@@ -1,5 +1,7 @@
 #include "src/pg/executor/join/join_source.h"
 
+#include "src/pg/backend_context.h"
+
 namespace akin::pg {
 namespace {
 
@@ -33,53 +35,48 @@ size_t bytes_in_batch(const Search& search) {
 }  // namespace
 
 JoinSource::JoinSource(Relation index, Snapshot snapshot, ColumnType type)
-    : snapshot_(snapshot), decoder_(type) {
-  segments_.index = index;
-}
+    : index_(index), snapshot_(snapshot), decoder_(type) {}
 
 JoinSource::JoinSource(TablePass& pass, ExprState* column, ColumnType type)
     : pass_(&pass), column_(column), decoder_(type) {}
 
 JoinSource::~JoinSource() {
   if (packed_) --packed_sources;
-  if (spool_.size() > 0 && *statistics().device != '\0')
+  if (!own_.entries.empty() && *statistics().device != '\0')
     disconnect_engine();  // which drops its copies
 }
 
-void JoinSource::keep(const PackedSegment* segment) {
-  if (segment == nullptr) return;
-  // Each starts where its blocks are aligned.
-  std::ranges::copy(segment->bytes, spool_.extend(TYPEALIGN(64, segment->bytes.size())));
-  entries_.push_back(entry_for(*segment));
-  std::ranges::transform(segment->labels, std::back_inserter(tids_.emplace_back()), tid_of_label);
+/// As a seal would for an index with no cells.
+void JoinSource::pack_tail() {
+  std::map<Shape, std::vector<NewRow>> by_shape;
+  for (const TailRow& row : contents_.tail.rows()) by_shape[row.shape].push_back(row);
+  BackendContext here;
+  PlacedReader no_segments({});
+  const EmitSegment keep = [this](const PackedSegment& segment) {
+    call_server([&] { own_.add(segment); });
+  };
+  for (const auto& [shape, rows] : by_shape) {
+    const auto none = open_segments(shape, std::vector<SetMember>());
+    codec_of(shape).seal({here, *none, no_segments, {}, keep, {}}, rows.back().quantiser, rows);
+  }
 }
 
 void JoinSource::pack() {
-  const auto restart = [this] {
-    packer_.emplace(kPackingBytes);
-    spool_.clear();
-    entries_.clear();
-    tids_.clear();
-  };
-  const auto add = [this](const ItemPointerData& tid, const Row& row) {
-    keep(packer_->add(label_of(tid), row));
-  };
   if (pass_ == nullptr) {
-    read_index(snapshot_, restart, add);
+    read_index(index_, snapshot_);
+    pack_tail();
   } else {
-    for (restart(); pass_->next();) add(pass_->tid(), pass_->read(column_, decoder_));
+    for (packer_.emplace(kPackingBytes); pass_->next();) {
+      if (const PackedSegment* segment =
+              packer_->add(label_of(pass_->tid()), pass_->read(column_, decoder_)))
+        own_.add(*segment);
+    }
+    while (const PackedSegment* segment = packer_->flush()) own_.add(*segment);
+    packer_.reset();
   }
-  while (const PackedSegment* segment = packer_->flush()) keep(segment);
-  packer_.reset();
-
-  spool_.finish();
-  segments_.spool = &spool_;
-  size_t offset = 0;
-  for (const DirectoryEntry& entry : entries_) {
-    segments_.directory.push_back(entry);
-    segments_.packed.push_back(offset);
-    offset += TYPEALIGN(64, entry.bytes);
-  }
+  own_.spool.finish();
+  segments_ = {index_, contents_.version.log, &own_};
+  contents_ = {};
   dispatcher_.check_device();
   packed_ = true;
   ++packed_sources;
@@ -97,7 +94,7 @@ uint32 JoinSource::next_count(const ScanRequest& request) {
     needs_.clear();
   }
   return static_cast<uint32>(
-      std::min({enough_, double{kBatchCandidates}, static_cast<double>(segment_rows() + 1)}));
+      std::min({enough_, double{kBatchCandidates}, static_cast<double>(segments_.rows() + 1)}));
 }
 
 /// Starts the searches of the rows from `row` on, as far as they are known and of one shape.
@@ -113,20 +110,23 @@ void JoinSource::start_batch(const ScanRequest& request, uint64 row, const Fores
   for (next_row_ = row;
        searches_.size() < most && foresee(next_row_, searches_.emplace_back(model)); ++next_row_) {
     if (searches_.back().shape() == model.shape()) {
-      started_.push_back(&coming_.emplace_back(next_row_, searches_.back()));
+      started_.push_back(&coming_.emplace_back(next_row_, searches_.back()).found);
       coming_.back().depth = depth;
     } else {
       searches_.pop_back();
     }
   }
   searches_.resize(started_.size());
-  if (!searches_.empty()) ahead_.start({segments_, searches_});
+  ahead_segments_ = segments_;
+  if (!searches_.empty()) ahead_.start({ahead_segments_, searches_});
   searches_.clear();
 }
 
 void JoinSource::finish_batch() {
   if (started_.empty()) return;
-  ahead_.finish(started_);
+  started_sinks_.assign_range(started_);
+  complete(ahead_segments_, started_, ahead_.finish(started_sinks_));
+  segments_ = ahead_segments_;
   searched_ += started_.size();
   started_.clear();
   ++statistics().batches;
@@ -134,17 +134,15 @@ void JoinSource::finish_batch() {
 }
 
 void JoinSource::search_alone(uint32 count) {
-  request_->search.selection.count = count_ = count;
-  alone_.emplace(0, request_->search);
-  search_segments(count, *alone_);
-  candidates_ = alone_->best.take();
+  depth_ = aim(request_->search, count_ = count, request_->depth);
+  search_segments(current_.emplace(request_->search));
 }
 
 void JoinSource::prepare(ScanRequest& request, uint64 row, const Foresee& foresee) {
   request_ = &request;
   if (packed_) needs_.push_back(rows_taken() + 1);
   if (!packed_) pack();
-  candidates_.clear();
+  current_.reset();
   depth_ = INFINITY;
   if (request.search.shape() == kNullShape) return;
 
@@ -166,7 +164,7 @@ void JoinSource::prepare(ScanRequest& request, uint64 row, const Foresee& forese
     searched_ = 0;  // what was foreseen may all be wrong, so less is staked on it next time
     return search_alone(next_count(request));
   }
-  candidates_ = coming_.front().best.take();
+  current_.emplace(std::move(coming_.front().found));
   count_ = coming_.front().search.selection.count;
   depth_ = coming_.front().depth;
   coming_.pop_front();
@@ -176,19 +174,13 @@ void JoinSource::prepare(ScanRequest& request, uint64 row, const Foresee& forese
 }
 
 void JoinSource::collect(uint32 count) {
-  if (request_->search.shape() != kNullShape && (count > count_ || request_->depth > depth_) &&
-      candidates_.size() == count_) {
+  if (current_ && current_->edge && (count > count_ || request_->depth > depth_)) {
     if (count == count_) deepest_ = request_->depth;
     // Sequences cost so much to score that they are all kept this time.
-    search_alone(request_->scheme ? segment_rows() + 1 : count);
+    search_alone(request_->scheme ? segments_.rows() + 1 : count);
   }
-  for (const Candidate& candidate : candidates_) offer(candidate);
+  if (current_) offer_all(*current_);
   offer_unscored(count);
-}
-
-ItemPointerData JoinSource::tid_of(const Candidate& candidate) {
-  if (candidate.segment < segments_.first_packed()) return tid_in_index(candidate);
-  return tids_[candidate.segment - segments_.first_packed()][candidate.slot];
 }
 
 }  // namespace akin::pg

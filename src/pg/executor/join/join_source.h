@@ -29,55 +29,52 @@ class JoinSource final : public SegmentSource {
   void prepare(ScanRequest& request, uint64 row, const Foresee& foresee);
 
  private:
-  /// The best of what is offered.
-  struct Found final : CandidateSink {
-    Found(uint64 outer_row, Search of)
-        : row(outer_row), search(std::move(of)), best(search.selection.count) {}
-
-    void offer(const Candidate& candidate) override { best.offer(candidate); }
-    float limit() const override { return best.cutoff() ? best.cutoff()->bound : INFINITY; }
+  /// The search of one outer row.
+  struct RowSearch {
+    RowSearch(uint64 outer_row, Search of) : row(outer_row), search(std::move(of)) {}
+    RowSearch(const RowSearch&) = delete;
+    RowSearch& operator=(const RowSearch&) = delete;
 
     uint64 row;
     Search search;
     double depth = INFINITY;
-    kernels::Selector<Candidate> best;
+    Found found{search};
   };
 
   void pack();
-  void keep(const PackedSegment* segment);
+  void pack_tail();
   uint32 next_count(const ScanRequest& request);
   void start_batch(const ScanRequest& request, uint64 row, const Foresee& foresee);
   void finish_batch();
   void search_alone(uint32 count);
 
   uint64 survey() override { return 0; }
-  uint32 first_round(uint64 /*rows*/) const override { return count_; }
+  uint32 first_round(uint64 /*rows*/) override { return count_; }
   void collect(uint32 count) override;
-  ItemPointerData tid_of(const Candidate& candidate) override;
 
+  Relation index_ = nullptr;
   Snapshot snapshot_ = nullptr;
   TablePass* pass_ = nullptr;
   ExprState* column_ = nullptr;
   RowDecoder decoder_;
 
   bool packed_ = false;
-  Spool spool_;
-  Directory entries_;                               // of the packed segments
-  std::vector<std::vector<ItemPointerData>> tids_;  // likewise
+  PrivateSegments own_;
 
-  std::deque<Found> coming_;
+  std::deque<RowSearch> coming_;
   std::vector<Search> searches_;
-  std::vector<CandidateSink*> started_;
+  std::vector<Found*> started_;
+  std::vector<CandidateSink*> started_sinks_;
+  SegmentList ahead_segments_;  // which stay as they are while a search that runs alone moves on
   EngineLink ahead_link_;
   Dispatcher ahead_{ahead_link_};
   uint64 next_row_ = 0;  // the first that no batch has taken
   size_t searched_ = 0;
-  std::optional<Found> alone_;
   double enough_ = 0;
   double deepest_ = 0;         // that a search has had to go
   std::vector<uint32> needs_;  // how many candidates the searches since the last batch took
 
-  std::vector<Candidate> candidates_;  // of the current search: the best count_
+  std::optional<Found> current_;  // the best count_ of the current search
   uint32 count_ = 1;
 };
 

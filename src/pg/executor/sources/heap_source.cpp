@@ -24,18 +24,11 @@ uint64 HeapSource::survey() {
   const kernels::Stopwatch passing;
   uint64 rows = 0;
   for (; pass_.next(); ++rows) {
-    add_row(ItemPointerGetBlockNumber(&pass_.tid()), pass_.tid().ip_posid,
-            pass_.read(column_, decoder_));
+    add_row(label_of(pass_.tid()), pass_.read(column_, decoder_));
   }
   if (!packer_) statistics().timing.kernel_ms += passing.ms();
   finish_rows();
   return rows;
-}
-
-ItemPointerData HeapSource::tid_of(const Candidate& candidate) {
-  ItemPointerData tid;
-  ItemPointerSet(&tid, candidate.segment, candidate.slot);
-  return tid;
 }
 
 }  // namespace akin::pg

@@ -14,7 +14,6 @@ class HeapSource final : public RankedSource {
 
  private:
   uint64 survey() override;
-  ItemPointerData tid_of(const Candidate& candidate) override;
 
   TablePass& pass_;
   ExprState* column_;

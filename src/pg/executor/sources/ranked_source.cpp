@@ -11,19 +11,15 @@ constexpr uint32 kLargestRound = UINT32_MAX / 2;
 constexpr size_t kChunkRows = BLCKSZ / sizeof(Candidate);
 constexpr size_t kChunkBytes = kChunkRows * sizeof(Candidate);
 
-uint64 identity(const Candidate& candidate) {
-  return uint64{candidate.segment} << 16 | candidate.slot;
-}
-
-Candidate identified(float bound, uint64 identity) {
-  return {bound, static_cast<uint32>(identity >> 16), static_cast<uint16>(identity)};
+uint64 identity(const Candidate& row) {
+  return label_of(row);
 }
 
 }  // namespace
 
 /// Another round costs a whole scan, so the first is generous, unless the table is so small that
 /// sorting spare rows would cost more than scanning again.
-uint32 RankedSource::first_round(uint64 rows) const {
+uint32 RankedSource::first_round(uint64 rows) {
   // A threshold bounds a round by itself, and without an order all its rows are likely to be read.
   if (!request_->ordered) return kLargestFirstRound;
   const double generous = 3 * request_->expected_fetches + 96;
@@ -51,7 +47,7 @@ void RankedSource::close() {
 void RankedSource::offer(const Candidate& candidate) {
   if (best_) return best_->offer(candidate);
   if (last_kept_.empty()) last_kept_.reserve(kChunkRows);
-  last_kept_.push_back(in_batch_ ? identified(candidate.bound, batch_.labels[candidate.slot])
+  last_kept_.push_back(in_batch_ ? labelled(candidate.bound, batch_.labels[candidate.slot])
                                  : candidate);
   if (last_kept_.size() < kChunkRows) return;
   std::memcpy(kept_.extend(kChunkBytes), last_kept_.data(), kChunkBytes);
@@ -62,16 +58,20 @@ float RankedSource::limit() const {
   return best_ && best_->cutoff() ? best_->cutoff()->bound : INFINITY;
 }
 
-void RankedSource::add_row(uint32 segment, uint16 slot, const Row& row) {
+void RankedSource::end_round_at(float bound) {
+  beyond_round_ = std::min(beyond_round_.value_or(INFINITY), bound);
+}
+
+void RankedSource::add_row(uint64 label, const Row& row) {
   const bool scored = request_->scores(row.shape);
   if (scored && packer_) {
-    if (const PackedSegment* batch = packer_->add(identity({0, segment, slot}), row)) score(batch);
+    if (const PackedSegment* batch = packer_->add(label, row)) score(batch);
     return;
   }
   ++statistics().scored;
   const float bound =
       scored ? request_->query->bound_of(row.floats()) : request_->fixed_bound(row.shape);
-  if (request_->wants(bound)) offer({bound, segment, slot});
+  if (request_->wants(bound)) offer(labelled(bound, label));
 }
 
 void RankedSource::finish_rows() {
@@ -106,29 +106,29 @@ void RankedSource::next_round() {
     given_.push_back(identity(candidate));
   std::ranges::sort(given_);
 
+  beyond_round_.reset();
   best_.emplace(count_);
   offer_kept();
   collect(count_);
   round_ = best_->take();
   best_.reset();
   position_ = 0;
-  beyond_round_ = round_.size() == count_ ? std::optional(round_.back().bound) : std::nullopt;
+  if (round_.size() == count_) end_round_at(round_.back().bound);
   std::erase_if(round_, [this](const Candidate& candidate) {
-    return std::ranges::binary_search(given_, identity(candidate));
+    return is_past_round(candidate.bound) ||
+           std::ranges::binary_search(given_, identity(candidate));
   });
-  if (!request_->ordered) put_in_table_order();
+  if (may_repeat_) drop_repeats();
+  // In the table's order, a query that stops early gets the rows that a sequential scan would, and
+  // the rest fetch each page once.
+  if (!request_->ordered) std::ranges::sort(round_, {}, identity);
 }
 
-/// A query that stops early then gets the rows that a sequential scan would, and the rest fetch
-/// each page once.
-void RankedSource::put_in_table_order() {
-  std::ranges::sort(round_, {}, identity);  // which reads each page of TIDs once
-  in_table_order_.clear();
-  for (const Candidate& candidate : round_) {
-    const CandidateRow row{tid_of(candidate), candidate.bound};
-    in_table_order_.push_back(row);
-  }
-  std::ranges::sort(in_table_order_, {}, [](const CandidateRow& row) { return label_of(row.tid); });
+void RankedSource::drop_repeats() {
+  std::ranges::sort(round_, {},
+                    [](const Candidate& row) { return std::pair(identity(row), row.bound); });
+  round_.erase(std::ranges::unique(round_, {}, identity).begin(), round_.end());
+  std::sort(round_.begin(), round_.end());
 }
 
 std::optional<float> RankedSource::watermark() const {
@@ -137,9 +137,8 @@ std::optional<float> RankedSource::watermark() const {
 
 CandidateRow RankedSource::next() {
   if (position_ < round_.size()) {
-    if (!request_->ordered) return in_table_order_[position_++];
     const Candidate& candidate = round_[position_++];
-    return {tid_of(candidate), candidate.bound};
+    return {tid_of_label(label_of(candidate)), candidate.bound};
   }
   if (count_ == kLargestRound) {
     ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),

@@ -4,11 +4,13 @@
 // earlier rounds gave. Nothing is assumed to be the same from one round to the next, so a scan may
 // change devices on the way. Bounds that are costly to find again are kept, on disk beyond
 // work_mem.
+//
+// Its candidates name rows by their TIDs.
 #pragma once
 
 #include "kernels/selector.h"
 #include "src/pg/executor/sources/candidate_source.h"
-#include "src/pg/index/segments.h"
+#include "src/pg/executor/sources/segment_list.h"
 #include "src/pg/offload/dispatcher.h"
 #include "src/pg/spool.h"
 
@@ -27,17 +29,20 @@ class RankedSource : public CandidateSource, protected CandidateSink {
   /// offered or added meanwhile is kept for every round.
   virtual uint64 survey() = 0;
   /// How many rows the first round asks for.
-  virtual uint32 first_round(uint64 rows) const;
-  /// Offers every row that was not kept and that could be among the best `count`.
+  virtual uint32 first_round(uint64 rows);
+  /// Offers every row that was not kept and that could be among the best `count`, or ends the round
+  /// sooner.
   virtual void collect(uint32 /*count*/) {}
-  virtual ItemPointerData tid_of(const Candidate& candidate) = 0;
 
   void offer(const Candidate& candidate) final;
   float limit() const final;
+  /// Rows may have been left out from this bound on.
+  void end_round_at(float bound);
+  bool is_past_round(float bound) const { return beyond_round_ && bound > *beyond_round_; }
 
-  /// Scores a row that is at hand, and keeps it as (segment, slot). With a packer, it does so in a
-  /// batch, by the time that finish_rows() returns.
-  void add_row(uint32 segment, uint16 slot, const Row& row);
+  /// Scores a row that is at hand, and keeps it. With a packer, it does so in a batch,
+  /// by the time that finish_rows() returns.
+  void add_row(uint64 label, const Row& row);
   void finish_rows();
 
   /// Since the last start.
@@ -45,6 +50,7 @@ class RankedSource : public CandidateSource, protected CandidateSink {
 
   ScanRequest* request_ = nullptr;
   double depth_ = INFINITY;  ///< to which the last round has the request's recall
+  bool may_repeat_ = false;  ///< a row may be offered more than once in a round
   Dispatcher dispatcher_{link_};
   std::optional<Packer> packer_;
 
@@ -52,7 +58,7 @@ class RankedSource : public CandidateSource, protected CandidateSink {
   void score(const PackedSegment* next);
   void offer_kept();
   void next_round();
-  void put_in_table_order();
+  void drop_repeats();
 
   Spool kept_;  // whole chunks of candidates
   std::vector<Candidate> last_kept_;
@@ -63,7 +69,6 @@ class RankedSource : public CandidateSource, protected CandidateSink {
   uint32 count_ = 0;
   std::optional<kernels::Selector<Candidate>> best_;  // during a round
   std::vector<Candidate> round_;
-  std::vector<CandidateRow> in_table_order_;  // the round's rows, if the request has no order
   size_t position_ = 0;
   std::optional<float> beyond_round_;  // the watermark past this round's rows
   std::vector<uint64> given_;          // the rows of earlier rounds, sorted
