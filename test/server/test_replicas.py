@@ -65,6 +65,23 @@ def test_vacuum_leaves_a_standbys_readers_alone(start):
     assert "Rows Scored: 1000\n" in reader.plan() + "\n", "the dead rows were not purged"
 
 
+def test_a_promoted_standby_has_every_page_that_the_index_lists(start):
+    """A crash leaves pages of zeros at the end of a file, which never reach the standby."""
+    primary = start()
+    replica = start(primary=primary)
+    path = primary.data / primary.connect().one("SELECT pg_relation_filepath('t_v')")
+    primary.control("stop")
+    with path.open("ab") as file:
+        file.write(bytes(200 * 8192))
+    primary.control("start")
+    primary.connect().fill(10001, 11500)
+    replica.catch_up_with(primary)
+    replica.control("promote")
+    sql = replica.connect()
+    sql.fill(20001, 30000)
+    sql.verify()
+
+
 def test_the_sharding_recipe_is_exact_and_moves_few_rows(start):
     on_shard, on_front, nearest, homologs, step = code_blocks("sharding.md", "sql")
     front = start()

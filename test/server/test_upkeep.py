@@ -1,5 +1,6 @@
 """What building and keeping an index costs: memory, progress, WAL, and space under churn."""
 
+import itertools
 import os
 import re
 import signal
@@ -150,6 +151,37 @@ def test_the_upkeep_worker_lets_its_index_be_dropped(start):
     settle(sql)
     sql.verify()
     assert "ERROR" not in cluster.log()
+
+
+def test_an_owner_can_force_the_drop_of_a_database_in_upkeep(start):
+    cluster = start(bare=True)
+    admin = cluster.connect()
+    admin("CREATE ROLE app LOGIN")
+    admin("CREATE DATABASE app OWNER app")
+    with cluster.connect(dbname="app").connection as setup:
+        setup.execute("CREATE EXTENSION akin")
+    sql, owner = cluster.connect(user="app", dbname="app"), cluster.connect(user="app")
+    sql("CREATE TABLE t (id int, v vec(64)); CREATE INDEX ON t USING akin (v)")
+    eventually(lambda: insert_one_by_one(sql, 1, 200) or admin(UPKEEP))
+    owner("DROP DATABASE app WITH (FORCE)")
+    assert not admin(UPKEEP)
+
+
+def test_inserts_do_not_cancel_autovacuum(start):
+    settings = "autovacuum=on", "autovacuum_naptime=1", "autovacuum_vacuum_cost_delay=0"
+    cluster = start("deadlock_timeout=1ms", "log_lock_waits=on", *settings)
+    sql = cluster.connect()
+    sql("ALTER TABLE t SET (vacuum_truncate = off); DELETE FROM t WHERE id % 2 = 0")
+    sql("SELECT pg_stat_force_next_flush()")
+    ids = itertools.count(10001, 1000)
+
+    def is_vacuumed():
+        insert_one_by_one(sql, first := next(ids), first + 199)
+        sql.fill(first + 200, first + 999)
+        return sql.one("SELECT last_autovacuum FROM pg_stat_user_tables")
+
+    eventually(is_vacuumed)
+    assert "canceling autovacuum task" not in cluster.log()
 
 
 def wal_bytes(sql, statement):

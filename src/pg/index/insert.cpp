@@ -10,6 +10,8 @@
 #include "src/pg/types/row_decoder.h"
 
 extern "C" {
+#include <pgstat.h>
+#include <storage/latch.h>
 #include <storage/predicate.h>
 #include <utils/memutils.h>
 }
@@ -28,19 +30,35 @@ struct Statement {
   uint32 calls = 0;  ///< for a seal
 };
 
+/// Does the work under the upkeep lock, unless whoever holds that seals the tail first.
+void await_seal(Relation index, const std::function<void()>& work) {
+  for (const uint64 serial = read_meta(index).first_serial;;) {
+    if (const UpkeepLock lock(index, false); lock.is_held()) return work();
+    call_server([] {
+      WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, 1, PG_WAIT_EXTENSION);
+      ResetLatch(MyLatch);
+    });
+    check_for_interrupts();
+    const Meta meta = read_meta(index);
+    if (meta.first_serial != serial || meta.tail.empty()) return;
+  }
+}
+
 void see_to_seal(Relation index, Statement& statement) {
   const bool is_bulk = ++statement.calls >= kBulkCalls;
   if (!is_bulk && request_upkeep(index)) return;
   try_optional_work(index, [&] {
-    if (const UpkeepLock lock(index, is_bulk); lock.is_held()) keep_up(index);
+    if (is_bulk) return await_seal(index, [index] { keep_up(index); });
+    if (const UpkeepLock lock(index, false); lock.is_held()) keep_up(index);
   });
 }
 
 void add_entry(Relation index, const ItemPointerData& tid, const Row& row, Statement& statement) {
   Appended appended = Appended::kNoRoom;
   while ((appended = append_to_tail(index, tid, row)) == Appended::kNoRoom) {
-    const UpkeepLock lock(index, true);
-    if (!keep_up(index)) seal_tail(index);
+    await_seal(index, [index] {
+      if (!keep_up(index)) seal_tail(index);
+    });
   }
   if (appended == Appended::kYesAndDue) see_to_seal(index, statement);
 }

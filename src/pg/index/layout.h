@@ -1,6 +1,8 @@
 // What an akin index's pages hold. README.md explains how the parts work together.
 #pragma once
 
+#include <bit>
+
 #include "src/core/segment/segment.h"
 #include "src/pg/server.h"
 
@@ -25,7 +27,7 @@ struct MetaPrefix {
   uint32 version;
 };
 
-enum class PageKind : uint8 { kMeta = 1, kManifest, kTail, kSegment };
+enum class PageKind : uint8 { kSpare = 1, kManifest, kTail, kSegment };
 
 /// What a page is, and which. A page that is reused gets another.
 using Stamp = uint64;
@@ -33,6 +35,9 @@ using Stamp = uint64;
 inline constexpr Stamp stamp_of(PageKind kind, uint64 number) {
   return Stamp{std::to_underlying(kind)} << 56 | (number & ((Stamp{1} << 56) - 1));
 }
+
+/// No format may change this, nor the trailer's size: Akin 0.1.0 checks both before the version.
+inline constexpr Stamp kMetaStamp = std::bit_cast<Stamp>(std::array<uint32, 2>{1, 0});
 
 /// For the pages of something that has a random id, and fewer than 65,536 of them.
 inline constexpr Stamp stamp_of(PageKind kind, const SegmentId& id, uint32 page) {

@@ -3,11 +3,6 @@
 #include "src/pg/index/format.h"
 
 namespace akin::pg {
-namespace {
-
-constexpr Stamp kMetaStamp = stamp_of(PageKind::kMeta, 0);
-
-}  // namespace
 
 Metapage::Metapage(Relation index, int mode) : page_(index, kMetaBlock, mode) {
   // The prefix comes first, since the rest of the page is sound only by its own format's rules.

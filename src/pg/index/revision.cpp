@@ -86,9 +86,13 @@ void Revision::restock_spare_pages(Meta& meta) {
       std::min(std::max(sealed_pages_ + kExtraSparePages,
                         (space_->pages() + meta.spare.size()) / kSpareShareOfFree),
                kMostSparePages);
-  if (meta.spare.size() < wanted)
-    meta.spare.append_range(
-        space_->take(std::min<size_t>(wanted - meta.spare.size(), space_->pages())));
+  if (meta.spare.size() < wanted && space_->pages() > 0) {
+    const std::vector<BlockNumber> blocks =
+        space_->take(std::min<size_t>(wanted - meta.spare.size(), space_->pages()));
+    // A crash can leave pages that no WAL mentions, and that a standby's file therefore lacks.
+    LockedPage::write(index_, std::ranges::max(blocks), stamp_of(PageKind::kSpare, 0), {});
+    meta.spare.append_range(blocks);
+  }
   meta.spare.resize(std::min(meta.spare.size(), wanted));
 }
 

@@ -13,7 +13,7 @@ namespace akin::pg {
 /// Excludes other revisions, but no insert and no scan.
 class UpkeepLock {
  public:
-  /// Without `waits`, it may not be held.
+  /// Without `waits`, it may not be held. Waiting would cancel an autovacuum that holds it.
   UpkeepLock(Relation index, bool waits);
   UpkeepLock(const UpkeepLock&) = delete;
   UpkeepLock& operator=(const UpkeepLock&) = delete;

@@ -30,6 +30,7 @@ constexpr long kPollMs = 5;
 struct Target {
   Oid database;
   Oid index;
+  Oid user = InvalidOid;  ///< the inserter, so that DROP DATABASE's FORCE may end both alike
 };
 
 // A worker holds two locks for its life, which nobody ever waits for: its index's, and a seat. They
@@ -81,8 +82,8 @@ Turn take_turn(Oid oid) {
       pgstat_report_activity(STATE_RUNNING,
                              psprintf("%s: %s", kName, RelationGetRelationName(index)));
       try_optional_work(index, [&] {
-        const UpkeepLock lock(index, true);
-        turn = keep_up(index) ? Turn::kWorked : Turn::kIdle;
+        const UpkeepLock lock(index, false);
+        turn = lock.is_held() && keep_up(index) ? Turn::kWorked : Turn::kIdle;
       });
     }
     relation_close(index, NoLock);
@@ -96,7 +97,8 @@ void run_worker() {
   std::memcpy(&target, MyBgworkerEntry->bgw_extra, sizeof target);
   pqsignal(SIGTERM, die);
   BackgroundWorkerUnblockSignals();
-  BackgroundWorkerInitializeConnectionByOid(target.database, InvalidOid, BGWORKER_BYPASS_ALLOWCONN);
+  BackgroundWorkerInitializeConnectionByOid(target.database, target.user,
+                                            BGWORKER_BYPASS_ALLOWCONN);
   if (!take(index_tag(target)) || !any_seat(take)) return;
   for (kernels::Stopwatch idle; idle.ms() < kLingerMs;) {
     CHECK_FOR_INTERRUPTS();
@@ -122,7 +124,7 @@ bool request_upkeep(Relation index) {
   if (!IsUnderPostmaster || RelationUsesLocalBuffers(index) ||
       CheckRelationLockedByMe(index, ShareLock, true))
     return false;
-  const Target target{MyDatabaseId, RelationGetRelid(index)};
+  const Target target{MyDatabaseId, RelationGetRelid(index), GetAuthenticatedUserId()};
   if (is_taken(index_tag(target))) return true;
   if (!any_seat(std::not_fn(is_taken))) return false;
 

@@ -108,7 +108,7 @@ class Sweep {
   uint64 removed_ = 0;
 };
 
-/// Does what is due, a step at a time, between which inserts can have the tail sealed.
+/// Does what is due, a step at a time. That includes the seals that inserts need meanwhile.
 void catch_up(Relation index) {
   if (read_meta(index).tail.size() > kLongTailPages) {
     const UpkeepLock lock(index, true);
@@ -116,7 +116,8 @@ void catch_up(Relation index) {
   }
   for (bool more = true; more; call_server(vacuum_pause)) {
     const UpkeepLock lock(index, true);
-    more = purge_once(index) || merge_once(index).has_value();
+    more = purge_once(index);
+    more |= keep_up(index);
   }
 }
 
