@@ -5,6 +5,8 @@ export PG_CONFIG
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
 DEVICES ?= auto cpu
+# The SQL tests for the emulator and lavapipe, on which these three would take four minutes.
+GPU_TESTS ?= !(convergence|exactness|homology)
 
 # One build folder for each PostgreSQL. It is looked up late, since `make deps` may install it.
 BUILD = build/pg-$$($(PG_CONFIG) --pkglibdir | cksum | cut -d' ' -f1)$(VARIANT)
@@ -68,8 +70,8 @@ test: test-devices test-server ## Run the tests, on throwaway clusters
 
 test-devices: build-tests ## Run the tests that do not depend on PostgreSQL's version
 	test/unit/run.sh $(BUILD) '-*/vulkan'
-	$(STAGE) --emulator $(CLUSTER) fsync=off test/sql/run.sh cuda
-	test/vulkan.sh $(BUILD)
+	AKIN_TESTS='$(GPU_TESTS)' $(STAGE) --emulator $(CLUSTER) fsync=off test/sql/run.sh cuda
+	AKIN_TESTS='$(GPU_TESTS)' test/vulkan.sh $(BUILD)
 
 test-server: build-tests ## Run the tests that do
 	$(STAGE) $(CLUSTER) fsync=off test/regress.sh
@@ -126,6 +128,7 @@ test-packages: deb dist ## Install from each kind of package, run, and uninstall
 	  $(STAGE) test/packages.sh build/deb build/$(DIST).zip
 
 soak: build-tests ## Run the tests of faults, crashes, concurrency and generated queries for much longer
+	$(AGAIN) test-devices GPU_TESTS='*'
 	AKIN_SOAK=10 $(STAGE) --emulator /usr/bin/python3 $(PYTEST) \
 	  $(patsubst %,test/server/test_%.py,generated_queries faults durability concurrency replicas)
 

@@ -26,7 +26,7 @@ for width in 128 256 512; do
   echo "Vulkan, with subgroups of $((width / 32))"
   export LP_NATIVE_VECTOR_WIDTH=$width
   AKIN_REQUIRE_DEVICE=vulkan "$build/akin-tests" --gtest_brief=1 --gtest_filter='*/vulkan' | tee -a "$output"
-  tests=$([ $width = 256 ] && echo '*' || echo homology)
+  tests=$([ $width = 256 ] && echo "${AKIN_TESTS:-*}" || echo alignment)
   # shellcheck disable=SC2016  # the cluster's own PGHOST
   AKIN_TESTS=$tests scripts/stage.sh "$build" scripts/cluster.sh run fsync=off \
     sh -c 'test/sql/run.sh vulkan && ! grep Validation "$PGHOST/log"'

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Usage: run.sh DEVICE...
 # Runs the pgTAP files under each akin.device, each in a database of its own on the server that the
-# PG* variables name. AKIN_TESTS narrows them by a pattern. It needs only psql, as the bundle does.
+# PG* variables name. AKIN_TESTS narrows them by a glob. It needs only psql, as the bundle does.
 set -euo pipefail
+shopt -s extglob
 cd "$(dirname "$0")"
 
 # A row may hold several tests' results, so each column gets a line.

@@ -190,14 +190,14 @@ std::optional<uint32_t> BlockScan::frame_of(const SetMember& member) {
 void BlockScan::scan(Batch& batch, std::span<Selection> selections,
                      std::span<std::vector<Candidate>> found) {
   if (batch.parts.empty()) return;
-  const bool is_masked =
-      !batch.masks.empty() && std::ranges::any_of(batch.parts, [&batch](const ScanPart& part) {
-        for (uint32_t block = 0; block < kernels::blocks_for(part.rows); ++block) {
-          if (batch.masks[part.first_block + block] != kernels::real_rows(part.rows, block))
-            return true;
-        }
-        return false;
-      });
+  const auto lacks_rows = [&batch](const ScanPart& part) {
+    for (uint32_t block = 0; block < kernels::blocks_for(part.rows); ++block) {
+      if (batch.masks[part.first_block + block] != kernels::real_rows(part.rows, block))
+        return true;
+    }
+    return false;
+  };
+  const bool is_masked = !batch.masks.empty() && std::ranges::any_of(batch.parts, lacks_rows);
   if (!is_masked) batch.masks.clear();
   const kernels::ScanResult scanned = device_.scan(
       {static_cast<uint32_t>(queries_.front().values().size()), batch.parts, selections, terms_,

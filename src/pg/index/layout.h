@@ -32,7 +32,7 @@ enum class PageKind : uint8 { kSpare = 1, kManifest, kTail, kSegment };
 /// What a page is, and which. A page that is reused gets another.
 using Stamp = uint64;
 
-inline constexpr Stamp stamp_of(PageKind kind, uint64 number) {
+constexpr Stamp stamp_of(PageKind kind, uint64 number) {
   return Stamp{std::to_underlying(kind)} << 56 | (number & ((Stamp{1} << 56) - 1));
 }
 
@@ -40,7 +40,7 @@ inline constexpr Stamp stamp_of(PageKind kind, uint64 number) {
 inline constexpr Stamp kMetaStamp = std::bit_cast<Stamp>(std::array<uint32, 2>{1, 0});
 
 /// For the pages of something that has a random id, and fewer than 65,536 of them.
-inline constexpr Stamp stamp_of(PageKind kind, const SegmentId& id, uint32 page) {
+constexpr Stamp stamp_of(PageKind kind, const SegmentId& id, uint32 page) {
   return stamp_of(kind, (uint64{id[0]} << 32 | id[1]) << 16 | (page & UINT16_MAX));
 }
 

@@ -31,7 +31,7 @@ void attach() {
     cache = std::make_shared<protocol::SharedCache>(std::move(file));
     ReserveExternalFD();
   } catch (const std::exception&) {
-    // Searches read the index's pages instead.
+    cache = nullptr;  // searches read the index's pages instead
   }
 }
 
