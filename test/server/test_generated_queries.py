@@ -21,7 +21,8 @@ FIRST, LAST = map(
 )
 LOCKS = """
     SELECT 'probes ' || locked_row || modes::text FROM pgrowlocks('probes') UNION ALL
-    SELECT 'advisory ' || objid FROM pg_locks WHERE locktype = 'advisory'"""
+    SELECT 'advisory ' || objid FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()
+"""
 EXPLAIN_FLAGS = ["VERBOSE", "COSTS", "SETTINGS", "BUFFERS", "SUMMARY"]
 AUTO_EXPLAIN_FLAGS = ["analyze", "verbose", "buffers", "wal", "timing", "nested_statements"]
 

@@ -100,10 +100,10 @@ void run_worker() {
   BackgroundWorkerInitializeConnectionByOid(target.database, target.user,
                                             BGWORKER_BYPASS_ALLOWCONN);
   if (!take(index_tag(target)) || !any_seat(take)) return;
-  for (kernels::Stopwatch idle; idle.ms() < kLingerMs;) {
+  for (kernels::Stopwatch idle;;) {
     CHECK_FOR_INTERRUPTS();
     const Turn turn = take_turn(target.index);
-    if (turn == Turn::kStop) break;
+    if (turn == Turn::kStop || (turn == Turn::kIdle && idle.ms() > kLingerMs)) break;
     if (turn == Turn::kWorked) {
       idle = {};
     } else {
