@@ -6,8 +6,9 @@ FROM generate_series(0, 299) n;
 CREATE VIEW source AS
 SELECT a.n * 200 + b.n - 100 AS id, (a.v * 3 + b.v + c.v * 0.7)::vec(128) AS v
 FROM pool a, pool b, pool c WHERE a.n < 100 AND b.n >= 100 AND c.n = (a.n * 7 + b.n * 13) % 300;
-CREATE TABLE queries AS SELECT id, v FROM source WHERE id % 333 = 0;
-CREATE TABLE t WITH (autovacuum_enabled = off) AS SELECT * FROM source WHERE id % 333 > 0;
+CREATE TABLE held_out AS SELECT id, v FROM source WHERE id % 111 = 0;
+CREATE VIEW queries AS SELECT * FROM held_out WHERE id % 333 = 0;
+CREATE TABLE t WITH (autovacuum_enabled = off) AS SELECT * FROM source WHERE id % 111 > 0;
 CREATE INDEX t_v ON t USING akin (v);
 CREATE STATISTICS twentieth ON (id % 20) FROM t;
 ANALYZE t;
@@ -19,7 +20,7 @@ RETURN substring(plan_of(query, 'ANALYZE'), 'Rows Scored: (\d+)')::int;
 
 -- One test: every search is approximate, every result is whole and in order, and together they have
 -- the setting's recall from fewer rows than exact searches score.
-CREATE FUNCTION reaches(recall float8, ranking text, filter text, take int)
+CREATE FUNCTION reaches(recall float8, ranking text, filter text, take int, every int = 333)
 RETURNS text LANGUAGE plpgsql SET enable_sort = off AS $$
 DECLARE
   query text;
@@ -29,7 +30,7 @@ DECLARE
   spared int := 0;
 BEGIN
   FOR query IN SELECT format('SELECT id, %s AS d FROM t WHERE %s ORDER BY d LIMIT %s',
-                             format(ranking, v), filter, take) FROM queries LOOP
+                             format(ranking, v), filter, take) FROM held_out WHERE id % every = 0 LOOP
     PERFORM set_config('akin.recall', '1', true);
     exact := hits(query);
     spared := spared + rows_scored(query);
@@ -60,8 +61,10 @@ SELECT same_join('SELECT q.id, n.d FROM queries q, LATERAL
 SELECT same_join('SELECT q.id, t.id FROM queries q JOIN t ON t.v <-> q.v < 0.8');
 
 SELECT reaches(recall, ranking, 'true', take)
-FROM (VALUES (0.5, 'v <-> %L', 1), (0.9, 'v <-> %L', 10), (0.95, 'v <=> %L', 100),
-             (0.9, 'v <#> %L', 10)) cases (recall, ranking, take);
+FROM (VALUES (0.5, 'v <-> %L', 1), (0.9, 'v <-> %L', 10), (0.95, 'v <=> %L', 100))
+  cases (recall, ranking, take);
+-- A dot product's neighbours share a few cells, so its recall varies more and needs more queries.
+SELECT reaches(0.9, 'v <#> %L', 'true', 10, 111);
 SELECT reaches(0.9, 'v <-> %L', 'id % 20 = 0', 10);
 SELECT reaches(0.9, 'v <=> %L', 'id % 20 + id % 7 = 0', 10);
 
@@ -78,11 +81,11 @@ RESET akin.recall;
 
 -- Created empty, filled, and then replaced by rows that lie elsewhere
 TRUNCATE t;
-INSERT INTO t SELECT * FROM source WHERE id % 333 > 0;
+INSERT INTO t SELECT * FROM source WHERE id % 111 > 0;
 SELECT cmp_ok(rows_scored(:'nearest' || ' LIMIT 10'), '<', 5000, 'inserted rows join cells with no VACUUM');
 SELECT reaches(0.9, 'v <-> %L', 'true', 10);
 UPDATE t SET v = v * -2 + :'fresh';
-UPDATE queries SET v = v * -2 + :'fresh';
+UPDATE held_out SET v = v * -2 + :'fresh';
 VACUUM t;
 SELECT akin_prewarm('t_v') AS warm \gset
 SELECT v AS moved FROM queries WHERE id = 333 \gset
