@@ -64,5 +64,5 @@ def figure(value: float) -> str:
 def row(measure: str, unit: str, akin: float, peer_name: str, peer: float) -> None:
     """A ratio above 1 is in Akin's favour."""
     cells = [measure, f"{figure(akin)} {unit}", peer_name, f"{figure(peer)} {unit}"]
-    ratio = akin / peer if unit == "GCUPS" else peer / akin
+    ratio = akin / peer if unit == "GCUPS" else peer / akin if akin else float("inf")
     print(f"| {' | '.join(cells)} | {figure(ratio)}× |", flush=True)
