@@ -92,6 +92,7 @@ class MemoryIndex final : SegmentReader {
   size_t reader_limit = 0;
   uint64_t written_bytes = 0;
   uint64_t largest_step_bytes = 0;
+  uint64_t peak_bytes = 0;  ///< which a file that never shrinks would have
 
  private:
   const std::byte* read(uint32_t segment, size_t offset, size_t bytes) override {
@@ -130,6 +131,9 @@ class MemoryIndex final : SegmentReader {
   }
 
   void publish(std::vector<uint32_t> replaced) {
+    uint64_t bytes = set_ ? set_->bytes() : 0;
+    for (const PackedSegment& segment : emitted_) bytes += segment.bytes.size();
+    peak_bytes = std::max(peak_bytes, bytes);
     std::ranges::sort(replaced, std::greater());
     for (const uint32_t position : replaced) segments_.erase(segments_.begin() + position);
     for (PackedSegment& segment : emitted_) {

@@ -29,11 +29,6 @@ float ninth_decile(std::vector<float> values) {
   return *at;
 }
 
-Centre centre_of_member(const SetMember& member, SegmentReader& reader) {
-  const auto* values = reinterpret_cast<const float*>(member.read(reader, kCentreSection));
-  return {summary_of(member.head).centre_id, {values, values + member.head.header().shape.dims}};
-}
-
 const SetMember* newest_with_rows(const SegmentSet& segments) {
   const std::span members = segments.members();
   const auto found = std::find_if(members.rbegin(), members.rend(),
@@ -105,7 +100,7 @@ class DenseCodec final : public Codec {
     if (newest == nullptr || segments.live_rows() < kFewestToJudgeBy ||
         segments.bytes() < kLeastBytesForQuantiser)
       return {};
-    const Centre centre = centre_of_member(*newest, upkeep.reader);
+    const Centre centre = copy_centre(*newest, upkeep.reader);
     // A code's norm is its row's distance from the centre. The first block of each segment will do.
     std::vector<float> distances;
     for (const SetMember& member : segments.members()) {
@@ -143,7 +138,7 @@ class DenseCodec final : public Codec {
     const uint32_t dims = upkeep.segments.shape().dims;
     const VectorQuantiser current = VectorQuantiser::view(stored);
     const SetMember* newest = newest_with_rows(upkeep.segments);
-    Centre centre = stored.empty() && newest != nullptr ? centre_of_member(*newest, upkeep.reader)
+    Centre centre = stored.empty() && newest != nullptr ? copy_centre(*newest, upkeep.reader)
                                                         : current.copy_centre();
     const std::vector<float> sample = sample_of(rows, dims);
     if (centre.values.empty() || rows.size() >= kFewestToJudgeBy)

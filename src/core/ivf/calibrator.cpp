@@ -79,13 +79,11 @@ std::vector<HeldOut> choose_queries(const Upkeep& upkeep, const InvertedFile& fi
       while (slot < range.last && !serves(labels[slot - range.first])) ++slot;
       if (slot >= range.last) continue;
 
-      const auto* centre =
-          reinterpret_cast<const float*>(member.read(upkeep.reader, kCentreSection));
       const size_t bytes = kernels::block_bytes(file.dims());
       const std::byte* block = upkeep.reader.read(
           member.number, member.head.section(kCodesSection).offset + slot / kBlockRows * bytes,
           bytes);
-      GatheredRows row({{}, {centre, centre + file.dims()}});
+      GatheredRows row(copy_centre(member, upkeep.reader));
       row.add(kDeadLabel, {member.head.bytes(), block}, slot % kBlockRows);
       chosen.push_back({range.segment, slot, std::vector<float>(file.dims())});
       row.view().decode(0, chosen.back().vector.data());

@@ -22,7 +22,7 @@ struct RankedCell {
 class CellRanker {
  public:
   /// How many cells are ranked before the first is taken. A search wants nearly the true order. To
-  /// place a row or to find a first limit, one near cell will do.
+  /// find a first limit, one near cell will do.
   enum Breadth : uint32_t { kNarrow = 768, kWide = 2048 };
 
   CellRanker(const InvertedFile& file, SegmentReader& reader) : file_(&file), reader_(&reader) {}

@@ -7,8 +7,6 @@
 namespace akin {
 namespace {
 
-/// The groups that are opened for each point.
-constexpr uint32_t kBeamWidth = 16;
 /// Up to here, the beam would open most groups anyway.
 constexpr size_t kMostFlatCentroids = 1024;
 /// The points of a batch share each group's block, and stay in the second-level cache meanwhile.
@@ -16,6 +14,38 @@ constexpr size_t kBatchBytes = size_t{512} << 10;
 constexpr size_t kMostBatchPoints = 2048;
 
 }  // namespace
+
+std::vector<Nearest> beam_search(const CentroidPanel& means, uint32_t width,
+                                 const std::function<const CentroidPanel&(uint32_t)>& open,
+                                 CodedPoints points, Picks picks) {
+  width = std::min(width, means.size());
+  std::vector<kernels::Key> found(picks.size() * width);
+  means.find_nearest(points, picks, width, found.data());
+  std::vector<uint32_t> positions(found.size());
+  std::vector<uint32_t> opened(found.size());
+  for (size_t i = 0, at = 0; i < picks.size(); ++i) {
+    for (uint32_t rank = 0; rank < width; ++rank, ++at) {
+      positions[at] = i;
+      opened[at] = kernels::key_row(found[at]);
+    }
+  }
+
+  const Members visitors(positions, opened, means.size());
+  std::vector<Nearest> best(picks.size());
+  std::vector<uint32_t> own;
+  for (uint32_t group = 0; group < means.size(); ++group) {
+    const Picks visiting = visitors[group];
+    if (visiting.empty()) continue;
+    own.resize(visiting.size());
+    std::ranges::transform(visiting, own.begin(), [picks](uint32_t i) { return picks[i]; });
+    open(group).find_nearest(points, own, 1, found.data());
+    for (size_t at = 0; at < visiting.size(); ++at) {
+      const Nearest member{kernels::key_bound(found[at]), group, kernels::key_row(found[at])};
+      best[visiting[at]] = std::min(best[visiting[at]], member);
+    }
+  }
+  return best;
+}
 
 CentroidIndex::CentroidIndex(ExecutionContext& work, const Centroids& centroids) {
   if (centroids.size() <= kMostFlatCentroids) {
@@ -40,39 +70,11 @@ std::vector<uint32_t> CentroidIndex::label(ExecutionContext& work, CodedPoints p
   std::vector<uint32_t> labels(picks.size());
   const size_t batch = std::min(kBatchBytes / kernels::point_bytes(points.dims), kMostBatchPoints);
   work.in_parallel(picks.size(), batch, [&](size_t first, size_t last) {
-    label_batch(points, picks.subspan(first, last - first), &labels[first]);
+    const auto open = [this](uint32_t group) -> auto& { return groups_[group].panel; };
+    for (const Nearest& found : beam_search(*top_, kBeamWidth, open, points, picks.subspan(first, last - first)))
+      labels[first++] = groups_[found.group].members[found.member];
   });
   return labels;
-}
-
-void CentroidIndex::label_batch(CodedPoints points, Picks picks, uint32_t* labels) const {
-  const uint32_t width = std::min(kBeamWidth, top_->size());
-  std::vector<kernels::Key> found(picks.size() * width);
-  top_->find_nearest(points, picks, width, found.data());
-  std::vector<uint32_t> positions(found.size());
-  std::vector<uint32_t> opened(found.size());
-  for (size_t i = 0, at = 0; i < picks.size(); ++i) {
-    for (uint32_t rank = 0; rank < width; ++rank, ++at) {
-      positions[at] = i;
-      opened[at] = kernels::key_row(found[at]);
-    }
-  }
-
-  const Members visitors(positions, opened, groups_.size());
-  std::vector<kernels::Key> best(picks.size(), UINT64_MAX);
-  std::vector<uint32_t> own;
-  for (size_t number = 0; number < groups_.size(); ++number) {
-    const Group& group = groups_[number];
-    const Picks visiting = visitors[number];
-    own.resize(visiting.size());
-    std::ranges::transform(visiting, own.begin(), [picks](uint32_t i) { return picks[i]; });
-    group.panel.find_nearest(points, own, 1, found.data());
-    for (size_t at = 0; at < visiting.size(); ++at) {
-      const uint32_t row = kernels::key_row(found[at]);
-      best[visiting[at]] = std::min(best[visiting[at]], found[at] - row + group.members[row]);
-    }
-  }
-  std::ranges::transform(best, labels, kernels::key_row);
 }
 
 }  // namespace akin

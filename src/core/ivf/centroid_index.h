@@ -9,6 +9,23 @@
 
 namespace akin {
 
+/// So many groups nearly always hold a point's nearest centroid.
+inline constexpr uint32_t kBeamWidth = 16;
+
+/// A centroid that was found for a point. The default is farther than any.
+struct Nearest {
+  float score = INFINITY;  ///< the squared distance, up to a term that depends on the point alone
+  uint32_t group = UINT32_MAX;
+  uint32_t member = 0;
+
+  auto operator<=>(const Nearest&) const = default;
+};
+
+/// `means` has a row for each group. A point visits the `width` nearest, and open(group) is called once for the members of each that has visitors.
+std::vector<Nearest> beam_search(const CentroidPanel& means, uint32_t width,
+                                 const std::function<const CentroidPanel&(uint32_t)>& open,
+                                 CodedPoints points, Picks picks);
+
 class CentroidIndex {
  public:
   /// It copies the centroids, of which there is at least one.
@@ -22,8 +39,6 @@ class CentroidIndex {
     CentroidPanel panel;
     std::vector<uint32_t> members;
   };
-
-  void label_batch(CodedPoints points, Picks picks, uint32_t* labels) const;
 
   std::optional<CentroidPanel> top_;  // of the groups' means, or with no groups of the centroids
   std::vector<Group> groups_;

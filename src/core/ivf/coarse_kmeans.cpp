@@ -40,14 +40,19 @@ Partition partition(ExecutionContext& work, const EncodedRows& input, std::vecto
                     CellSizes sizes) {
   assert(!rows.empty() && sizes.cell_rows > 0 && sizes.region_rows > 0);
   if (!std::ranges::is_sorted(rows)) std::ranges::sort(rows);
-  const CodedPoints points = input.coded();
   const Centroids centroids =
-      train_centroids(work, points, shaping_rows(input, rows), sizes.cells_for(rows.size()));
+      train_centroids(work, input.coded(), shaping_rows(input, rows), sizes.cells_for(rows.size()));
+  return partition(work, input, std::move(rows), centroids, sizes.region_rows);
+}
+
+Partition partition(ExecutionContext& work, const EncodedRows& input, std::vector<uint32_t> rows,
+                    const Centroids& centroids, uint32_t region_rows) {
+  const CodedPoints points = input.coded();
   const Members members(rows, CentroidIndex(work, centroids).label(work, points, rows),
                         centroids.size());
   std::vector<uint64_t> counts(members.size());
   for (size_t cell = 0; cell < counts.size(); ++cell) counts[cell] = members[cell].size();
-  const RegionPlan plan = plan_regions(work, centroids, counts, sizes.region_rows);
+  const RegionPlan plan = plan_regions(work, centroids, counts, region_rows);
 
   Partition result{.rows = std::move(rows), .region_ends = plan.region_ends};
   result.rows.clear();

@@ -45,6 +45,10 @@ struct Partition {
 Partition partition(ExecutionContext& work, const EncodedRows& input, std::vector<uint32_t> rows,
                     CellSizes sizes);
 
+/// The same for centroids that have been trained. The rows are in order.
+Partition partition(ExecutionContext& work, const EncodedRows& input, std::vector<uint32_t> rows,
+                    const Centroids& centroids, uint32_t region_rows);
+
 /// Those of the rows that are not held out, or all if there are no others.
 std::vector<uint32_t> shaping_rows(const EncodedRows& input, Picks rows);
 

@@ -6,7 +6,6 @@
 #include "kernels/cpu/cluster/nearest_rows.h"
 #include "kernels/cpu/elements.h"
 #include "kernels/cpu/scan/quantise.h"
-#include "src/core/dense/vector_segment.h"
 #include "src/core/random.h"
 
 namespace akin {
@@ -73,11 +72,21 @@ void Centroids::move_to_means(ExecutionContext& work, CodedPoints points, const 
   });
 }
 
-CentroidPanel::CentroidPanel(CodedPoints centroids, Picks picks)
-    : size_(picks.size()), blocks_(vector_block_bytes(centroids.dims, size_)) {
-  auto* last = reinterpret_cast<kernels::BlockHeader*>(
-      &blocks_[blocks_.size() - kernels::block_bytes(centroids.dims)]);
+CentroidPanel::CentroidPanel(uint32_t dims, uint32_t size)
+    : size_(size), blocks_(vector_block_bytes(dims, size)) {
+  auto* last =
+      reinterpret_cast<kernels::BlockHeader*>(&blocks_[blocks_.size() - kernels::block_bytes(dims)]);
   std::ranges::fill(last->code_norm, INFINITY);
+}
+
+CentroidPanel::CentroidPanel(std::span<const Record> centroids)
+    : CentroidPanel(centroids.front().dims, centroids.size()) {
+  for (size_t row = 0; row < size_; ++row)
+    store_row(blocks_.data(), row, centroids[row].terms(), centroids[row].codes());
+}
+
+CentroidPanel::CentroidPanel(CodedPoints centroids, Picks picks)
+    : CentroidPanel(centroids.dims, picks.size()) {
   for (size_t row = 0; row < size_; ++row) {
     const kernels::PointTerms& terms = centroids.terms(picks[row]);
     store_row(blocks_.data(), row, {.scale = terms.scale, .code_norm = terms.norm},

@@ -7,6 +7,7 @@
 #include "kernels/key.h"
 #include "kernels/points.h"
 #include "src/core/dense/vector.h"
+#include "src/core/dense/vector_segment.h"
 #include "src/core/execution_context.h"
 
 namespace akin {
@@ -79,6 +80,7 @@ class CentroidPanel {
   /// There is at least one pick.
   CentroidPanel(CodedPoints centroids, Picks picks);
   explicit CentroidPanel(const Centroids& centroids);
+  explicit CentroidPanel(std::span<const Record> centroids);
 
   uint32_t size() const { return size_; }
 
@@ -92,6 +94,8 @@ class CentroidPanel {
   static size_t grain(uint32_t dims, size_t centroids);
 
  private:
+  CentroidPanel(uint32_t dims, uint32_t size);
+
   uint32_t size_;
   std::vector<std::byte> blocks_;
 };

@@ -89,6 +89,16 @@ inline bool is_base(const SegmentHead& head) {
   return head.section(kRegionCentroidSection).bytes != 0;
 }
 
+/// Of a segment that cannot go meanwhile. It lasts until the reader is released.
+inline Floats read_centre(const SetMember& member, SegmentReader& reader) {
+  return {reinterpret_cast<const float*>(member.read(reader, kCentreSection)),
+          member.head.header().shape.dims};
+}
+
+inline Centre copy_centre(const SetMember& member, SegmentReader& reader) {
+  return {summary_of(member.head).centre_id, {std::from_range, read_centre(member, reader)}};
+}
+
 /// Appends a range, or extends the last if that ends where it starts.
 inline void append_range(std::vector<RowRange>& ranges, const RowRange& range) {
   if (!ranges.empty() && ranges.back().segment == range.segment &&

@@ -8,10 +8,6 @@
 namespace akin {
 namespace {
 
-// A row is logged once in the tail, once when it is sealed, once for each level, and
-// 1 + 1 / kRetrainedShare times for its share of retraining. At 384 dimensions each takes about
-// 440 bytes, so these constants keep a row under 4 kB of WAL up to four levels, or 10^7 rows.
-constexpr double kRetrainedShare = 0.5;
 constexpr uint32_t kShardBits = 3;
 constexpr size_t kFanIn = 1 << kShardBits;
 /// A dead row counts for less than a new one, since VACUUM purges regions too.

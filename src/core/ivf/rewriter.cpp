@@ -1,6 +1,7 @@
 #include "src/core/ivf/rewriter.h"
 
-#include "src/core/ivf/cell_ranker.h"
+#include "src/core/ivf/cell_assigner.h"
+#include "src/core/ivf/hierarchical_kmeans.h"
 #include "src/core/ivf/ivf_builder.h"
 #include "src/core/ivf/merge_policy.h"
 
@@ -15,51 +16,14 @@ constexpr RegionId kInheritedBits = ~RegionId{0} << 40;
 /// The memory for the first cells, which holds their few thousand rows at any usual dimension.
 constexpr size_t kFirstCellsBytes = size_t{64} << 20;
 
-Floats read_centre(const SetMember& member, SegmentReader& reader) {
-  return {reinterpret_cast<const float*>(member.read(reader, kCentreSection)),
-          member.head.header().shape.dims};
-}
-
-/// Finds a near cell for each row.
-class Assigner {
- public:
-  Assigner(const InvertedFile& file, SegmentReader& reader)
-      : file_(file),
-        reader_(reader),
-        ranker_(file, reader),
-        row_(file.dims()),
-        centroid_(file.dims()) {}
-
-  AssignedRow assign(const EncodedRows& input, uint32_t row) {
-    error_ = input.decode(row, row_.data());
-    const Query query(row_, {});
-    ranker_.aim(query, CellRanker::kNarrow);
-    const std::optional<RankedCell> cell = ranker_.take_nearest();
-    require_sound(cell.has_value());
-
-    const RegionEntry& region = file_.regions()[cell->region];
-    const SetMember& base = file_[file_.base_of(region).rows.segment];
-    const Floats centre = read_centre(base, reader_);
-    const std::byte* centroids = base.read(reader_, kCentroidsSection);
-    return {region.id, cell->cell, row, distance_to(file_.centroids()[cell->region], centre),
-            distance_to(centroids + cell->cell * Record::bytes(file_.dims()), centre)};
-  }
-
- private:
-  float distance_to(const std::byte* centroid, Floats centre) {
-    const Record record{centroid, file_.dims()};
-    const float error =
-        decode_codes(record.terms(), record.codes().data(), centre, centroid_.data());
-    return distance_at_most(row_, centroid_, error_ + error);
-  }
-
-  const InvertedFile& file_;
-  SegmentReader& reader_;
-  CellRanker ranker_;
-  std::vector<float> row_;
-  float error_ = 0;
-  std::vector<float> centroid_;
-};
+/// A row moves to another region if its squared distance from a cell there is under this share of
+/// that from its own. On text, moving the rest too costs a tenth more WAL and gains nothing.
+constexpr float kMovedGain = 0.95F;
+/// The regions that are tried for that. Most rows that gain find their cell in the nearest few.
+constexpr uint32_t kMovingBeamWidth = 5;
+/// At most one row in so many moves. That is fewer than it takes to make a region due, so retraining
+/// one cannot set off others without end.
+constexpr size_t kMostMovedShare = 5;
 
 /// Calls visit(first, count) for the fewest equal pieces of `rows` that have at most `most` each.
 void in_even_pieces(size_t rows, size_t most, const std::function<void(size_t, size_t)>& visit) {
@@ -137,21 +101,20 @@ void Rewriter::emit_deltas(const EncodedRows& input, uint32_t level,
 }
 
 void Rewriter::place_rows() {
-  Assigner assigner(file_, upkeep_.reader);
+  CellAssigner assigner(upkeep_.work, file_, upkeep_.reader, kBeamWidth);
   for (auto& [id, buffer] : buffers_) {
     const EncodedRows& input = buffer.view();
-    std::vector<AssignedRow> assigned;
+    std::vector<uint32_t> fitting;
     std::vector<uint32_t> loose;
     for (uint32_t row = 0; row < buffer.size(); ++row) {
-      if (row % kBlockRows == 0) upkeep_.work.pause();
-      if (file_.regions().empty() || !fits_in_a_cell(input.rows[row].terms)) {
-        loose.push_back(row);
-      } else {
-        assigned.push_back(assigner.assign(input, row));
-      }
+      const bool fits = !file_.regions().empty() && fits_in_a_cell(input.rows[row].terms);
+      (fits ? fitting : loose).push_back(row);
     }
-    const uint32_t level = level_of_new_rows(assigned.size());
-    emit_deltas(input, level, std::move(assigned));
+    const std::vector<Nearest> cells = assigner.find(input, fitting, [](uint32_t) { return true; });
+    std::vector<AssignedRow> assigned;
+    for (size_t i = 0; i < fitting.size(); ++i)
+      assigned.push_back(assigner.assign(input, fitting[i], cells[i]));
+    emit_deltas(input, level_of_new_rows(fitting.size()), std::move(assigned));
     emit_loose(input, loose);
   }
 }
@@ -176,25 +139,69 @@ void Rewriter::merge_deltas(const Rewrite& step) {
   emit_deltas(buffers_.begin()->second.view(), level_after(file_, step), std::move(rows));
 }
 
+/// Emits the rows that lie nearer to a cell of another region than to any of these centroids, and
+/// returns the rest. Without this, the regions among which a new topic fell would each grow their
+/// own cells for it, and a search would have to read nearly twice the rows.
+std::vector<uint32_t> Rewriter::move_misplaced(const EncodedRows& input, const Centroids& centroids,
+                                               std::span<const uint32_t> own_regions) {
+  std::vector<uint32_t> rows = all_picks(input.rows.size());
+  CellAssigner assigner(upkeep_.work, file_, upkeep_.reader, kMovingBeamWidth);
+  const std::vector<Nearest> others = assigner.find(
+      input, rows, [&](uint32_t region) { return !std::ranges::contains(own_regions, region); });
+  std::vector<kernels::Key> own(rows.size());
+  CentroidPanel(centroids).find_nearest(input.coded(), rows, 1, own.data());
+
+  std::vector<std::pair<float, uint32_t>> gains;
+  for (const uint32_t row : rows) {
+    const float norm = input.coded().terms(row).norm;
+    const float square = kernels::key_bound(own[row]) + norm * norm;
+    if (square > 0 && others[row].score < kMovedGain * square)
+      gains.emplace_back(others[row].score / square, row);
+  }
+  std::ranges::sort(gains);
+  gains.resize(std::min(gains.size(), rows.size() / kMostMovedShare));
+
+  std::vector<AssignedRow> moved;
+  std::vector<bool> has_moved(rows.size());
+  for (const auto& [gain, row] : gains) {
+    moved.push_back(assigner.assign(input, row, others[row]));
+    has_moved[row] = true;
+  }
+  emit_deltas(input, level_of_new_rows(gains.size()), std::move(moved));
+  std::erase_if(rows, [&](uint32_t row) { return has_moved[row]; });
+  return rows;
+}
+
 void Rewriter::retrain(const Rewrite& step) {
   const auto id_of = [this](uint32_t base) {
     return file_[base].head.array<Run>(kRunsSection).front().region;
   };
+  std::vector<uint32_t> own;
   for (const uint32_t base : step.segments) {
     const std::optional<uint32_t> region = file_.find_region(id_of(base));
     require_sound(region.has_value());
+    own.push_back(*region);
     for (const RegionRun& run : file_.runs_of(file_.regions()[*region])) gather(run.rows);
   }
   upkeep_.reader.release();
 
+  // The cells start small, so as to have the usual size halfway to the next training.
   const CellSizes sizes = cell_sizes_for(file_.live_rows(), file_.dims());
+  const auto cells_for = [&sizes](double rows) {
+    return sizes.cells_for(static_cast<uint64_t>(rows * (1 + kRetrainedShare / 2)));
+  };
   RegionId id =
       (id_of(step.segments.front()) & kInheritedBits) | (random_region_id() & ~kInheritedBits);
   for (auto& [centre, buffer] : buffers_) {
     if (buffer.size() == 0) continue;
-    const Partition cells = partition(upkeep_.work, buffer.view(), all_picks(buffer.size()), sizes);
+    const EncodedRows& input = buffer.view();
+    const Centroids centroids =
+        train_centroids(upkeep_.work, input.coded(), shaping_rows(input, all_picks(buffer.size())),
+                        cells_for(buffer.size()));
+    const Partition cells = partition(upkeep_.work, input, move_misplaced(input, centroids, own),
+                                      centroids, sizes.region_rows);
     for (size_t region = 0; region < cells.region_ends.size(); ++region, id = random_region_id()) {
-      write_base(buffer.view(), axes_, id, cells.region(region), segment_);
+      write_base(input, axes_, id, cells.region(region), segment_);
       upkeep_.emit(segment_);
     }
   }

@@ -29,6 +29,8 @@ class Rewriter {
                        const std::function<void(uint32_t, uint32_t)>& taken = {});
   void merge_deltas(const Rewrite& step);
   void retrain(const Rewrite& step);
+  std::vector<uint32_t> move_misplaced(const EncodedRows& input, const Centroids& centroids,
+                                       std::span<const uint32_t> own_regions);
   void train_first_cells();
   void emit_loose(const EncodedRows& input, Picks rows);
   void emit_deltas(const EncodedRows& input, uint32_t level, std::vector<AssignedRow> rows);

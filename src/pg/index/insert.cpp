@@ -1,5 +1,5 @@
-// Inserts go to the tail. A worker seals it, except that a statement which brings many rows, or one
-// that can get no worker, does that itself.
+// Inserts go to the tail, and a worker seals it. A statement does that itself if it can get no
+// worker, or if it brings many rows faster than the worker takes them.
 
 #include "src/pg/index/format.h"
 #include "src/pg/index/handler.h"
@@ -10,8 +10,6 @@
 #include "src/pg/types/row_decoder.h"
 
 extern "C" {
-#include <pgstat.h>
-#include <storage/latch.h>
 #include <storage/predicate.h>
 #include <utils/memutils.h>
 }
@@ -19,36 +17,40 @@ extern "C" {
 namespace akin::pg {
 namespace {
 
-/// A statement that has filled the tail so often will take far longer than a step of upkeep. Doing
-/// those itself keeps the tail, and so the file, from growing with its speed.
-constexpr uint32 kBulkCalls = 2;
+/// A statement with so many rows is a load, for which throughput counts and latency does not.
+constexpr uint64 kBulkRows = 64;
+/// A load waits once the tail has this share of the file, which would otherwise grow with its speed.
+constexpr uint32 kBacklogShare = 10;
 
 struct Statement {
   explicit Statement(ColumnType type) : decoder(type) {}
 
   RowDecoder decoder;
-  uint32 calls = 0;  ///< for a seal
+  uint64 rows = 0;
 };
 
 /// Does the work under the upkeep lock, unless whoever holds that seals the tail first.
 void await_seal(Relation index, const std::function<void()>& work) {
   for (const uint64 serial = read_meta(index).first_serial;;) {
     if (const UpkeepLock lock(index, false); lock.is_held()) return work();
-    call_server([] {
-      WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, 1, PG_WAIT_EXTENSION);
-      ResetLatch(MyLatch);
-    });
+    call_server([] { nap(1); });
     check_for_interrupts();
     const Meta meta = read_meta(index);
     if (meta.first_serial != serial || meta.tail.empty()) return;
   }
 }
 
-void see_to_seal(Relation index, Statement& statement) {
-  const bool is_bulk = ++statement.calls >= kBulkCalls;
-  if (!is_bulk && request_upkeep(index)) return;
+bool has_backlog(Relation index) {
+  const size_t pages = Metapage(index, BUFFER_LOCK_SHARE).tail().size();
+  return pages > RelationGetNumberOfBlocks(index) / kBacklogShare;
+}
+
+void see_to_seal(Relation index, const Statement& statement, Appended call) {
+  const bool waits = statement.rows >= kBulkRows && has_backlog(index);
+  if (!waits && (call == Appended::kYesAndOverdue ? has_upkeep_worker(index) : request_upkeep(index)))
+    return;
   try_optional_work(index, [&] {
-    if (is_bulk) return await_seal(index, [index] { keep_up(index); });
+    if (waits) return await_seal(index, [index] { keep_up(index); });
     if (const UpkeepLock lock(index, false); lock.is_held()) keep_up(index);
   });
 }
@@ -60,7 +62,8 @@ void add_entry(Relation index, const ItemPointerData& tid, const Row& row, State
       if (!keep_up(index)) seal_tail(index);
     });
   }
-  if (appended == Appended::kYesAndDue) see_to_seal(index, statement);
+  ++statement.rows;
+  if (appended != Appended::kYes) see_to_seal(index, statement, appended);
 }
 
 }  // namespace

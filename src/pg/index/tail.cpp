@@ -16,6 +16,8 @@ constexpr size_t kFewestDuePages = 4;
 constexpr size_t kMostDuePages = 256;
 /// If the first call for a seal is not heard, it is repeated after so many more pages.
 constexpr size_t kReminderPages = 8;
+/// A worker starts in less time than the tail takes to grow so many times as long as is due.
+constexpr size_t kOverdueFactor = 4;
 /// Past this backlog, inserts wait. The rest of the metapage lists spare pages.
 constexpr size_t kMostTailPages = kMostListedPages / 2;
 
@@ -89,7 +91,8 @@ Appended append_to_new_pages(Relation index, Metapage& page, const Entry& entry)
   const bool calls = meta.is_due == 0 ? open > due : open % kReminderPages < pages;
   meta.is_due |= open > due ? 1 : 0;
   page.write(meta);
-  return calls ? Appended::kYesAndDue : Appended::kYes;
+  if (!calls) return Appended::kYes;
+  return open > kOverdueFactor * due ? Appended::kYesAndOverdue : Appended::kYesAndDue;
 }
 
 /// Calls visit(record, data) for each record of a page, which it checks.
@@ -140,9 +143,10 @@ Appended append_to_tail(Relation index, const ItemPointerData& tid, const Row& r
   }
 }
 
-bool Tail::read(Relation index, const IndexVersion& version, size_t pages, Access access) {
+bool Tail::read(Relation index, const IndexVersion& version, size_t pages, Access access, TailConsumer* consumer) {
   const Meta& meta = version.meta;
   rows_.clear();
+  if (consumer != nullptr) consumer->restart();
   data_ = std::make_unique_for_overwrite<std::byte[]>(pages * kPageCapacity);
   std::byte* start = data_.get();  // of the row in hand
   size_t length = 0;
@@ -154,6 +158,8 @@ bool Tail::read(Relation index, const IndexVersion& version, size_t pages, Acces
         report_damage(index, meta.tail[i]);
       return false;
     }
+    const size_t first_row = rows_.size();
+    std::byte* const first_byte = start;
     for_each_record(index, *page, [&](const TailRecord& record, Bytes data) {
       length = std::ranges::copy(data, start + length).out - start;
       if (record.continues) return;
@@ -170,15 +176,20 @@ bool Tail::read(Relation index, const IndexVersion& version, size_t pages, Acces
            record.shape});
       start += TYPEALIGN(4, whole.size());
     });
+    if (consumer != nullptr && length == 0 && rows_.size() > first_row &&
+        consumer->take(std::span(rows_).subspan(first_row))) {
+      rows_.resize(first_row);
+      start = first_byte;
+    }
   }
   return true;
 }
 
-IndexContents::IndexContents(Relation index, Access access) {
+IndexContents::IndexContents(Relation index, Access access, TailConsumer* consumer) {
   do {
     check_for_interrupts();
     version = read_version(index);
-  } while (!tail.read(index, version, version.meta.tail.size(), access));
+  } while (!tail.read(index, version, version.meta.tail.size(), access, consumer));
 }
 
 void sweep_tail(Relation index, const Meta& meta,

@@ -9,6 +9,7 @@ namespace akin::pg {
 enum class Appended {
   kYes,
   kYesAndDue,  ///< somebody should now see to it that the tail is sealed
+  kYesAndOverdue,  ///< and earlier calls for that seem to have gone unheard
   kNoRoom,     ///< not until it has been
 };
 
@@ -21,12 +22,24 @@ struct TailRow : NewRow {
   Shape shape;
 };
 
-/// A copy of the rows that VACUUM has not removed.
+/// Uses rows while their page is still in the processor's cache, so that they need not be kept.
+class TailConsumer {
+ public:
+  /// Takes all of the rows or none. It must not call the server.
+  virtual bool take(std::span<const TailRow> rows) = 0;
+  /// Forgets what it has taken, since the tail is about to be read from its start.
+  virtual void restart() = 0;
+
+ protected:
+  ~TailConsumer() = default;
+};
+
+/// A copy of the rows that VACUUM has not removed, and that no consumer took.
 class Tail {
  public:
   /// Reads the version's first so many pages. False if they have been sealed and reused since. The
   /// version must outlive the rows.
-  bool read(Relation index, const IndexVersion& version, size_t pages, Access access);
+  bool read(Relation index, const IndexVersion& version, size_t pages, Access access, TailConsumer* consumer = nullptr);
 
   std::span<const TailRow> rows() const { return rows_; }
 
@@ -38,7 +51,7 @@ class Tail {
 /// All that an index had at one moment, and perhaps some later rows.
 struct IndexContents {
   IndexContents() = default;
-  IndexContents(Relation index, Access access);
+  IndexContents(Relation index, Access access, TailConsumer* consumer = nullptr);
 
   IndexVersion version;
   Tail tail;

@@ -100,6 +100,23 @@ void rewrite(Relation index, Revision& revision, Shape shape, const Rewrite& ste
   revision.publish();
 }
 
+/// Does the most urgent merge or calibration that is due. Returns about how many rows it went
+/// through, or nothing if none was.
+std::optional<uint64> merge_once(Relation index) {
+  const IndexVersion version = read_version(index);
+  const Manifest& manifest = version.manifest();
+  SealingContext work(index);
+  if (const auto rows = calibrate_if_stale(index, manifest, kUrgentlyStaleShare, work)) return rows;
+  for (const Shape shape : manifest.shapes()) {
+    if (const std::optional<Rewrite> step = codec_of(shape).next_merge(manifest.set_of(shape))) {
+      Revision revision(index);
+      rewrite(index, revision, shape, *step);
+      return step->rows;
+    }
+  }
+  return calibrate_if_stale(index, manifest, kStaleShare, work);
+}
+
 }  // namespace
 
 uint64 seal_tail(Relation index) {
@@ -128,21 +145,6 @@ uint64 seal_tail(Relation index) {
   revision.drop_closed_pages();
   revision.publish();
   return tail.rows().size();
-}
-
-std::optional<uint64> merge_once(Relation index) {
-  const IndexVersion version = read_version(index);
-  const Manifest& manifest = version.manifest();
-  SealingContext work(index);
-  if (const auto rows = calibrate_if_stale(index, manifest, kUrgentlyStaleShare, work)) return rows;
-  for (const Shape shape : manifest.shapes()) {
-    if (const std::optional<Rewrite> step = codec_of(shape).next_merge(manifest.set_of(shape))) {
-      Revision revision(index);
-      rewrite(index, revision, shape, *step);
-      return step->rows;
-    }
-  }
-  return calibrate_if_stale(index, manifest, kStaleShare, work);
 }
 
 bool purge_once(Relation index) {

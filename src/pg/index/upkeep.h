@@ -9,10 +9,6 @@ namespace akin::pg {
 /// Moves the tail's rows into segments, and returns how many there were.
 uint64 seal_tail(Relation index);
 
-/// Does the most urgent merge or calibration that is due. Returns about how many rows it went
-/// through, or nothing if none was.
-std::optional<uint64> merge_once(Relation index);
-
 /// Drops some dead rows, if that is worth it and the index has the credit. Returns whether it did.
 bool purge_once(Relation index);
 

@@ -107,9 +107,7 @@ void run_worker() {
     if (turn == Turn::kWorked) {
       idle = {};
     } else {
-      WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, kPollMs,
-                PG_WAIT_EXTENSION);
-      ResetLatch(MyLatch);
+      nap(kPollMs);
     }
   }
 }
@@ -120,14 +118,23 @@ extern "C" PGDLLEXPORT void akin_upkeep_main(Datum /*argument*/) {
   guarded(run_worker);
 }
 
+void nap(long ms) {
+  WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, ms, PG_WAIT_EXTENSION);
+  ResetLatch(MyLatch);
+}
+
+bool has_upkeep_worker(Relation index) {
+  return is_taken(index_tag({MyDatabaseId, RelationGetRelid(index)}));
+}
+
 bool request_upkeep(Relation index) {
   if (!IsUnderPostmaster || RelationUsesLocalBuffers(index) ||
       CheckRelationLockedByMe(index, ShareLock, true))
     return false;
-  const Target target{MyDatabaseId, RelationGetRelid(index), GetAuthenticatedUserId()};
-  if (is_taken(index_tag(target))) return true;
+  if (has_upkeep_worker(index)) return true;
   if (!any_seat(std::not_fn(is_taken))) return false;
 
+  const Target target{MyDatabaseId, RelationGetRelid(index), GetAuthenticatedUserId()};
   BackgroundWorker worker = {};
   worker.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION;
   worker.bgw_start_time = BgWorkerStart_RecoveryFinished;

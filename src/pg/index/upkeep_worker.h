@@ -10,4 +10,10 @@ namespace akin::pg {
 /// it, or if enough are at work already, or if the server has no slot.
 bool request_upkeep(Relation index);
 
+/// One that was requested may fail to start, as it does for a role that can no longer log in.
+bool has_upkeep_worker(Relation index);
+
+/// Sleeps for so long, or until the process is signalled.
+void nap(long ms);
+
 }  // namespace akin::pg

@@ -1,9 +1,5 @@
 #include "src/pg/executor/sources/index_source.h"
 
-#include <ranges>
-
-#include "src/core/segment/codec.h"
-
 namespace akin::pg {
 namespace {
 
@@ -16,40 +12,23 @@ constexpr double kSpareApproximateRows = 28;
 
 }  // namespace
 
-void IndexSource::bound_encoded_rows() {
-  encoded_.clear();
-  std::vector<const std::byte*> records;
-  std::vector<float> bounds;
-  auto scored = contents_.tail.rows() | std::views::filter([this](const TailRow& row) {
-                  return !row.quantiser.empty() && request_->scores(row.shape);
-                });
-  for (auto first = scored.begin(); first != scored.end(); records.clear()) {
-    const Bytes quantiser = first->quantiser;
-    for (auto row = first; row != scored.end() && row->quantiser.data() == quantiser.data(); ++row)
-      records.push_back(row->data.data());
-    bounds.resize(records.size());
-    codec_of(first->shape).scorer(quantiser, request_->search)(records, bounds.data());
-    for (const float bound : bounds) encoded_.push_back(labelled(bound, first++->label));
-  }
-}
-
 uint64 IndexSource::survey() {
   const kernels::Stopwatch scoring;
-  read_index(index_, snapshot_);
+  TailScorer& scorer = scorer_.emplace(request_->search);
+  read_index(index_, snapshot_, &scorer);
   segments_ = {index_, contents_.version.log};
-  bound_encoded_rows();
-  statistics().scored += encoded_.size();
-  for (const Candidate& row : encoded_) {
-    if (request_->wants(row.bound)) offer(row);
-  }
+  const uint64 rows = scorer.scored().size() + contents_.tail.rows().size() + segments_.rows();
   if (request_->scores(kSequenceShape)) packer_.emplace(kTailPackingBytes);
   for (const TailRow& row : contents_.tail.rows()) {
-    if (row.quantiser.empty() || !request_->scores(row.shape))
-      add_row(row.label, {row.shape, row.data});
+    if (!scorer.take({&row, 1})) add_row(row.label, {row.shape, row.data});
+  }
+  statistics().scored += scorer.scored().size();
+  for (const Candidate& row : scorer.scored()) {
+    if (request_->wants(row.bound)) offer(row);
   }
   statistics().timing.kernel_ms += scoring.ms();
   finish_rows();
-  const uint64 rows = contents_.tail.rows().size() + segments_.rows();
+  scorer_.reset();
   contents_ = {};
   if (request_->search.shape() == kNullShape) dispatcher_.check_device();
   if (request_->scores(kSequenceShape)) offer_every_score();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/pg/executor/sources/segment_source.h"
+#include "src/pg/executor/sources/tail_scorer.h"
 
 namespace akin::pg {
 
@@ -14,11 +15,9 @@ class IndexSource final : public SegmentSource {
   uint32 first_round(uint64 rows) override;
   void collect(uint32 count) override;
 
-  void bound_encoded_rows();
-
   Relation index_;
   Snapshot snapshot_;
-  std::vector<Candidate> encoded_;  // the tail's rows that the request scores by their codes
+  std::optional<TailScorer> scorer_;
   std::optional<Found> found_;
 };
 

@@ -118,17 +118,13 @@ void RankedSource::next_round() {
     return is_past_round(candidate.bound) ||
            std::ranges::binary_search(given_, identity(candidate));
   });
-  if (may_repeat_) drop_repeats();
-  // In the table's order, a query that stops early gets the rows that a sequential scan would, and
-  // the rest fetch each page once.
-  if (!request_->ordered) std::ranges::sort(round_, {}, identity);
-}
-
-void RankedSource::drop_repeats() {
+  // An index may hold a row twice, and a search that meets upkeep may find one again.
   std::ranges::sort(round_, {},
                     [](const Candidate& row) { return std::pair(identity(row), row.bound); });
   round_.erase(std::ranges::unique(round_, {}, identity).begin(), round_.end());
-  std::sort(round_.begin(), round_.end());
+  // In the table's order, a query that stops early gets the rows that a sequential scan would, and
+  // the rest fetch each page once.
+  if (request_->ordered) std::sort(round_.begin(), round_.end());
 }
 
 std::optional<float> RankedSource::watermark() const {

@@ -50,7 +50,6 @@ class RankedSource : public CandidateSource, protected CandidateSink {
 
   ScanRequest* request_ = nullptr;
   double depth_ = INFINITY;  ///< to which the last round has the request's recall
-  bool may_repeat_ = false;  ///< a row may be offered more than once in a round
   Dispatcher dispatcher_{link_};
   std::optional<Packer> packer_;
 
@@ -58,7 +57,6 @@ class RankedSource : public CandidateSource, protected CandidateSink {
   void score(const PackedSegment* next);
   void offer_kept();
   void next_round();
-  void drop_repeats();
 
   Spool kept_;  // whole chunks of candidates
   std::vector<Candidate> last_kept_;

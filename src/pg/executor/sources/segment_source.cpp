@@ -31,10 +31,10 @@ class SegmentSource::EveryRow final : public CandidateSink {
   bool all_found_ = true;
 };
 
-void SegmentSource::read_index(Relation index, Snapshot snapshot) {
+void SegmentSource::read_index(Relation index, Snapshot snapshot, TailConsumer* consumer) {
   // Any new row could be a nearest one, so a serializable scan conflicts with every insert.
   PredicateLockRelation(index, snapshot);
-  contents_ = {index, Access::kSkipChecksum};
+  contents_ = {index, Access::kSkipChecksum, consumer};
 }
 
 const Calibration* SegmentSource::calibration_for(const Search& search) {
@@ -53,7 +53,6 @@ uint32 SegmentSource::budget_for(const Search& search, double depth) {
 
 double SegmentSource::aim(Search& search, uint32 count, double depth) {
   const SegmentSet& set = segments_.set_of(search.shape());
-  may_repeat_ = may_repeat_ || !set.superseded().empty();
   if (const InvertedFile* file = set.inverted_file()) search.regions = file->regions().size();
   const Calibration* calibration = calibration_for(search);
   search.selection.count = count;
@@ -75,7 +74,6 @@ bool SegmentSource::reads_a_part() {
 /// Readies searches for the segments that are new since the list was read, which it puts in added_.
 void SegmentSource::move_on(SegmentList& list, std::span<Search> searches) {
   list.refresh(added_);
-  may_repeat_ = true;
   for (Search& search : searches) search.regions = UINT32_MAX;
 }
 
@@ -130,7 +128,6 @@ void SegmentSource::offer_unscored(uint32 count) {
     const float bound = request_->fixed_bound(shape);
     if (request_->scores(shape) || !request_->wants(bound) || is_past_round(bound)) continue;
     const SegmentSet& set = segments_.set_of(shape);
-    may_repeat_ = may_repeat_ || !set.superseded().empty();
     rows_.clear();
     for (const SetMember& member : set.members()) {
       for (uint32 slot = 0; slot < member.rows() && rows_.size() < count; ++slot)

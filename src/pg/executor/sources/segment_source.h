@@ -26,7 +26,7 @@ class SegmentSource : public RankedSource {
   };
 
   /// Reads the index's tail and its manifest into contents_.
-  void read_index(Relation index, Snapshot snapshot);
+  void read_index(Relation index, Snapshot snapshot, TailConsumer* consumer = nullptr);
 
   /// Sets a search's count, and how much of the index it reads. Returns the depth to which that has
   /// the request's recall.
