@@ -87,7 +87,7 @@ install_postgres() {
 for group; do
   case $group in
     build)
-      install g++ make cmake ninja-build libeigen3-dev libhwy-dev zlib1g-dev
+      install g++ make cmake ninja-build libeigen3-dev libhwy-dev libxxhash-dev zlib1g-dev
       install_postgres
       if [ -z "${CUTLASS_ROOT:-}" ] && command -v "${CUDACXX:-nvcc}" >/dev/null; then
         unpack_wheels cutlass 'nvidia-cutlass~=4.2'

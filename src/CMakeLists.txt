@@ -26,6 +26,8 @@ target_link_libraries(akin-engine PRIVATE akin_engine)
 
 add_library(akin MODULE)
 akin_sources(akin src/pg)
+find_path(XXHASH_HEADERS xxhash.h REQUIRED)
+target_include_directories(akin SYSTEM PRIVATE ${XXHASH_HEADERS})
 target_link_libraries(akin PRIVATE akin_protocol postgresql)
 target_link_options(akin PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/pg/exports.map)
 

@@ -48,7 +48,7 @@ constexpr Stamp stamp_of(PageKind kind, const SegmentId& id, uint32 page) {
 struct PageTrailer {
   Stamp stamp;
   BlockNumber next;  ///< in the manifest
-  uint32 checksum;   ///< CRC-32C of the contents, since the server's own checksums may be off
+  uint32 checksum;   ///< XXH3 of the contents, since the server's own checksums may be off
 };
 
 /// A multiple of a TID's size and of four, so that neither a TID nor a word straddles two pages.

@@ -1,9 +1,11 @@
 #include "src/pg/index/pages.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 extern "C" {
 #include <access/generic_xlog.h>
 #include <access/xloginsert.h>
-#include <port/pg_crc32c.h>
 #include <storage/lmgr.h>
 }
 
@@ -21,13 +23,10 @@ Bytes written_part(Page page) {
   return {contents_of(page), std::min(kPageCapacity, end - std::min(end, kHeaderBytes))};
 }
 
-pg_crc32c checksum_of(Page page) {
+/// The server's CRC-32C would take half the time of a search that reads pages.
+uint32 checksum_of(Page page) {
   const Bytes contents = written_part(page);
-  pg_crc32c checksum = 0;
-  INIT_CRC32C(checksum);
-  COMP_CRC32C(checksum, contents.data(), contents.size());
-  FIN_CRC32C(checksum);
-  return checksum;
+  return static_cast<uint32>(XXH3_64bits(contents.data(), contents.size()));
 }
 
 /// WAL leaves out what lies past pd_lower.

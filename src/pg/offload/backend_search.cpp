@@ -22,7 +22,7 @@ void BackendSearch::score(SegmentChoice segments) {
     some = open_segments(all.shape(), std::move(members));
   }
   check_for_interrupts();
-  CachedReader reader(*run_.store, run_.gone);
+  CachedReader reader(*run_.store, run_.gone, searches.size());
   SearchResults results = akin::search(link_.here(), reader, some ? *some : all, searches);
   found_ = std::move(results.candidates);
   link_.statistics.timing.kernel_ms += results.ms - reader.store_ms();

@@ -13,11 +13,15 @@ namespace {
 using protocol::SharedCache;
 
 constexpr size_t kAlignment = 64;
-/// A batch of this size is still in the processor's cache when it is scanned.
-constexpr size_t kBatchBytes = size_t{2} << 20;
+/// A batch has so much for each search that shares it, up to a limit. It is then still in the
+/// processor's cache when it is scanned, and a new backend touches few pages of memory.
+constexpr size_t kBatchBytesEach = size_t{192} << 10;
+constexpr size_t kMostBatchBytes = size_t{2} << 20;
 /// Kept from one search to the next, since new pages cost more than filling them. It has room for
 /// the read that ends a batch.
-constexpr size_t kScratchBytes = 2 * kBatchBytes;
+constexpr size_t kScratchBytes = 2 * kMostBatchBytes;
+/// A batch that is read in place ends too, after some milliseconds of scanning.
+constexpr size_t kBytesBetweenCancels = size_t{64} << 20;
 /// The cache is filled through a buffer of at most this size.
 constexpr size_t kPieceBytes = size_t{2} << 20;
 /// A segment that no search has read for so long is no part of a working set.
@@ -40,8 +44,8 @@ std::optional<Holdings> held;
 
 }  // namespace
 
-CachedReader::CachedReader(SegmentStore& store, std::vector<uint32_t>& gone)
-    : store_(store), gone_(gone) {
+CachedReader::CachedReader(SegmentStore& store, std::vector<uint32_t>& gone, size_t searches)
+    : store_(store), gone_(gone), batch_bytes_(std::min(searches * kBatchBytesEach, kMostBatchBytes)) {
   if (!held) held.emplace();
   Assert(held->pinned.empty() && held->cache == nullptr);
   if (held->pins.size() < store.size()) held->pins.resize(store.size());
@@ -55,7 +59,7 @@ CachedReader::~CachedReader() {
 }
 
 bool CachedReader::is_full() const {
-  return held->scratch_bytes >= kBatchBytes;
+  return held->scratch_bytes >= batch_bytes_ || read_bytes_ >= kBytesBetweenCancels;
 }
 
 void CachedReader::release() {
@@ -63,6 +67,7 @@ void CachedReader::release() {
   held->pinned.clear();
   held->scratch.release();
   held->scratch_bytes = 0;
+  read_bytes_ = 0;
 }
 
 /// Empty if the cache has no part of the segment. One that it fills is dropped by release().
@@ -108,6 +113,8 @@ bool CachedReader::fill(uint32_t segment, size_t offset, size_t bytes,
 }
 
 const std::byte* CachedReader::read(uint32_t segment, size_t offset, size_t bytes) {
+  check_for_interrupts();
+  read_bytes_ += bytes;
   const Pin& pin = pin_of(segment);
   if (pin && offset + bytes <= pin->bytes && cache_->has(pin, offset, bytes))
     return cache_->contents(pin).data() + offset;

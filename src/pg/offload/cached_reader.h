@@ -14,7 +14,7 @@ namespace akin::pg {
 class CachedReader final : public SegmentReader {
  public:
   /// It appends the segments that it finds gone to `gone`.
-  CachedReader(SegmentStore& store, std::vector<uint32_t>& gone);
+  CachedReader(SegmentStore& store, std::vector<uint32_t>& gone, size_t searches = 1);
   CachedReader(const CachedReader&) = delete;
   CachedReader& operator=(const CachedReader&) = delete;
   ~CachedReader();
@@ -44,6 +44,8 @@ class CachedReader final : public SegmentReader {
 
   SegmentStore& store_;
   std::vector<uint32_t>& gone_;
+  size_t batch_bytes_;
+  size_t read_bytes_ = 0;  // since the last release
   protocol::SharedCache* cache_;  // null if there is none
   protocol::Tick now_ = protocol::current_tick();
   bool admits_ = true;
