@@ -141,7 +141,7 @@ class Tuner {
         vectors_(pack_vectors(rows_, embeddings_)),
         proteins_(pack_proteins(rows_ / 4, random_)) {
     for (size_t i = 0; i < std::ranges::max(kBatches); ++i)
-      queries_.push_back({.vector = embeddings_.any(), .options = {Metric::kCosine}});
+      queries_.push_back({.row = OwnedRow(embeddings_.any()), .options = {Metric::kCosine}});
     const Scheme scheme(SchemeOptions(Alphabet::kProtein, true));
     for (const size_t length : {100, 1000}) {
       homologs_.push_back({.strands = scheme.strands_of_query(random_protein(length, random_)),

@@ -16,7 +16,7 @@ namespace akin::kernels {
 enum class Metric : uint32_t { kL2, kDot, kCosine, kL1 };
 
 inline constexpr Metric kAllMetrics[] = {Metric::kL2, Metric::kDot, Metric::kCosine, Metric::kL1};
-/// Those that kernels/bound.h bounds, and that an index can therefore search by.
+/// Those that kernels/bound.h bounds, and that an index can therefore search by. They come first.
 inline constexpr Metric kBoundedMetrics[] = {Metric::kL2, Metric::kDot, Metric::kCosine};
 
 constexpr bool has_bound(Metric metric) {

@@ -31,8 +31,7 @@ uint64_t Search::cost_of(uint64_t bytes, uint32_t rows) const {
 }
 
 bool Search::covers(const Search& other) const {
-  return vector == other.vector && strands == other.strands &&
-         selection.limit >= other.selection.limit;
+  return row == other.row && strands == other.strands && selection.limit >= other.selection.limit;
 }
 
 kernels::DeviceBytes upload_blocks(kernels::Device& device, Bytes segment) {

@@ -34,9 +34,9 @@ struct Share {
   bool counts_targets = false;
 };
 
-/// For a vector, or for a sequence, or, with neither, for nothing.
+/// For the rows that are near a given one, or that align with some strands, or else for nothing.
 struct Search {
-  std::vector<float> vector = {};
+  OwnedRow row = {};
   QueryOptions options = {};
   std::vector<Strand> strands = {};
   Share share = {};
@@ -52,7 +52,7 @@ struct Search {
   bool uses_cells() const { return budget > 0 || prunes; }
 
   /// Of the rows that it scores.
-  Shape shape() const { return strands.empty() ? Row::of(vector).shape : kSequenceShape; }
+  Shape shape() const { return strands.empty() ? row.shape : kSequenceShape; }
   /// Cells of the score matrix for each residue that is searched.
   uint64_t cells_per_residue() const {
     return strands.empty() ? 0 : strands.size() * strands.front().residues.size();
@@ -68,7 +68,7 @@ struct Search {
   bool covers(const Search& other) const;
 
   static void fields(auto& self, auto& visit) {
-    visit(self.vector, self.options, self.strands, self.share, self.selection, self.budget,
+    visit(self.row, self.options, self.strands, self.share, self.selection, self.budget,
           self.prunes, self.regions);
   }
 };

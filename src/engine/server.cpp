@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "src/core/error.h"
+#include "src/core/segment/codec.h"
 #include "src/protocol/spin_wait.h"
 
 namespace akin::engine {
@@ -26,6 +27,11 @@ void require(bool condition) {
   if (!condition) throw protocol::ChannelError("a request is out of range");
 }
 
+bool is_whole(const Row& row) {
+  const size_t bytes = codec_of(row.shape).tail_bytes(row.shape, false);
+  return bytes == SIZE_MAX || bytes == row.data.size();
+}
+
 void validate(Residues residues) {
   uint8_t bits = 0;
   for (const uint8_t letter : residues) bits |= letter;
@@ -34,7 +40,7 @@ void validate(Residues residues) {
 
 void validate(const protocol::SearchRequest& request) {
   for (const Search& search : request.searches) {
-    require(search.vector.size() <= kMaxDims && search.selection.count > 0 &&
+    require(is_whole({search.row.shape, search.row.data}) && search.selection.count > 0 &&
             search.share.number < search.share.count && search.share.width > 0 &&
             kernels::has_bound(search.options.metric));
     for (const Strand& strand : search.strands) validate(strand.residues);

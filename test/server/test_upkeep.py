@@ -53,19 +53,23 @@ def test_a_build_keeps_to_its_memory_and_reports_progress(start):
         build.result()
 
 
-@pytest.mark.parametrize(("share", "rounds"), [(50, 50), (10, 30)])
-def test_churn_reuses_the_pages_in_place(start, share, rounds):
+# An update of all the rows at once needs room for two versions of each.
+@pytest.mark.parametrize(("share", "rounds", "most"), [(50, 50, 1.5), (10, 40, 1.5), (1, 10, 3)])
+def test_churn_reuses_the_pages_in_place(start, share, rounds, most):
     cluster = start()
     sql, holder = cluster.connect(), cluster.connect()
     size, scored = sql.one(SIZE), rows_scored(sql)
     # The index is never idle: this session has it locked, though with no snapshot.
     holder("BEGIN")
     holder.plan()
+    sizes = []
     for round_ in range(rounds):
         sql(f"UPDATE t SET v = v * 1.01 WHERE id % {share} = {round_ % share}")
         sql("VACUUM t")
-    assert sql.one(SIZE) <= 1.5 * size + TAIL_BYTES
-    assert rows_scored(sql) <= 1.4 * scored
+        sizes.append(sql.one(SIZE))
+    assert sizes[-1] <= most * size + TAIL_BYTES
+    assert sizes[-1] <= 1.1 * sizes[rounds // 2]
+    assert rows_scored(sql) <= 1.25 * scored
     sql.verify()
 
 
@@ -165,6 +169,17 @@ def test_an_owner_can_force_the_drop_of_a_database_in_upkeep(start):
     eventually(lambda: insert_one_by_one(sql, 1, 200) or admin(UPKEEP))
     owner("DROP DATABASE app WITH (FORCE)")
     assert not admin(UPKEEP)
+
+
+def test_inserts_do_the_upkeep_if_their_worker_cannot_log_in(start):
+    cluster = start()
+    admin = cluster.connect()
+    admin("TRUNCATE t; CREATE ROLE app LOGIN; GRANT INSERT ON t TO app")
+    sql = cluster.connect(user="app")
+    admin("ALTER ROLE app NOLOGIN")
+    insert_one_by_one(sql, 1, 12000)
+    assert is_in_cells(admin)
+    admin.verify()
 
 
 def test_inserts_do_not_cancel_autovacuum(start):

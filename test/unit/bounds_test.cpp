@@ -47,7 +47,7 @@ class Table {
 
   std::vector<Candidate> bounds(const Query& query) {
     const PlacedSegment placed = view_segment(segment_->bytes);
-    const Search all{.vector = {query.values().begin(), query.values().end()},
+    const Search all{.row = OwnedRow(query.values()),
                      .options = query.options(),
                      .selection = {placed.header().rows}};
     const Search* searches[] = {&all};

@@ -44,7 +44,7 @@ double value_of(Metric metric, Floats a, Floats b) {
 }
 
 Search search_for(Floats query, Metric metric, uint32_t count) {
-  return {.vector = {query.begin(), query.end()}, .options = {metric}, .selection = {count}};
+  return {.row = OwnedRow(query), .options = {metric}, .selection = {count}};
 }
 
 /// What the executor relies on: a row that is not returned lies at or past the last bound, or past
@@ -70,7 +70,8 @@ double expect_nothing_lost(MemoryIndex& index, const Rows& rows, Metric metric) 
           found.size() == one.selection.count ? found.back().bound : one.selection.limit;
       size_t lost = 0;
       for (const uint64_t row : live)
-        lost += !labels.contains(row) && value_of(metric, one.vector, rows[row]) < edge ? 1 : 0;
+        lost +=
+            !labels.contains(row) && value_of(metric, one.row.floats(), rows[row]) < edge ? 1 : 0;
       EXPECT_EQ(lost, 0U) << "query " << i;
     }
   }
@@ -164,9 +165,30 @@ TEST(Upkeep, WritesEachRowAFewTimesInSmallSteps) {
   EXPECT_EQ(index.labels(), labels_from(kQueries, rows.size()));
   const uint64_t bytes = rows.size() * Record::bytes(rows.dims);
   EXPECT_LT(index.written_bytes, 7 * bytes);
+  EXPECT_LT(index.peak_bytes, bytes * 7 / 5);
   EXPECT_LT(index.largest_step_bytes, bytes / 4);
   EXPECT_LT(index.file().members().size(), 80);
   EXPECT_GT(index.file().base_rows(), rows.size() * 6 / 10);
+}
+
+TEST(Upkeep, MovesRowsToTheirNearestCells) {
+  std::mt19937 random(8);
+  // The later half lies apart from the first, and falls among all the regions of that.
+  Rows rows{make_rows(Shape::kNormal, 40000, 32, random), 32};
+  for (size_t i = 0; i < rows.values.size(); ++i)
+    rows.values[i] *= (i % rows.dims < rows.dims / 2) == (i < rows.values.size() / 2) ? 1 : 0.1F;
+  MemoryIndex index(rows.dims);
+  index.build(rows, 1, rows.size() / 2);
+  index.insert(rows, rows.size() / 2, rows.size(), 512);
+  EXPECT_EQ(index.labels(), labels_from(1, rows.size()));
+
+  size_t in_nearest_cell = 0;
+  for (size_t row = rows.size() / 2; row < rows.size(); row += 20) {
+    Search itself = search_for(rows[row], Metric::kL2, 1);
+    itself.budget = 1;
+    in_nearest_cell += index.label(index.search({&itself, 1}).candidates[0][0]) == row ? 1 : 0;
+  }
+  EXPECT_GT(in_nearest_cell, 650);  // of 1,000; if none moved it would be 576
 }
 
 TEST(Upkeep, FollowsRowsThatMoveFarAway) {

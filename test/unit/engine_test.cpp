@@ -31,7 +31,7 @@ class EngineTest : public testing::Test {
                                    std::vector<float> query = {}) {
     SearchRequest request;
     for (const SegmentId& id : segments) request.segments.push_back({id});
-    if (!query.empty()) request.searches = {{.vector = std::move(query), .selection = {3}}};
+    if (!query.empty()) request.searches = {{.row = OwnedRow(query), .selection = {3}}};
     return request;
   }
 

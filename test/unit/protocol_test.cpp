@@ -12,7 +12,7 @@ TEST(Protocol, CarriesMessagesOfAnySize) {
   for (const size_t bytes : {0, 1, 60000, 65536, 5 << 20}) {
     SearchRequest request;
     request.segments = {{random_id()}, {random_id()}};
-    request.searches = {{.vector = {1, 2, 3}, .selection = {7, 0.5F}}};
+    request.searches = {{.row = OwnedRow(std::array{1.0F, 2.0F, 3.0F}), .selection = {7, 0.5F}}};
     std::vector<std::byte> attachment(bytes);
     for (size_t i = 0; i < bytes; ++i) attachment[i] = static_cast<std::byte>(i % 251);
 
@@ -21,7 +21,7 @@ TEST(Protocol, CarriesMessagesOfAnySize) {
     const Message message = receive_message(theirs.get()).value();
     const auto received = decode<SearchRequest>(message);
     EXPECT_EQ(received.segments, request.segments);
-    EXPECT_EQ(received.searches.at(0).vector, request.searches[0].vector);
+    EXPECT_EQ(received.searches.at(0).row, request.searches[0].row);
     EXPECT_EQ(received.searches.at(0).selection.limit, 0.5F);
     EXPECT_TRUE(std::ranges::equal(message.attachment, attachment));
   }

@@ -124,10 +124,10 @@ class DenseCodec final : public Codec {
 
   Scorer scorer(Bytes stored, const Search& search) const override {
     const Floats centre = VectorQuantiser::view(stored).centre;
-    require_sound(centre.size() == search.vector.size());
+    require_sound(centre.size() == search.shape().dims);
     std::vector<int8_t> codes(kernels::padded_dims(centre.size()));
     const kernels::QueryTerms terms =
-        Query(search.vector, search.options).prepare(centre, codes.data());
+        Query(search.row.floats(), search.options).prepare(centre, codes.data());
     return [dims = centre.size(), terms, codes = std::move(codes)](
                std::span<const std::byte* const> rows, float* bounds) {
       kernels::cpu::bound_records(dims, rows, terms, codes.data(), bounds);

@@ -163,7 +163,7 @@ SearchResults search_vectors(kernels::Device& device, SegmentReader& reader,
                              CellUse cell_use) {
   std::vector<Query> queries;
   queries.reserve(searches.size());
-  for (const Search* search : searches) queries.emplace_back(search->vector, search->options);
+  for (const Search* search : searches) queries.emplace_back(search->row.floats(), search->options);
   SearchResults results;
   if (cell_use == CellUse::kAsAsked &&
       (!file.superseded().empty() || std::ranges::any_of(searches, &Search::uses_cells))) {

@@ -12,7 +12,7 @@ struct Calibration {
   /// How many neighbours are wanted, and the share of them that may be missed.
   static constexpr float kDepths[] = {10, 32, 100, 320, 1000};
   static constexpr float kMisses[] = {0.5F, 0.2F, 0.1F, 0.05F, 0.02F, 0.01F, 0.005F, 0.002F};
-  static constexpr size_t kMetrics = 3;
+  static constexpr size_t kMetrics = std::size(kernels::kBoundedMetrics);
 
   uint32_t dims = 0;       ///< zero if there is none
   uint32_t prunes = 0;     ///< a bit for each metric under which an exact search can skip most rows

@@ -33,7 +33,8 @@ std::vector<Nearest> CellAssigner::find(const EncodedRows& input, Picks picks,
     const std::vector<Nearest> found =
         summary_of(base.head).centre_id == input.centre.id
             ? find_among(regions, input.coded(), picks)
-            : find_among(regions, recentred(input, picks, copy_centre(base, reader_)).view().coded(),
+            : find_among(regions,
+                         recentred(input, picks, copy_centre(base, reader_)).view().coded(),
                          all_picks(picks.size()));
     for (auto [kept, other] : std::views::zip(best, found)) kept = std::min(kept, other);
   }

@@ -11,7 +11,8 @@ namespace akin {
 class CellAssigner {
  public:
   /// Each row is compared with the cells of `width` regions.
-  CellAssigner(ExecutionContext& work, const InvertedFile& file, SegmentReader& reader, uint32_t width)
+  CellAssigner(ExecutionContext& work, const InvertedFile& file, SegmentReader& reader,
+               uint32_t width)
       : work_(work), file_(file), reader_(reader), width_(width) {}
 
   /// A cell for each pick, in the regions whose positions `is_open` accepts. Its group is such a

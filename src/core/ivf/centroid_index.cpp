@@ -71,7 +71,8 @@ std::vector<uint32_t> CentroidIndex::label(ExecutionContext& work, CodedPoints p
   const size_t batch = std::min(kBatchBytes / kernels::point_bytes(points.dims), kMostBatchPoints);
   work.in_parallel(picks.size(), batch, [&](size_t first, size_t last) {
     const auto open = [this](uint32_t group) -> auto& { return groups_[group].panel; };
-    for (const Nearest& found : beam_search(*top_, kBeamWidth, open, points, picks.subspan(first, last - first)))
+    for (const Nearest& found :
+         beam_search(*top_, kBeamWidth, open, points, picks.subspan(first, last - first)))
       labels[first++] = groups_[found.group].members[found.member];
   });
   return labels;

@@ -21,7 +21,8 @@ struct Nearest {
   auto operator<=>(const Nearest&) const = default;
 };
 
-/// `means` has a row for each group. A point visits the `width` nearest, and open(group) is called once for the members of each that has visitors.
+/// `means` has a row for each group. A point visits the `width` nearest, and open(group) is called
+/// once for the members of each that has visitors.
 std::vector<Nearest> beam_search(const CentroidPanel& means, uint32_t width,
                                  const std::function<const CentroidPanel&(uint32_t)>& open,
                                  CodedPoints points, Picks picks);

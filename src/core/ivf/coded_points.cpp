@@ -74,8 +74,8 @@ void Centroids::move_to_means(ExecutionContext& work, CodedPoints points, const 
 
 CentroidPanel::CentroidPanel(uint32_t dims, uint32_t size)
     : size_(size), blocks_(vector_block_bytes(dims, size)) {
-  auto* last =
-      reinterpret_cast<kernels::BlockHeader*>(&blocks_[blocks_.size() - kernels::block_bytes(dims)]);
+  auto* last = reinterpret_cast<kernels::BlockHeader*>(
+      &blocks_[blocks_.size() - kernels::block_bytes(dims)]);
   std::ranges::fill(last->code_norm, INFINITY);
 }
 

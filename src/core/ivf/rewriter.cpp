@@ -21,8 +21,8 @@ constexpr size_t kFirstCellsBytes = size_t{64} << 20;
 constexpr float kMovedGain = 0.95F;
 /// The regions that are tried for that. Most rows that gain find their cell in the nearest few.
 constexpr uint32_t kMovingBeamWidth = 5;
-/// At most one row in so many moves. That is fewer than it takes to make a region due, so retraining
-/// one cannot set off others without end.
+/// At most one row in so many moves. That is fewer than it takes to make a region due, so
+/// retraining one cannot set off others without end.
 constexpr size_t kMostMovedShare = 5;
 
 /// Calls visit(first, count) for the fewest equal pieces of `rows` that have at most `most` each.

@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <vector>
 
 #include "src/core/dense/vector.h"
 
@@ -43,6 +44,20 @@ struct Row {
   std::string_view letters() const {
     return {reinterpret_cast<const char*>(data.data()), data.size()};
   }
+};
+
+/// A copy of a row.
+struct OwnedRow {
+  OwnedRow() = default;
+  explicit OwnedRow(const Row& row) : shape(row.shape), data(row.data.begin(), row.data.end()) {}
+  explicit OwnedRow(Floats values) : OwnedRow(Row::of(values)) {}
+
+  Shape shape = kNullShape;
+  std::vector<std::byte> data;
+
+  Floats floats() const { return Row{shape, data}.floats(); }
+  bool operator==(const OwnedRow&) const = default;
+  static void fields(auto& self, auto& visit) { visit(self.shape, self.data); }
 };
 
 }  // namespace akin

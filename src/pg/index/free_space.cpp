@@ -20,6 +20,11 @@ FreeSpace::FreeSpace(BlockNumber blocks, std::vector<Extent> used) {
   std::ranges::stable_sort(free_, {}, &Extent::count);
 }
 
+void FreeSpace::add(BlockNumber block) {
+  free_.insert(free_.begin(), {block, 1});
+  ++pages_;
+}
+
 std::vector<BlockNumber> FreeSpace::take(size_t count) {
   std::vector<BlockNumber> blocks;
   while (blocks.size() < count && !free_.empty()) {

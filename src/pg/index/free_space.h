@@ -16,6 +16,7 @@ class FreeSpace {
   /// The blocks for so many pages, in as few extents as may be: by best fit, or else the largest
   /// first. Where they run out, the rest are P_NEW.
   std::vector<BlockNumber> take(size_t count);
+  void add(BlockNumber block);
 
  private:
   std::vector<Extent> free_;  // by ascending size

@@ -19,7 +19,8 @@ namespace {
 
 /// A statement with so many rows is a load, for which throughput counts and latency does not.
 constexpr uint64 kBulkRows = 64;
-/// A load waits once the tail has this share of the file, which would otherwise grow with its speed.
+/// A load waits once the tail has this share of the file, which would otherwise grow with its
+/// speed.
 constexpr uint32 kBacklogShare = 10;
 
 struct Statement {
@@ -47,7 +48,8 @@ bool has_backlog(Relation index) {
 
 void see_to_seal(Relation index, const Statement& statement, Appended call) {
   const bool waits = statement.rows >= kBulkRows && has_backlog(index);
-  if (!waits && (call == Appended::kYesAndOverdue ? has_upkeep_worker(index) : request_upkeep(index)))
+  if (!waits &&
+      (call == Appended::kYesAndOverdue ? has_upkeep_worker(index) : request_upkeep(index)))
     return;
   try_optional_work(index, [&] {
     if (waits) return await_seal(index, [index] { keep_up(index); });

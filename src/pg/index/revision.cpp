@@ -55,7 +55,20 @@ Revision::Revision(Relation index)
   space_.emplace(blocks, std::move(used));
 }
 
+/// Takes spare pages from the tail, sooner than extend the file.
+void Revision::make_room(size_t pages) {
+  if (space_->pages() >= pages || version_.meta.spare.size() <= kExtraSparePages) return;
+  Metapage page(index_, BUFFER_LOCK_EXCLUSIVE);
+  Meta meta = page.copy();
+  const size_t before = meta.spare.size();
+  for (; space_->pages() < pages && meta.spare.size() > kExtraSparePages; meta.spare.pop_back())
+    space_->add(meta.spare.back());
+  if (meta.spare.size() < before) page.write(meta);
+  version_.meta.spare = std::move(meta.spare);
+}
+
 void Revision::add(const PackedSegment& segment) {
+  make_room(SegmentPages::pages_for(SegmentHead(segment.bytes.data()).header()));
   changes_.add(SegmentPages::write(index_, *space_, segment));
   added_rows_ += segment.labels.size();
 }
@@ -83,7 +96,7 @@ void Revision::restock_spare_pages(Meta& meta) {
   meta.first_serial += sealed_pages_;
   meta.closed_pages -= sealed_pages_;
   const size_t wanted =
-      std::min(std::max(sealed_pages_ + kExtraSparePages,
+      std::min(std::max(sealed_pages_ > 0 ? sealed_pages_ + kExtraSparePages : meta.spare.size(),
                         (space_->pages() + meta.spare.size()) / kSpareShareOfFree),
                kMostSparePages);
   if (meta.spare.size() < wanted && space_->pages() > 0) {
@@ -105,7 +118,7 @@ void Revision::publish() {
     meta.manifest = place;
     meta.purge_credit = purge_credit_;
     meta.due_rows = due_rows_for(manifest().rows() + added_rows_);
-    if (sealed_pages_ > 0) restock_spare_pages(meta);
+    restock_spare_pages(meta);
     page.write(meta);
   }
   std::ranges::for_each(removed_, forget_segment);

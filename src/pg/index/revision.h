@@ -49,6 +49,7 @@ class Revision {
   void publish();
 
  private:
+  void make_room(size_t pages);
   void restock_spare_pages(Meta& meta);
 
   Relation index_;

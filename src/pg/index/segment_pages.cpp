@@ -11,11 +11,11 @@ size_t tid_offset(const SegmentHeader& header, uint32 slot) {
          sizeof(ItemPointerData);
 }
 
-size_t pages_for(const SegmentHeader& header) {
+}  // namespace
+
+size_t SegmentPages::pages_for(const SegmentHeader& header) {
   return kernels::groups_for(tid_offset(header, header.rows), kPageCapacity);
 }
-
-}  // namespace
 
 SegmentPages::SegmentPages(const SegmentId& id, Bytes head, std::span<const Extent> extents)
     : id_(id), head_(head.begin(), head.end()), extents_(extents.begin(), extents.end()) {

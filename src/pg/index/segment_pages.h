@@ -13,6 +13,7 @@ class SegmentPages {
   /// Throws unless the head is sound, and the extents have the pages that it implies.
   SegmentPages(const SegmentId& id, Bytes head, std::span<const Extent> extents);
 
+  static size_t pages_for(const SegmentHeader& header);
   /// Stores a segment whose labels are TIDs, under a new id.
   static SegmentPages write(Relation index, FreeSpace& space, const PackedSegment& segment);
 

@@ -143,7 +143,8 @@ Appended append_to_tail(Relation index, const ItemPointerData& tid, const Row& r
   }
 }
 
-bool Tail::read(Relation index, const IndexVersion& version, size_t pages, Access access, TailConsumer* consumer) {
+bool Tail::read(Relation index, const IndexVersion& version, size_t pages, Access access,
+                TailConsumer* consumer) {
   const Meta& meta = version.meta;
   rows_.clear();
   if (consumer != nullptr) consumer->restart();

@@ -8,9 +8,9 @@ namespace akin::pg {
 
 enum class Appended {
   kYes,
-  kYesAndDue,  ///< somebody should now see to it that the tail is sealed
+  kYesAndDue,      ///< somebody should now see to it that the tail is sealed
   kYesAndOverdue,  ///< and earlier calls for that seem to have gone unheard
-  kNoRoom,     ///< not until it has been
+  kNoRoom,         ///< not until it has been
 };
 
 Appended append_to_tail(Relation index, const ItemPointerData& tid, const Row& row);
@@ -39,7 +39,8 @@ class Tail {
  public:
   /// Reads the version's first so many pages. False if they have been sealed and reused since. The
   /// version must outlive the rows.
-  bool read(Relation index, const IndexVersion& version, size_t pages, Access access, TailConsumer* consumer = nullptr);
+  bool read(Relation index, const IndexVersion& version, size_t pages, Access access,
+            TailConsumer* consumer = nullptr);
 
   std::span<const TailRow> rows() const { return rows_; }
 

@@ -45,7 +45,9 @@ std::optional<Holdings> held;
 }  // namespace
 
 CachedReader::CachedReader(SegmentStore& store, std::vector<uint32_t>& gone, size_t searches)
-    : store_(store), gone_(gone), batch_bytes_(std::min(searches * kBatchBytesEach, kMostBatchBytes)) {
+    : store_(store),
+      gone_(gone),
+      batch_bytes_(std::min(searches * kBatchBytesEach, kMostBatchBytes)) {
   if (!held) held.emplace();
   Assert(held->pinned.empty() && held->cache == nullptr);
   if (held->pins.size() < store.size()) held->pins.resize(store.size());

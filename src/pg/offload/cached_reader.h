@@ -45,7 +45,7 @@ class CachedReader final : public SegmentReader {
   SegmentStore& store_;
   std::vector<uint32_t>& gone_;
   size_t batch_bytes_;
-  size_t read_bytes_ = 0;  // since the last release
+  size_t read_bytes_ = 0;         // since the last release
   protocol::SharedCache* cache_;  // null if there is none
   protocol::Tick now_ = protocol::current_tick();
   bool admits_ = true;

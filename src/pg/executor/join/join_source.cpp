@@ -28,7 +28,7 @@ size_t packed_sources = 0;
 
 /// About what a search takes while it waits in a batch, where it has a copy and a selector.
 size_t bytes_in_batch(const Search& search) {
-  return 2 * (search.vector.size() * sizeof(float) + search.strands.size() * sizeof(Strand) +
+  return 2 * (search.row.data.size() + search.strands.size() * sizeof(Strand) +
               search.cells_per_residue() + search.selection.count * sizeof(Candidate));
 }
 

@@ -37,8 +37,8 @@ bool Bounds::describe(std::span<const NullableDatum> arguments, ScanRequest& req
   }
   if (plan_.paired) return true;
   set_query(query, request, request.search);
-  if (!request.search.vector.empty())
-    request.query.emplace(request.search.vector, request.search.options);
+  if (request.search.shape().kind == Kind::kDense)
+    request.query.emplace(request.search.row.floats(), request.search.options);
   return true;
 }
 
@@ -47,8 +47,8 @@ void Bounds::set_query(Datum query, const ScanRequest& request, Search& search) 
   if (row.shape == kSequenceShape) {
     search.strands = plan_.column_position == 1 ? request.scheme->strands_of_query(row.letters())
                                                 : request.scheme->strands_of_target(row.letters());
-  } else if (row.shape.kind == Kind::kDense) {
-    search.vector.assign(row.floats().begin(), row.floats().end());
+  } else if (!row.data.empty()) {
+    search.row = OwnedRow(row);
     search.options = {plan_.function.metric, plan_.function.type != ColumnType::kVec,
                       plan_.zero_row_bound};
   }

@@ -120,7 +120,7 @@ void SearchScan::restart(const Bitmapset* changed) {
 bool SearchScan::foresee(Lookahead& ahead, uint64 row, Search& search) {
   if (!ahead.has_read(row)) return false;
   const auto [query, threshold] = ahead.hint(row);
-  search.vector.clear();
+  search.row = {};
   search.strands.clear();
   if (query.isnull || (threshold && threshold->isnull)) return true;
   ResetExprContext(node_->ps.ps_ExprContext);

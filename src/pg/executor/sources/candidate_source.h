@@ -14,7 +14,7 @@ struct ScanRequest {
   bool null_query = false;  ///< every distance is NULL
   /// With the limit past which rows are not wanted. It is for nothing if no row can be scored.
   Search search;
-  std::optional<Query> query;    ///< the search's vector
+  std::optional<Query> query;    ///< the search's row, if that is a dense vector
   std::optional<Scheme> scheme;  ///< for sequences
   float null_bound = INFINITY;   ///< for rows whose distance is NULL; NaN if they are not wanted
   bool ordered = false;          ///< if not, each round's rows come in the table's order
@@ -25,6 +25,8 @@ struct ScanRequest {
   double depth = 0;
 
   bool scores(Shape shape) const { return shape != kNullShape && shape == search.shape(); }
+  /// Whether rows must be packed in segments to be scored.
+  bool needs_packing() const { return search.shape() != kNullShape && !query; }
   bool wants(float bound) const { return bound <= search.selection.limit; }
 
   /// For rows that are not scored: NULLs, long sequences, and vectors of other dimensions. The last

@@ -15,7 +15,7 @@ uint64 HeapSource::survey() {
   dispatcher_.check_device();
   if (request_->scheme) {
     packer_.emplace(sequence_budget(request_->search));
-  } else if (!EngineLink::is_optional()) {
+  } else if (request_->needs_packing() || !EngineLink::is_optional()) {
     packer_.emplace(static_cast<size_t>(work_mem) << 10);
   } else {
     statistics().fall_back("rows that are read once score faster in place than they travel");

@@ -3,7 +3,7 @@
 namespace akin::pg {
 namespace {
 
-/// The tail's sequences are packed in batches that stay in the processor's cache.
+/// The tail's rows are packed in batches that stay in the processor's cache.
 constexpr size_t kTailPackingBytes = size_t{10} << 20;
 /// Spare candidates in a first round, for rows whose bounds overlap the last wanted one's. An
 /// approximate search takes more, since a second round would also make it probe more cells.
@@ -18,7 +18,7 @@ uint64 IndexSource::survey() {
   read_index(index_, snapshot_, &scorer);
   segments_ = {index_, contents_.version.log};
   const uint64 rows = scorer.scored().size() + contents_.tail.rows().size() + segments_.rows();
-  if (request_->scores(kSequenceShape)) packer_.emplace(kTailPackingBytes);
+  if (request_->needs_packing()) packer_.emplace(kTailPackingBytes);
   for (const TailRow& row : contents_.tail.rows()) {
     if (!scorer.take({&row, 1})) add_row(row.label, {row.shape, row.data});
   }
@@ -44,7 +44,7 @@ uint32 IndexSource::first_round(uint64 rows) {
 }
 
 void IndexSource::collect(uint32 count) {
-  if (request_->query) {
+  if (request_->search.row.shape != kNullShape) {
     depth_ = aim(request_->search, count, request_->depth);
     search_segments(found_.emplace(request_->search));
     offer_all(*found_);
