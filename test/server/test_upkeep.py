@@ -182,6 +182,29 @@ def test_inserts_do_the_upkeep_if_their_worker_cannot_log_in(start):
     admin.verify()
 
 
+def test_the_upkeep_worker_holds_back_no_vacuum(start):
+    cluster = start()
+    sql, observer = cluster.connect(), cluster.connect()
+    working = UPKEEP.replace("pid", "backend_xmin IS NULL") + " AND state = 'active'"
+    samples = []
+    with ThreadPoolExecutor() as pool:
+        load = pool.submit(insert_one_by_one, sql, 10001, 40000)
+        while not load.done():
+            samples += observer(working)
+        load.result()
+    # The view does not read a process's state and its xmin at one moment.
+    assert sum(samples) > 0.9 * len(samples) > 0
+
+
+def test_a_load_leaves_the_index_little_larger_than_a_build(start):
+    sql = start().connect()
+    for first in range(10001, 100001, 500):
+        sql(f"INSERT INTO t SELECT id + {first}, v * {first / 5000} FROM t WHERE id <= 500")
+    settle(sql)
+    sql("CREATE INDEX fresh ON t USING akin (v)")
+    assert sql.one(SIZE) <= 1.4 * sql.one(SIZE.replace("t_v", "fresh"))
+
+
 def test_inserts_do_not_cancel_autovacuum(start):
     settings = "autovacuum=on", "autovacuum_naptime=1", "autovacuum_vacuum_cost_delay=0"
     cluster = start("deadlock_timeout=1ms", "log_lock_waits=on", *settings)

@@ -25,6 +25,11 @@ constexpr uint32_t kLastLevel = 64 / kShardBits;
 constexpr size_t kLeastFanIn = 4;
 constexpr uint64_t kScratchShare = 6;
 
+/// Retraining leaves its rows' old copies in the deltas. Once those and the dead are this share of
+/// the live rows, dropping them comes first, from deltas in which they have the second share.
+constexpr uint64_t kWasteShare = 10;
+constexpr double kLeastReclaimedShare = 0.25;
+
 /// A region with less than this share of the rows that one may have joins others like it.
 constexpr uint32_t kTinyRegionShare = 16;
 /// Regions whose shares of dead rows differ by less than this are purged in the order of their ids,
@@ -106,6 +111,23 @@ class Policy {
         return Rewrite{{delta}, live};
     }
     return std::nullopt;
+  }
+
+  /// Rewrites the delta that has the most to drop for its size, if all have too much together.
+  std::optional<Rewrite> reclaim_space() const {
+    const auto waste = [this](uint32_t delta) {
+      return file_[delta].rows() - file_.live_rows(delta);
+    };
+    uint64_t total = 0;
+    std::optional<std::pair<double, uint32_t>> worst;
+    for (const uint32_t delta : deltas_) {
+      total += waste(delta);
+      const double share = static_cast<double>(waste(delta)) / file_[delta].rows();
+      if (share >= kLeastReclaimedShare && waste(delta) >= kernels::kBlockRows)
+        worst = std::max(worst, std::optional(std::pair(share, delta)));
+    }
+    if (!worst || total < live_ / kWasteShare) return std::nullopt;
+    return Rewrite{{worst->second}, file_.live_rows(worst->second)};
   }
 
   std::optional<Rewrite> merge_deltas() const {
@@ -232,7 +254,7 @@ uint64_t shard_of(RegionId region, uint32_t level) {
 std::optional<Rewrite> next_ivf_merge(const InvertedFile& file) {
   // Retraining comes before merging, since it may leave the deltas nothing to merge.
   return first_due(file,
-                   {&Policy::drop_empty, &Policy::place_loose_rows, &Policy::retrain_most_changed,
+                   {&Policy::drop_empty, &Policy::place_loose_rows, &Policy::reclaim_space, &Policy::retrain_most_changed,
                     &Policy::merge_deltas, &Policy::shrink_delta, &Policy::merge_loose});
 }
 

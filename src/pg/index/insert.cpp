@@ -21,7 +21,7 @@ namespace {
 constexpr uint64 kBulkRows = 64;
 /// A load waits once the tail has this share of the file, which would otherwise grow with its
 /// speed.
-constexpr uint32 kBacklogShare = 10;
+constexpr uint32 kBacklogShare = 16;
 
 struct Statement {
   explicit Statement(ColumnType type) : decoder(type) {}

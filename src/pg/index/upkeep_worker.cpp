@@ -79,6 +79,8 @@ Turn take_turn(Oid oid) {
   if (index != nullptr) {
     if (is_akin_index(index->rd_rel->relam) && index->rd_index->indisready &&
         has_current_format(index)) {
+      // Opening the index took one, which would keep VACUUM from removing rows until the turn ends.
+      InvalidateCatalogSnapshot();
       pgstat_report_activity(STATE_RUNNING,
                              psprintf("%s: %s", kName, RelationGetRelationName(index)));
       try_optional_work(index, [&] {
@@ -89,6 +91,7 @@ Turn take_turn(Oid oid) {
     relation_close(index, NoLock);
   }
   CommitTransactionCommand();
+  pgstat_report_activity(STATE_IDLE, nullptr);
   return turn;
 }
 
