@@ -31,6 +31,7 @@ extern "C" {
 #include <optimizer/appendinfo.h>
 #include <optimizer/cost.h>
 #include <postmaster/autovacuum.h>
+#include <storage/bufmgr.h>
 #include <utils/guc.h>
 #include <utils/rel.h>
 #include <utils/snapmgr.h>
@@ -53,6 +54,15 @@ extern "C" {
 #endif
 
 namespace akin::pg {
+
+/// A ring of 256 kB for reading. From 18 on, the server's default is ten times as large.
+inline BufferAccessStrategy make_small_ring() {
+#if PG_VERSION_NUM >= 160000
+  return GetAccessStrategyWithSize(BAS_BULKREAD, 256);
+#else
+  return GetAccessStrategy(BAS_BULKREAD);
+#endif
+}
 
 inline bool sorts_descending(const PathKey* key) {
 #if PG_VERSION_NUM >= 180000

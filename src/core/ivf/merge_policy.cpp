@@ -253,9 +253,9 @@ uint64_t shard_of(RegionId region, uint32_t level) {
 
 std::optional<Rewrite> next_ivf_merge(const InvertedFile& file) {
   // Retraining comes before merging, since it may leave the deltas nothing to merge.
-  return first_due(file,
-                   {&Policy::drop_empty, &Policy::place_loose_rows, &Policy::reclaim_space, &Policy::retrain_most_changed,
-                    &Policy::merge_deltas, &Policy::shrink_delta, &Policy::merge_loose});
+  return first_due(file, {&Policy::drop_empty, &Policy::place_loose_rows, &Policy::reclaim_space,
+                          &Policy::retrain_most_changed, &Policy::merge_deltas,
+                          &Policy::shrink_delta, &Policy::merge_loose});
 }
 
 std::optional<Rewrite> next_ivf_purge(const InvertedFile& file) {

@@ -1,10 +1,23 @@
 #include "src/pg/index/segment_pages.h"
 
+extern "C" {
+#include <utils/memutils.h>
+}
+
 namespace akin::pg {
 namespace {
 
 /// More than this is read for a cache to keep, so it need not stay in the shared buffers too.
 constexpr size_t kBulkBytes = size_t{1} << 20;
+
+BufferAccessStrategy ring() {
+  static BufferAccessStrategy kept = nullptr;
+  if (kept != nullptr) return kept;
+  MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+  call_server([] { kept = make_small_ring(); });
+  MemoryContextSwitchTo(caller);
+  return kept;
+}
 
 size_t tid_offset(const SegmentHeader& header, uint32 slot) {
   return (kernels::groups_for(header.bytes, sizeof(ItemPointerData)) + slot) *
@@ -62,14 +75,12 @@ std::optional<LockedPage> SegmentPages::lock(Relation index, uint32 page, Access
   return locked;
 }
 
-bool SegmentPages::read(Relation index, size_t offset, std::span<std::byte> to) const {
+bool SegmentPages::read(Relation index, size_t offset, std::span<std::byte> to, bool once) const {
   require_sound(offset + to.size() <= header().bytes);
-  std::unique_ptr<BufferAccessStrategyData, void (*)(BufferAccessStrategy)> strategy(
-      nullptr, FreeAccessStrategy);
-  if (to.size() > kBulkBytes) call_server([&] { strategy.reset(GetAccessStrategy(BAS_BULKREAD)); });
+  BufferAccessStrategy strategy = once || to.size() > kBulkBytes ? ring() : nullptr;
   for (uint32 page = offset / kPageCapacity; !to.empty(); ++page, offset = 0) {
     check_for_interrupts();
-    const std::optional<LockedPage> locked = lock(index, page, Access::kVerify, strategy.get());
+    const std::optional<LockedPage> locked = lock(index, page, Access::kVerify, strategy);
     if (!locked) return false;
     const size_t length = std::min(to.size(), kPageCapacity - offset % kPageCapacity);
     std::memcpy(to.data(), locked->contents().data() + offset % kPageCapacity, length);

@@ -25,7 +25,8 @@ class SegmentPages {
   /// Where a failed read of it was.
   mutable BlockNumber last_missed = InvalidBlockNumber;
 
-  bool read(Relation index, size_t offset, std::span<std::byte> to) const;
+  /// With `once`, pages that are not in the shared buffers pass through a few of those.
+  bool read(Relation index, size_t offset, std::span<std::byte> to, bool once = false) const;
   bool read_labels(Relation index, uint32 first, std::span<uint64> labels) const;
 
   /// Locks the page that has a slot's TID, and gives the TIDs on it from that slot on.

@@ -48,11 +48,13 @@ CachedReader::CachedReader(SegmentStore& store, std::vector<uint32_t>& gone, siz
     : store_(store),
       gone_(gone),
       batch_bytes_(std::min(searches * kBatchBytesEach, kMostBatchBytes)) {
-  if (!held) held.emplace();
+  const bool is_first = !held;
+  if (is_first) held.emplace();
   Assert(held->pinned.empty() && held->cache == nullptr);
   if (held->pins.size() < store.size()) held->pins.resize(store.size());
   held->cache = attached_cache();
   cache_ = held->cache.get();
+  expects_cache_ = is_first && cache_ == nullptr;
 }
 
 CachedReader::~CachedReader() {
@@ -82,10 +84,10 @@ CachedReader::Pin& CachedReader::pin_of(uint32_t segment) {
   return pin;
 }
 
-bool CachedReader::read_store(uint32_t segment, size_t offset, std::span<std::byte> to) {
+bool CachedReader::read_store(uint32_t segment, size_t offset, std::span<std::byte> to, bool once) {
   if (std::ranges::count(gone_, segment) > 0) return false;
   const kernels::Stopwatch reading;
-  const bool exists = store_.read(segment, offset, to);
+  const bool exists = store_.read(segment, offset, to, once);
   if (!exists) gone_.push_back(segment);
   store_ms_ += reading.ms();
   return exists;
@@ -109,7 +111,7 @@ bool CachedReader::fill(uint32_t segment, size_t offset, size_t bytes,
   for (size_t at = first; at < end; at += kPieceBytes) {
     const std::span piece(buffer.get(), std::min(end - at, kPieceBytes));
     if (cache_->has(pin, at, piece.size())) continue;
-    if (!read_store(segment, at, piece) || !cache_->write(pin, at, piece)) return false;
+    if (!read_store(segment, at, piece, true) || !cache_->write(pin, at, piece)) return false;
   }
   return true;
 }
@@ -131,7 +133,7 @@ const std::byte* CachedReader::read(uint32_t segment, size_t offset, size_t byte
   const size_t lead = offset % kAlignment;
   held->scratch_bytes += lead + bytes;
   auto* copy = static_cast<std::byte*>(held->scratch.allocate(lead + bytes, kAlignment)) + lead;
-  return read_store(segment, offset, {copy, bytes}) ? copy : nullptr;
+  return read_store(segment, offset, {copy, bytes}, expects_cache_) ? copy : nullptr;
 }
 
 bool CachedReader::is_cached(uint32_t segment) {

@@ -40,7 +40,7 @@ class CachedReader final : public SegmentReader {
 
   Pin& pin_of(uint32_t segment);
   bool fill(uint32_t segment, size_t offset, size_t bytes, const protocol::Admission& admission);
-  bool read_store(uint32_t segment, size_t offset, std::span<std::byte> to);
+  bool read_store(uint32_t segment, size_t offset, std::span<std::byte> to, bool once);
 
   SegmentStore& store_;
   std::vector<uint32_t>& gone_;
@@ -48,6 +48,7 @@ class CachedReader final : public SegmentReader {
   size_t read_bytes_ = 0;         // since the last release
   protocol::SharedCache* cache_;  // null if there is none
   protocol::Tick now_ = protocol::current_tick();
+  bool expects_cache_ = false;  // the next search will most likely find one
   bool admits_ = true;
   double store_ms_ = 0;
 };

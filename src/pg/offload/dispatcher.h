@@ -49,7 +49,7 @@ class Dispatcher {
     uint32 size() const override { return 1; }
     StoredSegment segment(uint32 /*number*/) const override { return entry; }
     const SegmentSet& set_of(Shape /*shape*/) override { return *set; }
-    bool read(uint32 /*segment*/, size_t offset, std::span<std::byte> to) override {
+    bool read(uint32 /*segment*/, size_t offset, std::span<std::byte> to, bool /*once*/) override {
       std::ranges::copy(bytes.subspan(offset, to.size()), to.begin());
       return true;
     }

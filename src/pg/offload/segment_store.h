@@ -29,7 +29,8 @@ class SegmentStore {
 
   /// Fills `to` from any offset within a segment. Returns false if the segment is gone because its
   /// pages were reused. The server's errors leave it as exceptions, a cancel among them.
-  virtual bool read(uint32_t segment, size_t offset, std::span<std::byte> to) = 0;
+  /// `once` says that these bytes are unlikely to be asked for again.
+  virtual bool read(uint32_t segment, size_t offset, std::span<std::byte> to, bool once) = 0;
 
  protected:
   ~SegmentStore() = default;

@@ -54,14 +54,14 @@ const SegmentSet& SegmentList::set_of(Shape shape) {
   return *(set = open_segments(shape, std::move(members)));
 }
 
-bool SegmentList::read(uint32 segment, size_t offset, std::span<std::byte> to) {
+bool SegmentList::read(uint32 segment, size_t offset, std::span<std::byte> to, bool once) {
   if (segment >= first_packed()) {
     call_server([&] {
       packed_->spool.copy(packed_->entries[segment - first_packed()].offset + offset, to);
     });
     return true;
   }
-  if (pages_of(segment).read(index_, offset, to)) return true;
+  if (pages_of(segment).read(index_, offset, to, once)) return true;
   require_dropped(index_, pages_of(segment));
   return false;
 }

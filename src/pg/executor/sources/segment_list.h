@@ -44,7 +44,7 @@ class SegmentList final : public SegmentStore {
   uint32 size() const override;
   StoredSegment segment(uint32 number) const override;
   const SegmentSet& set_of(Shape shape) override;
-  bool read(uint32 segment, size_t offset, std::span<std::byte> to) override;
+  bool read(uint32 segment, size_t offset, std::span<std::byte> to, bool once) override;
 
   const Manifest& manifest() const { return log_->manifest; }
   uint64 rows() const { return rows_; }
