@@ -7,6 +7,7 @@ from pathlib import Path
 import clustering
 import datasets
 import functions
+import hard_queries
 import joins
 import recall
 import scale
@@ -62,6 +63,7 @@ PARTS = {
         (datasets.fashion_mnist, text, lambda: datasets.clusters(1_000_000)),
         Path("docs/recall.svg"),
     ),
+    "hard-queries": hard_queries.run,
     "growth": recall.growth,
     "isotropic": recall.isotropic,
     "sweeps": sweeps.search,

@@ -34,6 +34,16 @@ struct Share {
   bool counts_targets = false;
 };
 
+/// How far an approximate search reads (src/core/ivf/stopping_rule.h). The default is for an exact
+/// one.
+struct Effort {
+  float confidence = 0;  ///< at which it stops
+  uint32_t depth = 0;    ///< of the neighbours whose recall counts
+  uint32_t rows = 0;     ///< that a typical query reads
+
+  explicit operator bool() const { return rows > 0; }
+};
+
 /// For the rows that are near a given one, or that align with some strands, or else for nothing.
 struct Search {
   OwnedRow row = {};
@@ -41,15 +51,13 @@ struct Search {
   std::vector<Strand> strands = {};
   Share share = {};
   Selection selection = {};
-  /// If not zero, the search is approximate: it takes the nearest cells, until they have so many
-  /// rows.
-  uint32_t budget = 0;
+  Effort effort = {};
   bool prunes = false;  ///< an exact search tries to rule out cells and blocks
   /// How many IVF regions the whole index has. A search that is given them all can skip the rows
   /// that they have superseded.
   uint32_t regions = UINT32_MAX;
 
-  bool uses_cells() const { return budget > 0 || prunes; }
+  bool uses_cells() const { return effort || prunes; }
 
   /// Of the rows that it scores.
   Shape shape() const { return strands.empty() ? row.shape : kSequenceShape; }
@@ -68,7 +76,7 @@ struct Search {
   bool covers(const Search& other) const;
 
   static void fields(auto& self, auto& visit) {
-    visit(self.row, self.options, self.strands, self.share, self.selection, self.budget,
+    visit(self.row, self.options, self.strands, self.share, self.selection, self.effort,
           self.prunes, self.regions);
   }
 };
@@ -84,7 +92,7 @@ struct SearchResults {
 /// Copies a segment's blocks to a device, as it searches them. Null if it has none.
 kernels::DeviceBytes upload_blocks(kernels::Device& device, Bytes segment);
 
-/// Whether searches use their budgets and prune. If not, they are exact and read all rows.
+/// Whether searches approximate and prune. If not, they are exact and read all rows.
 enum class CellUse { kAsAsked, kNone };
 
 /// There is at least one search. Throws unless all have the set's shape. It ends with a release()

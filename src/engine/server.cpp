@@ -42,7 +42,7 @@ void validate(const protocol::SearchRequest& request) {
   for (const Search& search : request.searches) {
     require(is_whole({search.row.shape, search.row.data}) && search.selection.count > 0 &&
             search.share.number < search.share.count && search.share.width > 0 &&
-            kernels::has_bound(search.options.metric));
+            search.effort.depth < INT32_MAX && kernels::has_bound(search.options.metric));
     for (const Strand& strand : search.strands) validate(strand.residues);
   }
 }

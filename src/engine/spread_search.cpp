@@ -33,12 +33,13 @@ class SpreadSearch {
       for (const Search& search : request->searches) {
         searches_.push_back(&search);
         by_cells_ += search.uses_cells() ? 1 : 0;
-        prunes_ = prunes_ || (search.prunes && search.budget == 0);
+        prunes_ = prunes_ || (search.prunes && !search.effort);
         const auto bytes = static_cast<double>(first_.index_bytes);
-        most_bytes_ = std::max(most_bytes_, search.budget > 0 ? static_cast<double>(search.budget) *
-                                                                    search.shape().dims
-                                            : search.prunes   ? bytes * kPrunedShare
-                                                              : bytes);
+        most_bytes_ =
+            std::max(most_bytes_,
+                     search.effort   ? static_cast<double>(search.effort.rows) * search.shape().dims
+                     : search.prunes ? bytes * kPrunedShare
+                                     : bytes);
         work_per_byte_ += kind_ == Work::kCells
                               ? static_cast<double>(search.cells_per_residue()) / search.share.count
                               : 1 / kQueriesPerPass;

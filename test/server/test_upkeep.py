@@ -23,7 +23,7 @@ def settle(sql):
 
 
 def rows_scored(sql):
-    sql(NEAREST)  # a query that loads the segments spends its budget on each of them
+    sql(NEAREST)  # a query that loads the segments probes each of them
     return int(re.findall(r"Rows Scored: (\d+)", sql.plan())[0])
 
 
@@ -203,6 +203,22 @@ def test_a_load_leaves_the_index_little_larger_than_a_build(start):
     settle(sql)
     sql("CREATE INDEX fresh ON t USING akin (v)")
     assert sql.one(SIZE) <= 1.4 * sql.one(SIZE.replace("t_v", "fresh"))
+
+
+def test_a_vacuum_ends_while_a_load_goes_on(start):
+    cluster = start("statement_timeout=60s")
+    sql, vacuumer = cluster.connect(), cluster.connect()
+    sql(WIDE_INDEX.replace("v || " * 56, ""))
+    load = "INSERT INTO t SELECT id + {}, v * 1.01 FROM t WHERE id <= 1000"
+    with ThreadPoolExecutor() as pool:
+        for batch in range(1, 100):
+            sql(load.format(10000 * batch))
+            if batch == 3:
+                vacuum = pool.submit(vacuumer, "VACUUM t")
+            if batch > 3 and vacuum.done():
+                break
+        assert vacuum.done()
+    sql.verify()
 
 
 def test_inserts_do_not_cancel_autovacuum(start):

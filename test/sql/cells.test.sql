@@ -82,6 +82,12 @@ RESET akin.recall;
 -- Created empty, filled, and then replaced by rows that lie elsewhere
 TRUNCATE t;
 INSERT INTO t SELECT * FROM source WHERE id % 111 > 0;
+DO $$ BEGIN
+  LOOP
+    PERFORM pg_sleep(0.3), pg_stat_clear_snapshot();
+    EXIT WHEN NOT EXISTS (SELECT FROM pg_stat_activity WHERE backend_type = 'akin upkeep');
+  END LOOP;
+END $$;
 SELECT cmp_ok(rows_scored(:'nearest' || ' LIMIT 10'), '<', 5000, 'inserted rows join cells with no VACUUM');
 SELECT reaches(0.9, 'v <-> %L', 'true', 10);
 UPDATE t SET v = v * -2 + :'fresh';

@@ -49,7 +49,11 @@ class MemoryIndex final : SegmentReader {
       Quantiser next = codec().seal(upkeep(), quantiser_, tail);
       if (!next.empty()) quantiser_ = std::move(next);
       publish({});
-      while (const std::optional<Rewrite> step = codec().next_merge(*set_)) run(*step);
+      for (size_t steps = 0; const std::optional<Rewrite> step = codec().next_merge(*set_);
+           ++steps) {
+        ASSERT_LT(steps, 1000U) << "upkeep does not end";
+        run(*step);
+      }
     }
   }
 

@@ -1,9 +1,10 @@
 #include "src/core/dense/vector_search.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "src/core/dense/block_scan.h"
-#include "src/core/ivf/cell_ranker.h"
+#include "src/core/ivf/cell_probe.h"
 #include "src/core/ivf/projection.h"
 
 namespace akin {
@@ -27,12 +28,7 @@ class VectorSearch {
  public:
   VectorSearch(kernels::Device& device, SegmentReader& reader, const InvertedFile& file,
                std::span<const Search* const> searches, std::span<const Query> queries)
-      : device_(device),
-        reader_(reader),
-        file_(file),
-        searches_(searches),
-        ranker_(file, reader),
-        queries_(queries) {
+      : device_(device), reader_(reader), file_(file), searches_(searches), queries_(queries) {
     for (const Search* search : searches) visits_.push_back({search->selection, {}});
   }
 
@@ -48,6 +44,7 @@ class VectorSearch {
       merge_candidates(results_.candidates[each.query], std::move(sampled[each.query]),
                        visits_[each.query].selection.count);
     }
+    if (!probes_.empty()) finish_probes(fine);
     return std::move(results_);
   }
 
@@ -68,10 +65,12 @@ class VectorSearch {
     if (search.regions != file_.regions().size()) append(ranges, file_.superseded());
     if (file_.regions().empty()) return;
 
-    if (queries_[i].covered() && search.budget > 0) {
-      ranker_.aim(queries_[i], CellRanker::kWide);
-      ranker_.take_nearest(search.budget);
-      return ranker_.add_taken(ranges);
+    if (queries_[i].covered() && search.effort) {
+      CellProbe& probe =
+          probes_.emplace_back(i, CellProbe(file_, reader_, queries_[i], search)).second;
+      visits_[i].selection = probe.selection();
+      probe.next_round({}, ranges);
+      return;
     }
     const uint64_t sample_rows = std::max(kRowsPerWanted * search.selection.count, kFewestRows);
     const bool takes_sample = sample_rows < file_.base_rows() / kLargestSampleShare;
@@ -81,12 +80,36 @@ class VectorSearch {
       ranker.aim(queries_[i], CellRanker::kNarrow);
       if (ranker.is_euclidean()) {
         sample.selection = search.selection;
-        if (takes_sample) ranker.take_nearest(sample_rows);
-        ranker.add_taken(sample.ranges);
+        std::vector<CellRange> cells;
+        ranker.add_cells(0, ranker.cells_for(takes_sample ? sample_rows : 0), cells);
+        for (const CellRange& cell : cells) sample.ranges.push_back(cell.rows);
         return pruned_.push_back({i, std::move(ranker)});
       }
     }
     append(ranges, file_.in_cells());
+  }
+
+  void finish_probes(BlockScan& fine) {
+    std::vector<std::vector<Candidate>>& best = results_.candidates;
+    for (;;) {
+      for (Visit& visit : visits_) visit.ranges.clear();
+      for (auto& [i, probe] : std::exchange(probes_, {})) {
+        Selection& selection = visits_[i].selection;
+        if (best[i].size() == selection.count) selection.limit = best[i].back().bound;
+        if (probe.next_round(best[i], visits_[i].ranges)) {
+          probes_.emplace_back(i, std::move(probe));
+          continue;
+        }
+        const Selection& wanted = searches_[i]->selection;
+        best[i].erase(std::ranges::upper_bound(best[i], wanted.limit, {}, &Candidate::bound),
+                      best[i].end());
+        best[i].resize(std::min<size_t>(best[i].size(), wanted.count));
+      }
+      if (probes_.empty()) return;
+      std::vector<std::vector<Candidate>> found = fine.run(visits_, results_);
+      for (const auto& [i, probe] : probes_)
+        merge_candidates(best[i], std::move(found[i]), visits_[i].selection.count);
+    }
   }
 
   void prune(std::span<const std::vector<Candidate>> sampled) {
@@ -149,10 +172,10 @@ class VectorSearch {
   SegmentReader& reader_;
   const InvertedFile& file_;
   std::span<const Search* const> searches_;
-  CellRanker ranker_;  // for the searches that have budgets
   std::span<const Query> queries_;
   std::vector<Visit> visits_;
   std::vector<Pruned> pruned_;
+  std::vector<std::pair<size_t, CellProbe>> probes_;  // of the approximate searches
   SearchResults results_;
 };
 

@@ -1,6 +1,6 @@
 // Vector queries against segments. One product serves all the queries, each over its own rows.
 //
-// A search with a budget takes the nearest cells. An exact one that prunes finds a limit in the
+// An approximate search probes the nearest cells. An exact one that prunes finds a limit in the
 // nearest cells, drops the regions and cells whose radii put them past it, then the blocks whose
 // coarse forms do, and scans what is left. Rows in no cell are always scanned.
 #pragma once

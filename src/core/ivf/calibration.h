@@ -4,7 +4,8 @@
 
 #include <iterator>
 
-#include "src/core/dense/vector.h"
+#include "src/core/ivf/inverted_file.h"
+#include "src/core/search.h"
 
 namespace akin {
 
@@ -18,16 +19,26 @@ struct Calibration {
   uint32_t prunes = 0;     ///< a bit for each metric under which an exact search can skip most rows
   float rows = 0;          ///< in the bases of the regions
   float pruned_share = 1;  ///< about how much of their codes such a search reads
-  /// The rows that the nearest cells must have in their bases.
-  float budgets[kMetrics][std::size(kDepths)][std::size(kMisses)] = {};
+  uint32_t had_alike_norms = 0;  ///< a flag; the other metrics then had the settings of L2
+
+  struct Setting {
+    float confidence = 0;  ///< at which a search may stop (stopping_rule.h); infinite if at none
+    float rows = 0;        ///< of the bases, that the index's own rows then read on average
+  };
+  Setting settings[kMetrics][std::size(kDepths)][std::size(kMisses)] = {};
+
+  /// Whether the file's cells are still ranked as they were.
+  bool fits(const InvertedFile& file) const {
+    return dims != 0 && (had_alike_norms != 0) == file.has_alike_norms();
+  }
 
   bool prunes_under(Metric metric) const {
     return (prunes >> static_cast<uint32_t>(metric) & 1) != 0;
   }
 
-  /// How many rows to scan for this recall among the nearest `depth`. Zero where an exact search is
-  /// needed, or would be as fast. If the bases have grown since, a search takes as large a share.
-  uint32_t budget_for(Metric metric, double depth, double recall, uint64_t base_rows) const;
+  /// For this recall among the nearest `depth`. None where an exact search is needed, or would be
+  /// as fast.
+  Effort effort_for(const InvertedFile& file, Metric metric, double depth, double recall) const;
 };
 
 }  // namespace akin

@@ -5,73 +5,54 @@
 
 #include "kernels/selector.h"
 #include "src/core/dense/block_scan.h"
-#include "src/core/ivf/cell_ranker.h"
 #include "src/core/ivf/gathered_rows.h"
+#include "src/core/ivf/threshold_fit.h"
 
 namespace akin {
 namespace {
 
 using kernels::kBlockRows;
 
-constexpr size_t kQueries = 640;
+constexpr size_t kRowQueries = 400;
+constexpr size_t kMeanQueries = 180;
+constexpr size_t kMixtureQueries = 100;
+constexpr size_t kRowsInAMean = 5;
 /// The true neighbours are sought in about so many bytes at a time, which stay in the cache.
 constexpr size_t kSliceBytes = size_t{4} << 20;
 /// Deep searches are slow, and steady enough that one row in so many will do for them.
 constexpr size_t kDeepShare = 10;
+/// How many neighbours are found for each. The evidence of a search comes from those in the cells
+/// that it has read, so these are several times the depths that they serve.
+constexpr uint32_t kShallowNeighbours = 192;
+constexpr uint32_t kDeepNeighbours = 2000;
 constexpr uint32_t kShallowDepth = 32;
-constexpr uint32_t kDeepest = 1000;
-/// The measured share of misses must lie this many standard errors under a part of the allowed one.
-/// The rest is for the chance in a user's own sample of queries.
-constexpr double kMargin = 2.5;
-constexpr double kPartOfAllowed = 0.8;
-constexpr float kBudgetPrecision = 1.02F;
+/// A row's near-copies are in its own cell, and would make any search look easy. They are the
+/// neighbours within this share of the distance of the one at kShallowNeighbours.
+constexpr double kCopyDistance = 0.53;
 /// An exact search prunes if it then reads less than this share of the codes.
 constexpr double kPrunedShare = 0.5;
 /// About the share of the blocks that coarse forms leave.
 constexpr double kSurvivingShare = 0.08;
 
-/// For each neighbour of a query, nearest first, the least budget that reaches it.
-using Needs = std::vector<float>;
-
-bool reaches(std::span<const Needs> all, size_t depth, float budget, double allowed) {
-  double count = 0;
-  double sum = 0;
-  double squares = 0;
-  for (const Needs& needs : all) {
-    if (needs.size() < depth) continue;
-    const auto missed = std::count_if(needs.begin(), needs.begin() + static_cast<ptrdiff_t>(depth),
-                                      [budget](float need) { return need > budget; });
-    const double share = static_cast<double>(missed) / static_cast<double>(depth);
-    ++count;
-    sum += share;
-    squares += share * share;
-  }
-  // One more miss is supposed, so that seeing none proves no more than it should.
-  const double one = 1 / static_cast<double>(depth);
-  const double spread = std::sqrt(std::max(0.0, squares - sum * sum / count) + one * one);
-  return count > 0 && (sum + one + kMargin * spread) / count <= kPartOfAllowed * allowed;
-}
-
-/// A row of the index that serves as a query.
-struct HeldOut {
-  uint32_t segment;
-  uint32_t slot;
+struct TestQuery {
+  QuerySort sort;
   std::vector<float> vector;
+  std::optional<std::pair<uint32_t, uint32_t>> own_row = {};  ///< a segment and a slot
 };
 
 /// The first live, held-out row at or after each of some evenly spaced places.
-std::vector<HeldOut> choose_queries(const Upkeep& upkeep, const InvertedFile& file) {
+std::vector<TestQuery> choose_rows(const Upkeep& upkeep, const InvertedFile& file) {
   uint64_t rows = 0;
   for (const RowRange& range : file.in_cells()) rows += range.rows();
-  std::vector<HeldOut> chosen;
+  std::vector<TestQuery> chosen;
   uint64_t before = 0;
   uint64_t place = 0;
   for (const RowRange& range : file.in_cells()) {
     upkeep.work.pause();
-    const auto next_slot = [&] { return range.first + place * rows / kQueries - before; };
+    const auto next_slot = [&] { return range.first + place * rows / kRowQueries - before; };
     const SetMember& member = file[range.segment];
     std::vector<uint64_t> labels;
-    for (uint32_t slot = range.first; place < kQueries && next_slot() < range.last;
+    for (uint32_t slot = range.first; place < kRowQueries && next_slot() < range.last;
          ++place, ++slot) {
       if (labels.empty()) labels = upkeep.labels_of(range);
       const auto serves = [](uint64_t label) { return label != kDeadLabel && is_held_out(label); };
@@ -85,7 +66,8 @@ std::vector<HeldOut> choose_queries(const Upkeep& upkeep, const InvertedFile& fi
           bytes);
       GatheredRows row(copy_centre(member, upkeep.reader));
       row.add(kDeadLabel, {member.head.bytes(), block}, slot % kBlockRows);
-      chosen.push_back({range.segment, slot, std::vector<float>(file.dims())});
+      chosen.push_back(
+          {QuerySort::kRow, std::vector<float>(file.dims()), std::pair(range.segment, slot)});
       row.view().decode(0, chosen.back().vector.data());
       upkeep.reader.release();
     }
@@ -94,14 +76,34 @@ std::vector<HeldOut> choose_queries(const Upkeep& upkeep, const InvertedFile& fi
   return chosen;
 }
 
+void add_derived_queries(std::vector<TestQuery>& queries) {
+  const size_t dims = queries.front().vector.size();
+  auto any_row = [&queries, rows = queries.size(), draws = uint64_t{0}]() mutable {
+    return Floats(queries[mix_bits(++draws) % rows].vector);
+  };
+  for (size_t i = 0; i < kMeanQueries; ++i) {
+    std::vector<float> mean(dims);
+    for (size_t part = 0; part < kRowsInAMean; ++part) {
+      const Floats row = any_row();
+      for (size_t dim = 0; dim < dims; ++dim) mean[dim] += row[dim] / kRowsInAMean;
+    }
+    queries.push_back({QuerySort::kMean, std::move(mean)});
+  }
+  for (size_t i = 0; i < kMixtureQueries; ++i) {
+    std::vector<float> mixture(dims);
+    for (size_t dim = 0; dim < dims; ++dim) mixture[dim] = any_row()[dim];
+    queries.push_back({QuerySort::kMixture, std::move(mixture)});
+  }
+}
+
 class Calibrator {
  public:
-  Calibrator(const Upkeep& upkeep, std::span<const HeldOut> rows, Metric metric)
+  Calibrator(const Upkeep& upkeep, std::span<const TestQuery> rows, Metric metric)
       : upkeep_(upkeep), file_(*upkeep.segments.inverted_file()), rows_(rows), metric_(metric) {
     for (size_t i = 0; i < rows.size(); ++i) {
       queries_.emplace_back(rows[i].vector, QueryOptions{metric});
       // The row finds itself too.
-      selections_.push_back({1 + (i % kDeepShare == 0 ? kDeepest : kShallowDepth)});
+      selections_.push_back({1 + (i % kDeepShare == 0 ? kDeepNeighbours : kShallowNeighbours)});
       nearest_.emplace_back(selections_.back().count - 1);
     }
   }
@@ -109,16 +111,18 @@ class Calibrator {
   void run(Calibration& calibration) {
     find_neighbours();
     CellRanker ranker(file_, upkeep_.reader);
-    std::vector<Needs> all;
+    ThresholdFit fit;
     for (size_t i = 0; i < queries_.size(); ++i) {
       upkeep_.work.pause();
       const std::vector<Candidate> nearest = nearest_[i].take();
       if (nearest.empty() || !queries_[i].covered()) continue;
       ranker.aim(queries_[i], CellRanker::kWide);
-      all.push_back(needs_of(nearest, ranker));
-      if (metric_ == Metric::kL2 && i % kDeepShare == 0) measure_pruning(nearest, ranker);
+      fit.add(ranker, neighbours_of(nearest, ranker, rows_[i].own_row.has_value()),
+              i % kDeepShare == 0 ? UINT32_MAX : kShallowDepth, rows_[i].sort);
+      if (metric_ == Metric::kL2 && i % kDeepShare == 0 && rows_[i].own_row)
+        measure_pruning(nearest, ranker);
     }
-    fill_budgets(all, calibration);
+    fit.fill(upkeep_.work, metric_, calibration);
     if (metric_ == Metric::kL2) judge_pruning(calibration);
   }
 
@@ -150,7 +154,7 @@ class Calibrator {
     upkeep_.reader.release();
     for (size_t i = 0; i < found.size(); ++i) {
       for (const Candidate& row : found[i]) {
-        if (row.segment != rows_[i].segment || row.slot != rows_[i].slot) nearest_[i].offer(row);
+        if (std::pair(row.segment, row.slot) != rows_[i].own_row) nearest_[i].offer(row);
       }
       float& limit = selections_[i].limit;
       if (found[i].size() == selections_[i].count) limit = found[i].back().bound;
@@ -172,40 +176,27 @@ class Calibrator {
     return size_t{*region} * kBlockRows + piece->cell;
   }
 
-  /// A search takes cells for as long as its budget is not spent.
-  Needs needs_of(std::span<const Candidate> nearest, CellRanker& ranker) {
-    reached_at_.assign(file_.regions().size() * kBlockRows, INFINITY);
-    Needs needs;
-    float spent = 1;
+  std::vector<Neighbour> neighbours_of(std::span<const Candidate> nearest, CellRanker& ranker,
+                                       bool is_row) {
+    const double copy_distance =
+        kCopyDistance *
+        ranker.distance_at(nearest[std::min<size_t>(nearest.size(), kShallowNeighbours) - 1].bound);
+    while (is_row && ranker.distance_at(nearest.front().bound) < copy_distance)
+      nearest = nearest.subspan(1);
+
+    rank_of_.assign(file_.regions().size() * kBlockRows, UINT32_MAX);
+    std::vector<Neighbour> neighbours;
+    uint32_t ranked = 0;
     for (const Candidate& row : nearest) {
       const size_t wanted = cell_of(row);
-      while (reached_at_[wanted] == INFINITY) {
-        const std::optional<RankedCell> cell = ranker.take_nearest();
+      for (; rank_of_[wanted] == UINT32_MAX; ++ranked) {
+        const std::optional<RankedCell> cell = ranker.nearest(ranked);
         require_sound(cell.has_value());
-        reached_at_[size_t{cell->region} * kBlockRows + cell->cell] = spent;
-        spent += static_cast<float>(cell->base_rows);
+        rank_of_[size_t{cell->region} * kBlockRows + cell->cell] = ranked;
       }
-      needs.push_back(reached_at_[wanted]);
+      neighbours.push_back({row.bound, rank_of_[wanted]});
     }
-    return needs;
-  }
-
-  void fill_budgets(std::span<const Needs> all, Calibration& calibration) const {
-    for (size_t row = 0; row < std::size(Calibration::kDepths); ++row) {
-      upkeep_.work.pause();
-      for (size_t column = 0; column < std::size(Calibration::kMisses); ++column) {
-        float low = 1;
-        float high = calibration.rows;
-        while (high > kBudgetPrecision * low) {
-          const float middle = std::sqrt(low * high);
-          (reaches(all, static_cast<size_t>(Calibration::kDepths[row]), middle,
-                   Calibration::kMisses[column])
-               ? high
-               : low) = middle;
-        }
-        calibration.budgets[static_cast<size_t>(metric_)][row][column] = high;
-      }
-    }
+    return neighbours;
   }
 
   void measure_pruning(std::span<const Candidate> nearest, CellRanker& ranker) {
@@ -230,12 +221,12 @@ class Calibrator {
 
   const Upkeep& upkeep_;
   const InvertedFile& file_;
-  std::span<const HeldOut> rows_;
+  std::span<const TestQuery> rows_;
   Metric metric_;
   std::vector<Query> queries_;
   std::vector<Selection> selections_;
   std::vector<kernels::Selector<Candidate>> nearest_;
-  std::vector<float> reached_at_;  // for each cell, the least budget that takes it
+  std::vector<uint32_t> rank_of_;  // for each cell
   double unpruned_rows_ = 0;
   double offered_rows_ = 0;
 };
@@ -244,14 +235,16 @@ class Calibrator {
 
 Calibration calibrate(const Upkeep& upkeep) {
   const InvertedFile& file = *upkeep.segments.inverted_file();
-  const std::vector<HeldOut> rows = choose_queries(upkeep, file);
-  if (rows.empty()) return {};
-  Calibration calibration{.dims = file.dims(), .rows = static_cast<float>(file.base_rows())};
+  std::vector<TestQuery> rows = choose_rows(upkeep, file);
+  Calibration calibration{.dims = file.dims(), .had_alike_norms = file.has_alike_norms() ? 1U : 0U};
+  if (rows.empty()) return calibration;
+  calibration.rows = static_cast<float>(file.base_rows());
+  add_derived_queries(rows);
   Calibrator(upkeep, rows, Metric::kL2).run(calibration);
   for (size_t metric = 1; metric < Calibration::kMetrics; ++metric) {
-    if (norms_are_alike(file.least_norm(), file.greatest_norm())) {
-      std::memcpy(calibration.budgets[metric], calibration.budgets[0],
-                  sizeof calibration.budgets[0]);
+    if (file.has_alike_norms()) {
+      std::memcpy(calibration.settings[metric], calibration.settings[0],
+                  sizeof calibration.settings[0]);
       calibration.prunes |= (calibration.prunes & 1) << metric;
     } else {
       Calibrator(upkeep, rows, static_cast<Metric>(metric)).run(calibration);

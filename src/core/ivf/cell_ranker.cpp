@@ -1,6 +1,7 @@
 #include "src/core/ivf/cell_ranker.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "kernels/cpu/elements.h"
 #include "kernels/cpu/scan/scan.h"
@@ -10,8 +11,6 @@ namespace {
 
 using kernels::kBlockRows;
 
-/// Norms within this ratio order rows nearly alike under every metric.
-constexpr float kAlikeNorms = 1.1F;
 /// Cells are sorted in batches that start at what most searches take, and grow by this factor.
 constexpr size_t kFirstSorted = 24;
 constexpr size_t kSortedGrowth = 4;
@@ -24,10 +23,6 @@ bool is_beyond(float bound, float radius, float spread) {
 
 }  // namespace
 
-bool norms_are_alike(float least, float greatest) {
-  return greatest <= kAlikeNorms * least;
-}
-
 void CellRanker::aim(const Query& query, Breadth breadth) {
   query_ = &query;
   breadth_ = breadth;
@@ -35,8 +30,7 @@ void CellRanker::aim(const Query& query, Breadth breadth) {
   probe_.clear();
   if (query.options().metric == Metric::kL2) {
     probe_.assign(values.begin(), values.end());
-  } else if (norms_are_alike(file_->least_norm(), file_->greatest_norm()) &&
-             query.norm() >= kernels::kMinCoveredNorm) {
+  } else if (file_->has_alike_norms() && query.norm() >= kernels::kMinCoveredNorm) {
     probe_.resize(values.size());
     kernels::cpu::scale(values.data(), values.size(), file_->greatest_norm() / query.norm(),
                         probe_.data());
@@ -44,7 +38,8 @@ void CellRanker::aim(const Query& query, Breadth breadth) {
   rank_regions(is_euclidean() ? Query(probe_, {}) : query);
   open_.clear();
   cells_.clear();
-  taken_ = sorted_ = 0;
+  ranked_.clear();
+  sorted_ = 0;
 }
 
 void CellRanker::rank_regions(const Query& ranking) {
@@ -90,7 +85,7 @@ void CellRanker::open(uint32_t region) {
   std::array<const std::byte*, kBlockRows> records;
   for (uint32_t cell = 0; cell < base.pieces; ++cell) {
     records[cell] = bytes + (centroids.offset - base.pieces_offset) + cell * Record::bytes(dims);
-    opened.ends[cell] = reinterpret_cast<const Piece*>(bytes)[cell].end_row;
+    opened.pieces[cell] = reinterpret_cast<const Piece*>(bytes)[cell];
   }
   kernels::cpu::bound_records(dims, std::span(records).first(base.pieces), terms_[entry.centre],
                               &codes_[entry.centre * kernels::padded_dims(dims)],
@@ -101,8 +96,9 @@ void CellRanker::open(uint32_t region) {
   }
 }
 
-std::optional<RankedCell> CellRanker::take_nearest() {
-  if (taken_ == sorted_) {
+bool CellRanker::rank_next() {
+  const size_t rank = ranked_.size();
+  if (rank == sorted_) {
     const size_t wanted = std::max(kFirstSorted, kSortedGrowth * sorted_);
     while (!unopened_.empty() &&
            cells_.size() < std::max<size_t>(breadth_, kRankedPerSorted * wanted)) {
@@ -111,55 +107,74 @@ std::optional<RankedCell> CellRanker::take_nearest() {
       unopened_.pop_back();
       if (place_of_[region] == kClosed) open(region);
     }
-    if (taken_ == cells_.size()) return std::nullopt;
+    if (rank == cells_.size()) return false;
     sorted_ = std::min(cells_.size(), wanted);
-    std::partial_sort(cells_.begin() + static_cast<ptrdiff_t>(taken_),
+    std::partial_sort(cells_.begin() + static_cast<ptrdiff_t>(rank),
                       cells_.begin() + static_cast<ptrdiff_t>(sorted_), cells_.end());
   }
-  const uint32_t number = kernels::key_row(cells_[taken_++]);
-  OpenRegion& opened = open_[number / kBlockRows];
+  const uint32_t number = kernels::key_row(cells_[rank]);
+  const OpenRegion& opened = open_[number / kBlockRows];
   const uint32_t cell = number % kBlockRows;
-  opened.taken |= uint64_t{1} << cell;
-  return RankedCell{opened.region, cell,
-                    opened.ends[cell] - (cell == 0 ? 0U : opened.ends[cell - 1])};
+  const uint32_t first_row = cell == 0 ? 0 : opened.pieces[cell - 1].end_row;
+  require_sound(first_row < opened.pieces[cell].end_row);
+  const RankedCell before = rank == 0 ? RankedCell() : ranked_.back();
+  ranked_.push_back({opened.region, cell, opened.bounds[cell],
+                     before.rows_sum + opened.pieces[cell].end_row - first_row,
+                     before.radius_sum + opened.pieces[cell].radius});
+  return true;
 }
 
-void CellRanker::take_nearest(uint64_t rows) {
-  for (uint64_t spent = 0; spent < rows;) {
-    const std::optional<RankedCell> cell = take_nearest();
-    if (!cell) return;
-    spent += cell->base_rows;
-  }
+size_t CellRanker::cells_for(uint64_t rows) {
+  size_t cells = 0;
+  while ((cells == 0 ? 0 : ranked_[cells - 1].rows_sum) < rows && nearest(cells)) ++cells;
+  return cells;
 }
 
-template <class Wanted>
-void CellRanker::add_pieces(const RegionRun& run, Wanted wanted, std::vector<RowRange>& ranges) {
+/// Calls visit(piece, its rows).
+template <class Visit>
+void CellRanker::for_each_piece(const RegionRun& run, Visit visit) {
   if (reader_->is_full()) reader_->release();
   uint32_t first = run.rows.first;
   for (const Piece& piece : run.read_pieces(*file_, *reader_)) {
     require_sound(piece.cell < kBlockRows && piece.end_row > first &&
                   piece.end_row <= run.rows.last);
-    if (wanted(piece)) append_range(ranges, {run.rows.segment, first, piece.end_row});
+    visit(piece, RowRange{run.rows.segment, first, piece.end_row});
     first = piece.end_row;
   }
 }
 
-void CellRanker::add_taken(std::vector<RowRange>& ranges) {
-  for (const OpenRegion& opened : open_) {
-    if (opened.taken == 0) continue;
-    const std::span runs = file_->runs_of(file_->regions()[opened.region]);
-    for (uint64_t cells = opened.taken; cells != 0; cells &= cells - 1) {
-      const int cell = std::countr_zero(cells);
-      const RowRange rows{runs.front().rows.segment, cell == 0 ? 0U : opened.ends[cell - 1],
-                          opened.ends[cell]};
-      require_sound(rows.first < rows.last && rows.last <= runs.front().rows.last);
-      append_range(ranges, rows);
+void CellRanker::add_cells(size_t first, size_t last, std::vector<CellRange>& ranges) {
+  std::vector<uint32_t> ranks(last - first);
+  std::ranges::iota(ranks, first);
+  const auto region_of = [this](uint32_t rank) { return ranked_[rank].region; };
+  std::ranges::sort(ranks, {}, region_of);
+  for (auto rank = ranks.begin(); rank != ranks.end();) {
+    const uint32_t region = region_of(*rank);
+    const std::span runs = file_->runs_of(file_->regions()[region]);
+    const auto& pieces = open_[place_of_[region]].pieces;
+    uint64_t wanted = 0;
+    std::array<uint32_t, kBlockRows> rank_of;
+    for (; rank != ranks.end() && region_of(*rank) == region; ++rank) {
+      const uint32_t cell = ranked_[*rank].cell;
+      wanted |= uint64_t{1} << cell;
+      rank_of[cell] = *rank;
+      require_sound(pieces[cell].end_row <= runs.front().rows.last);
+      ranges.push_back({{runs.front().rows.segment, cell == 0 ? 0U : pieces[cell - 1].end_row,
+                         pieces[cell].end_row},
+                        *rank});
     }
-    const auto is_taken = [&opened](const Piece& piece) {
-      return (opened.taken >> piece.cell & 1) != 0;
-    };
-    for (const RegionRun& run : runs.subspan(1)) add_pieces(run, is_taken, ranges);
+    for (const RegionRun& run : runs.subspan(1)) {
+      for_each_piece(run, [&](const Piece& piece, const RowRange& rows) {
+        if ((wanted >> piece.cell & 1) != 0) ranges.push_back({rows, rank_of[piece.cell]});
+      });
+    }
   }
+}
+
+double CellRanker::distance_at(float bound) const {
+  if (is_euclidean()) return radius_for(bound);
+  return traits_of(query_->options().metric).needs_norms ? std::sqrt(std::max(0.0, 2 + 2.0 * bound))
+                                                         : 0;
 }
 
 void CellRanker::add_within(float radius, std::vector<RowRange>& ranges) {
@@ -169,11 +184,12 @@ void CellRanker::add_within(float radius, std::vector<RowRange>& ranges) {
     if (bound == INFINITY || is_beyond(bound, radius, entry.radius)) continue;
     if (place_of_[region] == kClosed) open(region);
     if (place_of_[region] == kClosed) continue;
-    const auto may_have_one = [&, &bounds = open_[place_of_[region]].bounds](const Piece& piece) {
-      return !is_beyond(bounds[piece.cell], radius, piece.radius);
+    const auto& bounds = open_[place_of_[region]].bounds;
+    const auto add_if_near = [&](const Piece& piece, const RowRange& rows) {
+      if (!is_beyond(bounds[piece.cell], radius, piece.radius)) append_range(ranges, rows);
     };
     for (const RegionRun& run : file_->runs_of(entry)) {
-      if (!is_beyond(bound, radius, run.radius)) add_pieces(run, may_have_one, ranges);
+      if (!is_beyond(bound, radius, run.radius)) for_each_piece(run, add_if_near);
     }
   }
 }

@@ -11,7 +11,15 @@ namespace akin {
 struct RankedCell {
   uint32_t region;  ///< its position among the file's
   uint32_t cell;
-  uint32_t base_rows;
+  float bound;  ///< of its centroid; from the probe, if there is one
+  // Of this cell and all the nearer ones, in their regions' bases.
+  uint64_t rows_sum;
+  double radius_sum;
+};
+
+struct CellRange {
+  RowRange rows;
+  uint32_t rank;  ///< of their cell
 };
 
 /// Where all rows have about one norm, every metric ranks them about as L2 does from the query
@@ -21,7 +29,7 @@ struct RankedCell {
 /// cells.
 class CellRanker {
  public:
-  /// How many cells are ranked before the first is taken. A search wants nearly the true order. To
+  /// How many cells are ranked before the first is given. A search wants nearly the true order. To
   /// find a first limit, one near cell will do.
   enum Breadth : uint32_t { kNarrow = 768, kWide = 2048 };
 
@@ -30,12 +38,23 @@ class CellRanker {
   /// The query must be covered, and must last until the next call.
   void aim(const Query& query, Breadth breadth);
 
-  /// The nearest that has not been taken.
-  std::optional<RankedCell> take_nearest();
-  /// Takes cells until their bases have so many rows.
-  void take_nearest(uint64_t rows);
-  /// Adds the rows of the cells that were taken.
-  void add_taken(std::vector<RowRange>& ranges);
+  const Query& query() const { return *query_; }
+
+  /// The cell of a rank, from zero. Nothing if there are not so many.
+  std::optional<RankedCell> nearest(size_t rank) {
+    while (rank >= ranked_.size()) {
+      if (!rank_next()) return std::nullopt;
+    }
+    return ranked_[rank];
+  }
+  /// How many of the nearest cells it takes to have so many rows in their bases.
+  size_t cells_for(uint64_t rows);
+  /// Adds the rows of the cells from one rank up to another, which nearest() has given.
+  void add_cells(size_t first, size_t last, std::vector<CellRange>& ranges);
+
+  /// How far a row lies for which the query has this bound: from the probe, or else on the unit
+  /// sphere. Zero for a product, which measures no distance.
+  double distance_at(float bound) const;
 
   /// Whether there is a probe. The rest needs one.
   bool is_euclidean() const { return !probe_.empty(); }
@@ -52,8 +71,9 @@ class CellRanker {
 
   void rank_regions(const Query& ranking);
   void open(uint32_t region);
-  template <class Wanted>
-  void add_pieces(const RegionRun& run, Wanted wanted, std::vector<RowRange>& ranges);
+  bool rank_next();
+  template <class Visit>
+  void for_each_piece(const RegionRun& run, Visit visit);
 
   const InvertedFile* file_;
   SegmentReader* reader_;
@@ -70,17 +90,14 @@ class CellRanker {
 
   struct OpenRegion {
     uint32_t region;
-    uint64_t taken = 0;  // a bit for each cell
     std::array<float, kernels::kBlockRows> bounds;
-    std::array<uint16_t, kernels::kBlockRows> ends;
+    std::array<Piece, kernels::kBlockRows> pieces;
   };
   std::vector<OpenRegion> open_;
-  // The cells of those. The nearest few that are left are sorted, from `taken_` to `sorted_`.
+  // The cells of those. The nearest few that are left are sorted, up to `sorted_`.
   std::vector<kernels::Key> cells_;
-  size_t taken_ = 0;
+  std::vector<RankedCell> ranked_;  // the first of those
   size_t sorted_ = 0;
 };
-
-bool norms_are_alike(float least, float greatest);
 
 }  // namespace akin

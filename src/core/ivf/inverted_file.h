@@ -66,6 +66,8 @@ class InvertedFile final : public SegmentSet {
   /// Among the rows in cells.
   float least_norm() const { return least_norm_; }
   float greatest_norm() const { return greatest_norm_; }
+  /// Norms within a tenth of each other order rows nearly alike under every metric.
+  bool has_alike_norms() const { return greatest_norm_ <= 1.1F * least_norm_; }
 
  private:
   void find_regions();

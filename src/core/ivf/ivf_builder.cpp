@@ -26,6 +26,9 @@ constexpr uint64_t kMostRegionBytes = uint64_t{8} << 20;
 /// file, unless they would be so small that the padding of their last blocks weighed more.
 constexpr uint64_t kFewestRegions = 8;
 constexpr uint64_t kFewestRegionRows = 1024;
+/// Rows with no cells are divided likewise, unless each part's centre and last page would weigh
+/// more.
+constexpr size_t kLeastLooseBytes = size_t{256} << 10;
 /// The rows that the axes are fitted to, and their values at most.
 constexpr size_t kAxisRows = 3000;
 constexpr size_t kAxisValues = 3'000'000;
@@ -89,7 +92,10 @@ class IvfBuilder {
 
   /// Segments with no cells. The rows and their segment each take under half of the budget.
   void emit_loose(RowFile rows) {
-    const size_t blocks = std::min(budget_ / 3, kMaxSegmentBytes) / kernels::block_bytes(dims_);
+    const size_t part =
+        std::max(vector_block_bytes(dims_, rows.size() / kFewestRegions), kLeastLooseBytes);
+    const size_t blocks =
+        std::min({budget_ / 3, kMaxSegmentBytes, part}) / kernels::block_bytes(dims_);
     PackedSegment segment;
     rows.scan(work_, kBlockRows * std::clamp<size_t>(blocks, 1, kMaxSegmentRows / kBlockRows),
               [&](const EncodedRows& chunk) {

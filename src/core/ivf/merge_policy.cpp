@@ -12,6 +12,8 @@ constexpr uint32_t kShardBits = 3;
 constexpr size_t kFanIn = 1 << kShardBits;
 /// A dead row counts for less than a new one, since VACUUM purges regions too.
 constexpr double kDeadWeight = 0.7;
+/// A smaller region counts as so large, or a handful of new rows would have it trained again.
+constexpr double kLeastBaseRows = 128;
 
 /// A shard should have about this much: less would leave a search many pieces of a row or two.
 constexpr uint32_t kShardRows = 4096;
@@ -46,7 +48,9 @@ struct RegionCensus {
   double added = 0;  ///< and alive, in deltas
 
   double live() const { return base - dead + added; }
-  double changed_share() const { return (added + kDeadWeight * dead) / base; }
+  double changed_share() const {
+    return (added + kDeadWeight * dead) / std::max(base, kLeastBaseRows);
+  }
 };
 
 class Policy {
@@ -152,7 +156,7 @@ class Policy {
     for (const RowRange& rows : file_.loose())
       by_centre[summary_of(file_[rows.segment].head).centre_id].push_back(rows.segment);
     for (const auto& [centre, positions] : by_centre) {
-      if (std::optional<Rewrite> step = merge_by_size(file_, positions)) return step;
+      if (std::optional<Rewrite> step = merge_by_size(file_, positions, 1)) return step;
     }
     return std::nullopt;
   }

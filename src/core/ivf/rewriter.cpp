@@ -21,9 +21,9 @@ constexpr size_t kFirstCellsBytes = size_t{64} << 20;
 constexpr float kMovedGain = 0.95F;
 /// The regions that are tried for that. Most rows that gain find their cell in the nearest few.
 constexpr uint32_t kMovingBeamWidth = 5;
-/// At most one row in so many moves. That is fewer than it takes to make a region due, so
-/// retraining one cannot set off others without end.
-constexpr size_t kMostMovedShare = 5;
+/// For each row that moves to a delta, so many have come from one. The deltas then lose rows with
+/// every step, so retraining one region cannot set off others without end.
+constexpr size_t kArrivedPerMoved = 2;
 
 /// Calls visit(first, count) for the fewest equal pieces of `rows` that have at most `most` each.
 void in_even_pieces(size_t rows, size_t most, const std::function<void(size_t, size_t)>& visit) {
@@ -139,12 +139,13 @@ void Rewriter::merge_deltas(const Rewrite& step) {
   emit_deltas(buffers_.begin()->second.view(), level_after(file_, step), std::move(rows));
 }
 
-/// Emits the rows that lie nearer to a cell of another region than to any of these centroids, and
-/// returns the rest. Without this, the regions among which a new topic fell would each grow their
-/// own cells for it, and a search would have to read nearly twice the rows.
+/// Emits up to `most` of the rows that lie nearer to a cell of another region than to any of these
+/// centroids, and returns the rest. Without this, the regions among which a new topic fell would
+/// each grow their own cells for it, and a search would have to read nearly twice the rows.
 std::vector<uint32_t> Rewriter::move_misplaced(const EncodedRows& input, const Centroids& centroids,
-                                               std::span<const uint32_t> own_regions) {
+                                               std::span<const uint32_t> own_regions, size_t most) {
   std::vector<uint32_t> rows = all_picks(input.rows.size());
+  if (most == 0) return rows;
   CellAssigner assigner(upkeep_.work, file_, upkeep_.reader, kMovingBeamWidth);
   const std::vector<Nearest> others = assigner.find(
       input, rows, [&](uint32_t region) { return !std::ranges::contains(own_regions, region); });
@@ -159,7 +160,7 @@ std::vector<uint32_t> Rewriter::move_misplaced(const EncodedRows& input, const C
       gains.emplace_back(others[row].score / square, row);
   }
   std::ranges::sort(gains);
-  gains.resize(std::min(gains.size(), rows.size() / kMostMovedShare));
+  gains.resize(std::min(gains.size(), most));
 
   std::vector<AssignedRow> moved;
   std::vector<bool> has_moved(rows.size());
@@ -177,12 +178,18 @@ void Rewriter::retrain(const Rewrite& step) {
     return file_[base].head.array<Run>(kRunsSection).front().region;
   };
   std::vector<uint32_t> own;
+  size_t arrived = 0;
   for (const uint32_t base : step.segments) {
     const std::optional<uint32_t> region = file_.find_region(id_of(base));
     require_sound(region.has_value());
     own.push_back(*region);
-    for (const RegionRun& run : file_.runs_of(file_.regions()[*region])) gather(run.rows);
+    const std::span runs = file_.runs_of(file_.regions()[*region]);
+    gather(runs.front().rows);
+    for (const RegionRun& run : runs.subspan(1))
+      gather(run.rows, [&arrived](uint32_t /*slot*/, uint32_t /*row*/) { ++arrived; });
   }
+  size_t gathered = 0;
+  for (const auto& [centre, buffer] : buffers_) gathered += buffer.size();
   upkeep_.reader.release();
 
   // The cells start small, so as to have the usual size halfway to the next training.
@@ -198,8 +205,11 @@ void Rewriter::retrain(const Rewrite& step) {
     const Centroids centroids =
         train_centroids(upkeep_.work, input.coded(), shaping_rows(input, all_picks(buffer.size())),
                         cells_for(buffer.size()));
-    const Partition cells = partition(upkeep_.work, input, move_misplaced(input, centroids, own),
-                                      centroids, sizes.region_rows);
+    const Partition cells =
+        partition(upkeep_.work, input,
+                  move_misplaced(input, centroids, own,
+                                 arrived * buffer.size() / (gathered * kArrivedPerMoved)),
+                  centroids, sizes.region_rows);
     for (size_t region = 0; region < cells.region_ends.size(); ++region, id = random_region_id()) {
       write_base(input, axes_, id, cells.region(region), segment_);
       upkeep_.emit(segment_);
@@ -214,7 +224,7 @@ void Rewriter::train_first_cells() {
       inputs.emplace_back(buffer.centre(), upkeep_.make_file).add(buffer.view());
   }
   buffers_.clear();
-  if (!inputs.empty()) arrange(upkeep_.work, inputs, kFirstCellsBytes, upkeep_.emit);
+  arrange(upkeep_.work, inputs, kFirstCellsBytes, upkeep_.emit);
 }
 
 void Rewriter::run(const Rewrite& step) {
@@ -223,7 +233,11 @@ void Rewriter::run(const Rewrite& step) {
   if (step.rows == 0) return;
   if (first.section(kRunsSection).bytes != 0) return merge_deltas(step);
   for (const uint32_t position : step.segments) gather({position, 0, file_[position].rows()});
-  if (file_.regions().empty() && !file_.axes()) return train_first_cells();
+  uint64_t fitting = 0;
+  for (auto& [id, buffer] : buffers_)
+    fitting += std::ranges::count_if(buffer.view().rows, fits_in_a_cell, &EncodedRow::terms);
+  if (file_.regions().empty() && !file_.axes() && deserves_cells(fitting, file_.dims()))
+    return train_first_cells();
   place_rows();
 }
 

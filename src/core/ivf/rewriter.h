@@ -30,7 +30,7 @@ class Rewriter {
   void merge_deltas(const Rewrite& step);
   void retrain(const Rewrite& step);
   std::vector<uint32_t> move_misplaced(const EncodedRows& input, const Centroids& centroids,
-                                       std::span<const uint32_t> own_regions);
+                                       std::span<const uint32_t> own_regions, size_t most);
   void train_first_cells();
   void emit_loose(const EncodedRows& input, Picks rows);
   void emit_deltas(const EncodedRows& input, uint32_t level, std::vector<AssignedRow> rows);

@@ -60,7 +60,7 @@ Quantiser Codec::seal(const Upkeep& upkeep, Bytes /*quantiser*/,
 }
 
 std::optional<Rewrite> Codec::next_merge(const SegmentSet& segments) const {
-  return merge_by_size(segments, all_positions(segments));
+  return merge_by_size(segments, all_positions(segments), kMostBins);
 }
 
 std::optional<Rewrite> Codec::next_purge(const SegmentSet& segments) const {

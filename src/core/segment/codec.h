@@ -22,11 +22,13 @@ struct RowBatch {
 
 class Codec {
  public:
+  static constexpr size_t kMostBins = 4;
+
   /// What a Packer needs to know of a row.
   struct Footprint {
     size_t working_bytes = 0;  ///< while it waits and while it is packed
     size_t least_budget = 0;   ///< under which a segment would be mostly padding
-    int bin = 0;               ///< rows of different bins pack badly together
+    int bin = 0;               ///< under kMostBins; rows of different bins pack badly together
   };
   /// Writes the bound of each of some encoded rows.
   using Scorer = std::function<void(std::span<const std::byte* const> rows, float* bounds)>;

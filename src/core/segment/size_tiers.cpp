@@ -1,5 +1,6 @@
 #include "src/core/segment/size_tiers.h"
 
+#include <algorithm>
 #include <bit>
 #include <map>
 #include <numeric>
@@ -13,10 +14,10 @@ constexpr size_t kFanIn = 1 << kTierBits;
 /// Past a quarter of the most that a segment holds, merging would gain little.
 constexpr uint32_t kFullRows = kMaxSegmentRows / 4;
 constexpr uint32_t kFullBytes = 2 << 20;
-/// A merge needs room for a second copy of its rows, and an index's file never shrinks. So while
-/// that would be more than a third of the index, up to so many segments may wait.
-constexpr size_t kMostWaiting = 32;
-constexpr uint64_t kScratchShare = 3;
+/// A merge needs room for a second copy of its rows, and an index's file never shrinks. So it takes
+/// fewer segments where they would have more than this share of the bytes, and more than so many.
+constexpr uint64_t kScratchShare = 5;
+constexpr uint64_t kLeastScratchBytes = 64 << 10;
 
 }  // namespace
 
@@ -27,7 +28,7 @@ std::vector<uint32_t> all_positions(const SegmentSet& segments) {
 }
 
 std::optional<Rewrite> merge_by_size(const SegmentSet& segments,
-                                     std::span<const uint32_t> positions) {
+                                     std::span<const uint32_t> positions, size_t most_made) {
   std::map<uint32_t, std::vector<uint32_t>> tiers;
   for (const uint32_t position : positions) {
     const SegmentHeader& header = segments[position].head.header();
@@ -36,10 +37,17 @@ std::optional<Rewrite> merge_by_size(const SegmentSet& segments,
   }
   for (auto& [tier, members] : tiers) {
     if (members.size() < kFanIn) continue;
-    Rewrite step{{members.begin(), members.begin() + kFanIn}};
-    for (const uint32_t position : step.segments) step.rows += segments.live_rows(position);
-    if (members.size() >= kMostWaiting || step.rows * kScratchShare <= segments.live_rows())
-      return step;
+    const auto bytes_of = [&segments](uint32_t at) { return segments[at].head.header().bytes; };
+    std::ranges::stable_sort(members, {}, bytes_of);
+    Rewrite step;
+    uint64_t bytes = 0;
+    for (const uint32_t position : std::span(members).first(kFanIn)) {
+      bytes += bytes_of(position);
+      if (bytes > std::max(segments.bytes() / kScratchShare, kLeastScratchBytes)) break;
+      step.segments.push_back(position);
+      step.rows += segments.live_rows(position);
+    }
+    if (step.segments.size() > most_made) return step;
   }
   return std::nullopt;
 }

@@ -11,9 +11,10 @@ inline constexpr uint32_t kPurgedShare = 8;
 
 std::vector<uint32_t> all_positions(const SegmentSet& segments);
 
-/// A merge of some of these segments, if enough of them are of one tier.
+/// A merge of some of these segments, if enough of them are of one tier. It takes more of them than
+/// `most_made`, the segments that merging may make, or else it could go on for ever.
 std::optional<Rewrite> merge_by_size(const SegmentSet& segments,
-                                     std::span<const uint32_t> positions);
+                                     std::span<const uint32_t> positions, size_t most_made);
 
 /// A rewrite of the one among these with the greatest share of dead rows, if that is enough.
 std::optional<Rewrite> purge_deadest(const SegmentSet& segments,

@@ -18,6 +18,7 @@ constexpr size_t kLeastBudget = size_t{3} << 20;
 /// Sequences past these lengths are few, and need much padding among the few of their kind that one
 /// segment has, so they wait for each other.
 constexpr size_t kBinLengths[] = {768, 2048};
+static_assert(std::size(kBinLengths) < Codec::kMostBins);
 
 /// One search's share of some segments.
 class SequenceSearch {

@@ -55,13 +55,16 @@ void see_to_seal(Relation index, const Statement& statement, Appended call) {
     if (waits) return await_seal(index, [index] { keep_up(index); });
     if (const UpkeepLock lock(index, false); lock.is_held()) keep_up(index);
   });
+  if (waits) request_upkeep(index);  // for what is left, should the load end now
 }
 
 void add_entry(Relation index, const ItemPointerData& tid, const Row& row, Statement& statement) {
   Appended appended = Appended::kNoRoom;
   while ((appended = append_to_tail(index, tid, row)) == Appended::kNoRoom) {
     await_seal(index, [index] {
-      if (!keep_up(index)) seal_tail(index);
+      const uint64 serial = read_meta(index).first_serial;
+      try_optional_work(index, [index] { keep_up(index); });
+      if (read_meta(index).first_serial == serial) seal_tail(index);
     });
   }
   ++statement.rows;

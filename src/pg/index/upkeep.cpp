@@ -69,6 +69,8 @@ class SealingContext final : public ExecutionContext {
 double uncalibrated_share(const Manifest& manifest, Shape shape) {
   const InvertedFile* file = manifest.set_of(shape).inverted_file();
   if (file == nullptr || file->regions().empty()) return 0;
+  const Calibration* last = manifest.calibration(shape);
+  if (last != nullptr && !last->fits(*file)) return 1;
   uint64 rows = 0;
   for (const SetMember& member : file->members())
     rows += is_base(member.head) && !manifest.segments()[member.number].is_calibrated
@@ -81,8 +83,7 @@ std::optional<uint64> calibrate_if_stale(Relation index, const Manifest& manifes
                                          ExecutionContext& work) {
   for (const Shape shape : manifest.shapes()) {
     if (uncalibrated_share(manifest, shape) < share) continue;
-    Calibration calibration = calibrate(ShapeUpkeep(index, manifest, shape, work).get());
-    calibration.dims = shape.dims;  // even with no rows to measure by, or it would stay due
+    const Calibration calibration = calibrate(ShapeUpkeep(index, manifest, shape, work).get());
     Revision revision(index);
     revision.set_calibration(calibration);
     revision.publish();

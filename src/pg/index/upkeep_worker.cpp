@@ -67,7 +67,7 @@ bool any_seat(Test test) {
   return false;
 }
 
-enum class Turn { kWorked, kIdle, kStop };
+enum class Turn { kWorked, kLockedOut, kIdle, kStop };
 
 /// In a transaction of its own, so that a command which needs the index to itself waits for one
 /// step.
@@ -85,7 +85,7 @@ Turn take_turn(Oid oid) {
                              psprintf("%s: %s", kName, RelationGetRelationName(index)));
       try_optional_work(index, [&] {
         const UpkeepLock lock(index, false);
-        turn = lock.is_held() && keep_up(index) ? Turn::kWorked : Turn::kIdle;
+        turn = !lock.is_held() ? Turn::kLockedOut : keep_up(index) ? Turn::kWorked : Turn::kIdle;
       });
     }
     relation_close(index, NoLock);
@@ -107,11 +107,9 @@ void run_worker() {
     CHECK_FOR_INTERRUPTS();
     const Turn turn = take_turn(target.index);
     if (turn == Turn::kStop || (turn == Turn::kIdle && idle.ms() > kLingerMs)) break;
-    if (turn == Turn::kWorked) {
-      idle = {};
-    } else {
-      nap(kPollMs);
-    }
+    // Whoever has the lock may leave work behind.
+    if (turn != Turn::kIdle) idle = {};
+    if (turn != Turn::kWorked) nap(kPollMs);
   }
 }
 

@@ -108,16 +108,20 @@ class Sweep {
   uint64 removed_ = 0;
 };
 
-/// Does what is due, a step at a time. That includes the seals that inserts need meanwhile.
+/// Does what is due, a step at a time. That includes the seals that inserts need meanwhile. Once
+/// new rows come, their upkeep would never end, and those who bring them see to it.
 void catch_up(Relation index) {
-  if (read_meta(index).tail.size() > kLongTailPages) {
+  const Meta at_start = read_meta(index);
+  if (at_start.tail.size() > kLongTailPages) {
     const UpkeepLock lock(index, true);
     seal_tail(index);
   }
   for (bool more = true; more; call_server(vacuum_pause)) {
     const UpkeepLock lock(index, true);
     more = purge_once(index);
-    more |= keep_up(index);
+    if (keep_up(index) &&
+        read_meta(index).first_serial <= at_start.first_serial + at_start.tail.size())
+      more = true;
   }
 }
 
@@ -156,7 +160,11 @@ IndexBulkDeleteResult* finish_vacuum(IndexVacuumInfo* info, IndexBulkDeleteResul
   if (stats == nullptr) stats = static_cast<IndexBulkDeleteResult*>(palloc0(sizeof *stats));
   stats->num_index_tuples = info->num_heap_tuples;
   stats->estimated_count = true;
-  try_optional_work(info->index, [info] { catch_up(info->index); });
+  try_optional_work(info->index, [info] {
+    if (!info->analyze_only) return catch_up(info->index);
+    // An ANALYZE holds back the cleanup of other tables, so it takes one turn.
+    if (const UpkeepLock lock(info->index, false); lock.is_held()) keep_up(info->index);
+  });
   try_optional_work(info->index, [&] { count_rows_and_pages(info->index, *stats); });
   stats->num_pages = RelationGetNumberOfBlocks(info->index);
   return stats;

@@ -48,13 +48,14 @@ struct Run {
     std::ranges::sort(segments);
   }
 
-  bool is_approximate() const { return !searches.empty() && searches.front().budget > 0; }
+  bool is_approximate() const { return !searches.empty() && searches.front().effort; }
 
   /// The work for each byte of the segments, in cells of alignment. Approximate searches count for
   /// nothing, since their work does not grow with the segments.
   uint64_t cells_per_byte() const {
     constexpr uint64_t kProductsPerCell = 8;  // of codes, which take as long as one cell
-    uint64_t cells = std::ranges::count(searches, 0, &Search::budget) / kProductsPerCell;
+    uint64_t cells =
+        std::ranges::count_if(searches, std::logical_not(), &Search::effort) / kProductsPerCell;
     for (const Search& search : searches) cells += search.cells_per_residue();
     return cells;
   }

@@ -44,11 +44,11 @@ const Calibration* SegmentSource::calibration_for(const Search& search) {
              : segments_.manifest().calibration(search.shape());
 }
 
-uint32 SegmentSource::budget_for(const Search& search, double depth) {
+Effort SegmentSource::effort_for(const Search& search, double depth) {
   const Calibration* calibration = calibration_for(search);
-  if (calibration == nullptr || request_->recall >= 1) return 0;
-  return calibration->budget_for(search.options.metric, depth, request_->recall,
-                                 segments_.set_of(search.shape()).inverted_file()->base_rows());
+  if (calibration == nullptr || request_->recall >= 1) return {};
+  return calibration->effort_for(*segments_.set_of(search.shape()).inverted_file(),
+                                 search.options.metric, depth, request_->recall);
 }
 
 double SegmentSource::aim(Search& search, uint32 count, double depth) {
@@ -57,9 +57,8 @@ double SegmentSource::aim(Search& search, uint32 count, double depth) {
   const Calibration* calibration = calibration_for(search);
   search.selection.count = count;
   search.prunes = calibration != nullptr && calibration->prunes_under(search.options.metric);
-  search.budget = budget_for(search, depth);
-  if (search.budget == 0) return INFINITY;
-  search.budget = std::max(search.budget, count);  // since a short round stands for the end
+  search.effort = effort_for(search, depth);
+  if (!search.effort) return INFINITY;
   statistics().recall = request_->recall;
   return depth;
 }
@@ -67,8 +66,8 @@ double SegmentSource::aim(Search& search, uint32 count, double depth) {
 bool SegmentSource::reads_a_part() {
   const Search& search = request_->search;
   const Calibration* calibration = calibration_for(search);
-  return calibration != nullptr && (calibration->prunes_under(search.options.metric) ||
-                                    budget_for(search, request_->depth) > 0);
+  return calibration != nullptr &&
+         (calibration->prunes_under(search.options.metric) || effort_for(search, request_->depth));
 }
 
 /// Readies searches for the segments that are new since the list was read, which it puts in added_.

@@ -52,7 +52,7 @@ class SegmentSource : public RankedSource {
   class EveryRow;
 
   const Calibration* calibration_for(const Search& search);
-  uint32 budget_for(const Search& search, double depth);
+  Effort effort_for(const Search& search, double depth);
   void move_on(SegmentList& list, std::span<Search> searches);
 
   // Here, since an error of the server's would skip their destructors.

@@ -1,0 +1,46 @@
+// Finds the confidence at which searches may stop (stopping_rule.h), by replaying queries whose
+// true neighbours are known. Each sort of query must reach the recall by itself.
+#pragma once
+
+#include <map>
+
+#include "src/core/execution_context.h"
+#include "src/core/ivf/calibration.h"
+#include "src/core/ivf/stopping_rule.h"
+
+namespace akin {
+
+struct Neighbour {
+  float bound;
+  uint32_t rank;  ///< of its cell
+};
+
+enum class QuerySort {
+  kRow,
+  kMean,     ///< of several rows, as in recommendations; it lies between their clusters
+  kMixture,  ///< with each value from another row; it is on no topic that they have
+};
+
+class ThresholdFit {
+ public:
+  /// The ranker is aimed at the query, whose neighbours come nearest first. It is replayed at each
+  /// of the calibration's depths up to `deepest`.
+  void add(CellRanker& ranker, std::span<const Neighbour> neighbours, uint32_t deepest,
+           QuerySort sort);
+
+  void fill(ExecutionContext& work, Metric metric, Calibration& calibration) const;
+
+  /// Where a search might stop.
+  struct Stop {
+    float confidence;  ///< the greatest so far
+    float rows;
+    uint32_t missed;
+  };
+  /// It ends with an infinite confidence.
+  using Replay = std::vector<Stop>;
+
+ private:
+  std::array<std::map<QuerySort, std::vector<Replay>>, std::size(Calibration::kDepths)> by_depth_;
+};
+
+}  // namespace akin
