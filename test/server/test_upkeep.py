@@ -218,7 +218,7 @@ def test_a_vacuum_ends_while_a_load_goes_on(start):
             if batch > 3 and vacuum.done():
                 break
         assert vacuum.done()
-    sql.verify()
+    assert sql.one("SELECT akin_check('t_v')") == 10000 + 1000 * batch
 
 
 def test_inserts_do_not_cancel_autovacuum(start):

@@ -17,6 +17,8 @@ constexpr size_t kRowQueries = 400;
 constexpr size_t kMeanQueries = 180;
 constexpr size_t kMixtureQueries = 100;
 constexpr size_t kRowsInAMean = 5;
+/// The lists of so many queries' neighbours take about 6 MB.
+constexpr size_t kQueriesInAPass = 340;
 /// The true neighbours are sought in about so many bytes at a time, which stay in the cache.
 constexpr size_t kSliceBytes = size_t{4} << 20;
 /// Deep searches are slow, and steady enough that one row in so many will do for them.
@@ -24,7 +26,7 @@ constexpr size_t kDeepShare = 10;
 /// How many neighbours are found for each. The evidence of a search comes from those in the cells
 /// that it has read, so these are several times the depths that they serve.
 constexpr uint32_t kShallowNeighbours = 192;
-constexpr uint32_t kDeepNeighbours = 2000;
+constexpr uint32_t kDeepNeighbours = 1500;
 constexpr uint32_t kShallowDepth = 32;
 /// A row's near-copies are in its own cell, and would make any search look easy. They are the
 /// neighbours within this share of the distance of the one at kShallowNeighbours.
@@ -96,37 +98,53 @@ void add_derived_queries(std::vector<TestQuery>& queries) {
   }
 }
 
+size_t count_copies(std::span<const Candidate> nearest, const CellRanker& ranker) {
+  const auto distance = [&ranker](const Candidate& row) { return ranker.distance_at(row.bound); };
+  const double usual = distance(nearest[std::min<size_t>(nearest.size(), kShallowNeighbours) - 1]);
+  return std::ranges::count_if(
+      nearest, [&](const Candidate& row) { return distance(row) < kCopyDistance * usual; });
+}
+
 class Calibrator {
  public:
-  Calibrator(const Upkeep& upkeep, std::span<const TestQuery> rows, Metric metric)
-      : upkeep_(upkeep), file_(*upkeep.segments.inverted_file()), rows_(rows), metric_(metric) {
-    for (size_t i = 0; i < rows.size(); ++i) {
-      queries_.emplace_back(rows[i].vector, QueryOptions{metric});
-      // The row finds itself too.
-      selections_.push_back({1 + (i % kDeepShare == 0 ? kDeepNeighbours : kShallowNeighbours)});
-      nearest_.emplace_back(selections_.back().count - 1);
-    }
-  }
+  Calibrator(const Upkeep& upkeep, Metric metric)
+      : upkeep_(upkeep), file_(*upkeep.segments.inverted_file()), metric_(metric) {}
 
-  void run(Calibration& calibration) {
-    find_neighbours();
-    CellRanker ranker(file_, upkeep_.reader);
-    ThresholdFit fit;
-    for (size_t i = 0; i < queries_.size(); ++i) {
-      upkeep_.work.pause();
-      const std::vector<Candidate> nearest = nearest_[i].take();
-      if (nearest.empty() || !queries_[i].covered()) continue;
-      ranker.aim(queries_[i], CellRanker::kWide);
-      fit.add(ranker, neighbours_of(nearest, ranker, rows_[i].own_row.has_value()),
-              i % kDeepShare == 0 ? UINT32_MAX : kShallowDepth, rows_[i].sort);
-      if (metric_ == Metric::kL2 && i % kDeepShare == 0 && rows_[i].own_row)
-        measure_pruning(nearest, ranker);
-    }
-    fit.fill(upkeep_.work, metric_, calibration);
+  void run(std::span<const TestQuery> tests, Calibration& calibration) {
+    for (size_t first = 0; first < tests.size(); first += kQueriesInAPass)
+      replay(tests.subspan(first, std::min(kQueriesInAPass, tests.size() - first)));
+    fit_.fill(upkeep_.work, metric_, calibration);
     if (metric_ == Metric::kL2) judge_pruning(calibration);
   }
 
  private:
+  void replay(std::span<const TestQuery> tests) {
+    tests_ = tests;
+    queries_.clear();
+    selections_.clear();
+    nearest_.clear();
+    for (size_t i = 0; i < tests.size(); ++i) {
+      queries_.emplace_back(tests[i].vector, QueryOptions{metric_});
+      // A row finds itself too.
+      selections_.push_back({1 + (i % kDeepShare == 0 ? kDeepNeighbours : kShallowNeighbours)});
+      nearest_.emplace_back(selections_.back().count - 1);
+    }
+    find_neighbours();
+
+    CellRanker ranker(file_, upkeep_.reader);
+    for (size_t i = 0; i < tests.size(); ++i) {
+      upkeep_.work.pause();
+      const std::vector<Candidate> nearest = nearest_[i].take();
+      if (nearest.empty() || !queries_[i].covered()) continue;
+      ranker.aim(queries_[i], CellRanker::kWide);
+      const bool is_row = tests[i].sort == QuerySort::kRow;
+      const bool is_deep = i % kDeepShare == 0;
+      fit_.add(ranker, neighbours_of(nearest, ranker), is_row ? count_copies(nearest, ranker) : 0,
+               is_deep ? UINT32_MAX : kShallowDepth, tests[i].sort);
+      if (metric_ == Metric::kL2 && is_deep && is_row) measure_pruning(nearest, ranker);
+    }
+  }
+
   void find_neighbours() {
     BlockScan scan(upkeep_.work.device(), upkeep_.reader, file_, queries_);
     const uint32_t slice_rows = kBlockRows * (kSliceBytes / kernels::block_bytes(file_.dims()) + 1);
@@ -154,7 +172,7 @@ class Calibrator {
     upkeep_.reader.release();
     for (size_t i = 0; i < found.size(); ++i) {
       for (const Candidate& row : found[i]) {
-        if (std::pair(row.segment, row.slot) != rows_[i].own_row) nearest_[i].offer(row);
+        if (std::pair(row.segment, row.slot) != tests_[i].own_row) nearest_[i].offer(row);
       }
       float& limit = selections_[i].limit;
       if (found[i].size() == selections_[i].count) limit = found[i].back().bound;
@@ -176,14 +194,7 @@ class Calibrator {
     return size_t{*region} * kBlockRows + piece->cell;
   }
 
-  std::vector<Neighbour> neighbours_of(std::span<const Candidate> nearest, CellRanker& ranker,
-                                       bool is_row) {
-    const double copy_distance =
-        kCopyDistance *
-        ranker.distance_at(nearest[std::min<size_t>(nearest.size(), kShallowNeighbours) - 1].bound);
-    while (is_row && ranker.distance_at(nearest.front().bound) < copy_distance)
-      nearest = nearest.subspan(1);
-
+  std::vector<Neighbour> neighbours_of(std::span<const Candidate> nearest, CellRanker& ranker) {
     rank_of_.assign(file_.regions().size() * kBlockRows, UINT32_MAX);
     std::vector<Neighbour> neighbours;
     uint32_t ranked = 0;
@@ -221,8 +232,9 @@ class Calibrator {
 
   const Upkeep& upkeep_;
   const InvertedFile& file_;
-  std::span<const TestQuery> rows_;
   Metric metric_;
+  ThresholdFit fit_;
+  std::span<const TestQuery> tests_;  // of one pass, as are the next three
   std::vector<Query> queries_;
   std::vector<Selection> selections_;
   std::vector<kernels::Selector<Candidate>> nearest_;
@@ -240,14 +252,14 @@ Calibration calibrate(const Upkeep& upkeep) {
   if (rows.empty()) return calibration;
   calibration.rows = static_cast<float>(file.base_rows());
   add_derived_queries(rows);
-  Calibrator(upkeep, rows, Metric::kL2).run(calibration);
+  Calibrator(upkeep, Metric::kL2).run(rows, calibration);
   for (size_t metric = 1; metric < Calibration::kMetrics; ++metric) {
     if (file.has_alike_norms()) {
       std::memcpy(calibration.settings[metric], calibration.settings[0],
                   sizeof calibration.settings[0]);
       calibration.prunes |= (calibration.prunes & 1) << metric;
     } else {
-      Calibrator(upkeep, rows, static_cast<Metric>(metric)).run(calibration);
+      Calibrator(upkeep, static_cast<Metric>(metric)).run(rows, calibration);
     }
   }
   return calibration;

@@ -67,37 +67,39 @@ bool reaches(QuerySort sort, std::span<const Replay> replays, double depth, floa
 
 }  // namespace
 
-void ThresholdFit::add(CellRanker& ranker, std::span<const Neighbour> neighbours, uint32_t deepest,
-                       QuerySort sort) {
+void ThresholdFit::add(CellRanker& ranker, std::span<const Neighbour> neighbours, size_t copies,
+                       uint32_t deepest, QuerySort sort) {
   for (size_t i = 0; i < std::size(Calibration::kDepths); ++i) {
     const auto depth = static_cast<uint32_t>(Calibration::kDepths[i]);
-    if (depth <= std::min<size_t>(deepest, neighbours.size()))
-      by_depth_[i][sort].push_back(replay(ranker, neighbours, depth));
+    if (depth > std::min<size_t>(deepest, neighbours.size() - copies)) return;
+    const Replay& stops = by_depth_[i].for_recall[sort].emplace_back(
+        replay(ranker, neighbours.subspan(copies), depth));
+    if (sort == QuerySort::kRow)
+      by_depth_[i].for_cost.push_back(copies == 0 ? stops : replay(ranker, neighbours, depth));
   }
 }
 
 void ThresholdFit::fill(ExecutionContext& work, Metric metric, Calibration& calibration) const {
   for (size_t i = 0; i < std::size(Calibration::kDepths); ++i) {
     work.pause();
-    const auto rows = by_depth_[i].find(QuerySort::kRow);
+    const std::span rows = by_depth_[i].for_cost;
     for (size_t j = 0; j < std::size(Calibration::kMisses); ++j) {
       const auto suffices = [&](float threshold) {
-        return std::ranges::all_of(by_depth_[i], [&](const auto& sort) {
+        return std::ranges::all_of(by_depth_[i].for_recall, [&](const auto& sort) {
           return reaches(sort.first, sort.second, Calibration::kDepths[i], threshold,
                          Calibration::kMisses[j]);
         });
       };
       Calibration::Setting& setting = calibration.settings[static_cast<size_t>(metric)][i][j];
       setting = {INFINITY, calibration.rows};
-      if (rows == by_depth_[i].end() || !suffices(kMostConfidence)) continue;
+      if (rows.empty() || !suffices(kMostConfidence)) continue;
       setting = {kMostConfidence, 0};
       for (float low = kLeastConfidence; setting.confidence > kPrecision * low;) {
         const float middle = std::sqrt(low * setting.confidence);
         (suffices(middle) ? setting.confidence : low) = middle;
       }
-      for (const Replay& stops : rows->second)
-        setting.rows +=
-            stop_at(stops, setting.confidence).rows / static_cast<float>(rows->second.size());
+      for (const Replay& stops : rows)
+        setting.rows += stop_at(stops, setting.confidence).rows / static_cast<float>(rows.size());
     }
   }
 }

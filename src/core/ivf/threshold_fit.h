@@ -24,9 +24,10 @@ enum class QuerySort {
 class ThresholdFit {
  public:
   /// The ranker is aimed at the query, whose neighbours come nearest first. It is replayed at each
-  /// of the calibration's depths up to `deepest`.
-  void add(CellRanker& ranker, std::span<const Neighbour> neighbours, uint32_t deepest,
-           QuerySort sort);
+  /// of the calibration's depths up to `deepest`. The first so many are near-copies of it, which
+  /// count for the rows that it reads but not for its recall.
+  void add(CellRanker& ranker, std::span<const Neighbour> neighbours, size_t copies,
+           uint32_t deepest, QuerySort sort);
 
   void fill(ExecutionContext& work, Metric metric, Calibration& calibration) const;
 
@@ -40,7 +41,11 @@ class ThresholdFit {
   using Replay = std::vector<Stop>;
 
  private:
-  std::array<std::map<QuerySort, std::vector<Replay>>, std::size(Calibration::kDepths)> by_depth_;
+  struct AtDepth {
+    std::map<QuerySort, std::vector<Replay>> for_recall;
+    std::vector<Replay> for_cost;  ///< of the rows
+  };
+  std::array<AtDepth, std::size(Calibration::kDepths)> by_depth_;
 };
 
 }  // namespace akin
