@@ -168,19 +168,3 @@ def growth() -> None:
     row("1,000,000 rows", "ms", whole, "100,000 rows", tenth)
     row("indexed while empty, filled and vacuumed", "ms", filled, "indexed when full", whole)
     database.run("DROP TABLE tenth, whole, filled")
-
-
-def isotropic() -> None:
-    heading("Exact search where nothing can be skipped: Gaussian, 200,000 × 256")
-    data, database = datasets.gaussian(200_000, 256), Database()
-    database.create("ours", "vec", data.rows)
-    database.run("CREATE INDEX ON ours USING akin (v)")
-    # Until it is vacuumed, an index that was filled by inserts has no cells.
-    database.run("CREATE TABLE plain (LIKE ours); CREATE INDEX ON plain USING akin (v)")
-    database.run("INSERT INTO plain TABLE ours; ANALYZE plain")
-    queries = encode_all(data.queries)
-    cells, plain = medians(
-        *(sampler(database.searcher(t, "<->"), queries) for t in ("ours", "plain"))
-    )
-    row("top-10, with cells", "ms", cells, "the plain scan", plain)
-    database.run("DROP TABLE ours, plain")

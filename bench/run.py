@@ -65,7 +65,6 @@ PARTS = {
     ),
     "hard-queries": hard_queries.run,
     "growth": recall.growth,
-    "isotropic": recall.isotropic,
     "sweeps": sweeps.search,
     "inserts": sweeps.inserts,
     **upkeep.PARTS,
