@@ -17,10 +17,10 @@ constexpr size_t kRowQueries = 400;
 constexpr size_t kMeanQueries = 180;
 constexpr size_t kMixtureQueries = 100;
 constexpr size_t kRowsInAMean = 5;
-/// The lists of so many queries' neighbours take about 6 MB.
-constexpr size_t kQueriesInAPass = 340;
+/// The lists of so many queries' neighbours take about 7 MB.
+constexpr size_t kQueriesInAPass = 230;
 /// The true neighbours are sought in about so many bytes at a time, which stay in the cache.
-constexpr size_t kSliceBytes = size_t{4} << 20;
+constexpr size_t kSliceBytes = size_t{2} << 20;
 /// Deep searches are slow, and steady enough that one row in so many will do for them.
 constexpr size_t kDeepShare = 10;
 /// How many neighbours are found for each. The evidence of a search comes from those in the cells

@@ -41,6 +41,7 @@ Replay replay(CellRanker& ranker, std::span<const Neighbour> neighbours, uint32_
                      static_cast<float>(rows), missed});
     if (stops.back().confidence > kMostConfidence) stops.back().confidence = INFINITY;
   }
+  stops.shrink_to_fit();
   return stops;
 }
 
