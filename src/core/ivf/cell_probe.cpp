@@ -7,7 +7,7 @@ namespace akin {
 namespace {
 
 /// The first round reads this share of what a typical query needs. Few need less, and each further
-/// round costs about as much as 300 rows.
+/// round has a fixed cost.
 constexpr double kFirstShare = 0.5;
 /// Early results overstate what is needed, so a round multiplies the rows by at most so much.
 constexpr double kMostGrowth = 3;

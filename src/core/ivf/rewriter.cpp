@@ -17,7 +17,7 @@ constexpr RegionId kInheritedBits = ~RegionId{0} << 40;
 constexpr size_t kFirstCellsBytes = size_t{64} << 20;
 
 /// A row moves to another region if its squared distance from a cell there is under this share of
-/// that from its own. On text, moving the rest too costs a tenth more WAL and gains nothing.
+/// that from its own. On text, moving the rest too costs more WAL and gains little.
 constexpr float kMovedGain = 0.95F;
 /// The regions that are tried for that. Most rows that gain find their cell in the nearest few.
 constexpr uint32_t kMovingBeamWidth = 5;

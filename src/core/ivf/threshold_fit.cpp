@@ -16,7 +16,7 @@ constexpr double kPartOfAllowed = 0.8;
 constexpr double kPartForRows = 0.7;
 /// A replay grows by a cell, or by this share of its cells, which is less than a search overshoots.
 constexpr size_t kStepShare = 12;
-/// The range in which a threshold is sought. On real data they lie between 0.1 and 10.
+/// The range in which a threshold is sought. In the unit tests they lie between 0.5 and 8.
 constexpr float kLeastConfidence = 1e-3F;
 constexpr float kMostConfidence = 1e3F;
 constexpr float kPrecision = 1.01F;
