@@ -1,23 +1,20 @@
 """The benchmark's vectors: Fashion-MNIST, sentence embeddings and synthetic rows."""
 
 import gzip
-from collections.abc import Iterator
-from dataclasses import dataclass
+import subprocess
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
-from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
 Matrix = NDArray[np.float32]
 
 QUERIES = 1000
 DRAW_ROWS = 1000  # derived rows that share a seed
 FASHION = Path("/usr/share/datasets/fashion-mnist")
-WORDNET = Path("/usr/share/wordnet")
-MODEL = "Xenova/all-MiniLM-L6-v2"
+CACHE = Path("build/data")
 
 
 @dataclass(frozen=True)
@@ -48,41 +45,33 @@ def shifted_fashion_mnist() -> Dataset:
     return Dataset("shifted Fashion-MNIST", rows, data.queries, data.operator)
 
 
-def _glosses() -> Iterator[str]:
-    for path in sorted(WORDNET.glob("data.*")):
-        for line in path.read_text(encoding="ascii").splitlines():
-            if gloss := line.partition(" | ")[2].strip():
-                yield gloss
-
-
-def _embed(texts: list[str]) -> Matrix:
-    """Mean-pooled unit vectors. Texts go by length, so that batches need little padding."""
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.padding = None
-    encoder = tokenizer.compile()
-    model = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
-    vectors = np.empty((len(texts), 384), np.float32)
-    by_length = np.argsort([len(text) for text in texts])
-    for batch in np.array_split(by_length, len(texts) // 64):
-        tokens = [encoder.encode(texts[i]).ids for i in batch]
-        width = max(map(len, tokens))
-        ids = np.array([np.pad(row, (0, width - len(row))) for row in tokens], np.int64)
-        mask = (ids != 0).astype(np.int64)
-        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        sums = (model.run(None, inputs)[0] * mask[:, :, None]).sum(axis=1)
-        vectors[batch] = sums / np.linalg.norm(sums, axis=1, keepdims=True)
-    return vectors
-
-
-def wordnet(cache: Path) -> Dataset:
-    """WordNet's definitions under all-MiniLM-L6-v2; embedded once and kept in `cache`."""
-    path = cache / "wordnet-minilm.npy"
+def _embedded(name: str, model: str, passages: int) -> Dataset:
+    """Short questions against WordNet's definitions, as unit vectors. They are embedded once."""
+    path = CACHE / f"wordnet-{model}.npz"
     if not path.exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        np.save(path, _embed(list(_glosses())))
-    vectors = np.load(path)
-    held_out = np.random.default_rng(0).choice(len(vectors), QUERIES, replace=False)
-    return Dataset("WordNet MiniLM", np.delete(vectors, held_out, axis=0), vectors[held_out], "<=>")
+        CACHE.mkdir(parents=True, exist_ok=True)
+        # conda-forge has a PyTorch that does not bring gigabytes of CUDA with it.
+        install = ["scripts/conda-env.sh", "embedding", "pytorch-cpu", "sentence-transformers"]
+        prefix = subprocess.run(install, check=True, stdout=subprocess.PIPE, text=True).stdout
+        embed = [f"{prefix.strip()}/bin/python", "-IB", "bench/embed.py"]
+        subprocess.run([*embed, model, str(passages), str(path)], check=True)
+    arrays = np.load(path)
+    return Dataset(name, arrays["rows"], arrays["queries"], "<=>")
+
+
+@cache
+def minilm() -> Dataset:
+    return _embedded("MiniLM", "all-MiniLM-L6-v2", 117_659)
+
+
+@cache
+def mpnet() -> Dataset:
+    """It takes eight times as long for each passage, so it has a quarter of them."""
+    return _embedded("MPNet", "all-mpnet-base-v2", 30_000)
+
+
+def resized(data: Dataset, rows: int) -> Dataset:
+    return replace(data, rows=extended(data, 0, rows))
 
 
 def extended(data: Dataset, first: int, last: int) -> Matrix:

@@ -7,11 +7,9 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
-import charts
 import datasets
 from database import Database, encode_all
 from datasets import Dataset
@@ -35,6 +33,12 @@ class Contender:
         database = Database()
         database.run(self.settings)
         return database.searcher(self.table, self.operator, self.where)
+
+
+def hnsw_search(table: str, operator: str, where: str, ef_search: int) -> Contender:
+    scan = "relaxed_order" if where else "off"
+    settings = f"SET hnsw.ef_search = {ef_search}; SET hnsw.iterative_scan = {scan}"
+    return Contender(table, operator, where, f"{settings}; SET enable_seqscan = off")
 
 
 def true_neighbours(data: Dataset, step: int) -> list[set[int]]:
@@ -81,7 +85,7 @@ def race(contenders: Sequence[Contender], queries: Sequence[bytes], clients: int
     return [statistics.median(rates) for rates in zip(*rounds, strict=True)]
 
 
-def sweep(data: Dataset, ours: str, theirs: str, where: str) -> charts.Curves:
+def sweep(data: Dataset, ours: str, theirs: str, where: str) -> None:
     # HNSW takes up to 20 ms under the filter, which makes the search for its ef_search slow.
     data = replace(data, queries=data.queries[: 250 if where else None])
     queries, truth = encode_all(data.queries), true_neighbours(data, 20 if where else 1)
@@ -90,9 +94,7 @@ def sweep(data: Dataset, ours: str, theirs: str, where: str) -> charts.Curves:
         return Contender(ours, data.operator, where, f"SET akin.recall = {target}")
 
     def hnsw(ef_search: int) -> Contender:
-        scan = "relaxed_order" if where else "off"
-        settings = f"SET hnsw.ef_search = {ef_search}; SET hnsw.iterative_scan = {scan}"
-        return Contender(theirs, data.operator, where, f"{settings}; SET enable_seqscan = off")
+        return hnsw_search(theirs, data.operator, where, ef_search)
 
     @cache
     def recall(contender: Contender) -> float:
@@ -109,7 +111,6 @@ def sweep(data: Dataset, ours: str, theirs: str, where: str) -> charts.Curves:
         place = bisect_left(steps, target, key=lambda ef: recall(hnsw(ef)))
         return steps[place] if place < len(steps) else high
 
-    curves: charts.Curves = {"Akin": [], "pgvector HNSW": []}
     for target in (*TARGETS, 1):
         ef_search = least_ef_search(min(target, TARGETS[-1]))
         pair = akin(target), hnsw(ef_search)
@@ -118,15 +119,10 @@ def sweep(data: Dataset, ours: str, theirs: str, where: str) -> charts.Curves:
         for clients in (1, CLIENTS):
             rates = race(pair, queries, clients)
             cells += [*map(figure, rates), f"{figure(rates[0] / rates[1])}×"]
-            if clients == 1:
-                for curve, contender, rate in zip(curves.values(), pair, rates, strict=True):
-                    curve.append((recall(contender), rate))
         print(f"| {' | '.join(cells)} |", flush=True)
-    curves["pgvector HNSW"].pop()
-    return curves
 
 
-def compare(data: Dataset) -> charts.Curves:
+def compare(data: Dataset) -> None:
     heading(f"{data.name}, {len(data.rows):,} × {data.rows.shape[1]}, `{data.operator}`")
     database = Database()
     database.create("ours", "vec", data.rows)
@@ -143,14 +139,9 @@ def compare(data: Dataset) -> charts.Curves:
         "\n| `akin.recall` | Akin's recall | HNSW's, at `ef_search` | Akin, 1 client | HNSW | Ratio"
         f" | Akin, {CLIENTS} clients | HNSW | Ratio |\n|---|{'--:|' * 8}"
     )
-    curves = sweep(data, "ours", "theirs", "")
+    sweep(data, "ours", "theirs", "")
     sweep(data, "ours", "theirs", FILTER)
     database.run("DROP TABLE ours, theirs")
-    return curves
-
-
-def compare_all(sets: Sequence[Callable[[], Dataset]], chart: Path) -> None:
-    charts.recall_against_speed({(data := load()).name: compare(data) for load in sets}, chart)
 
 
 def growth() -> None:

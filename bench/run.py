@@ -2,13 +2,13 @@
 
 import sys
 from importlib.metadata import version
-from pathlib import Path
 
 import clustering
 import datasets
 import functions
 import hard_queries
 import joins
+import libraries
 import recall
 import scale
 import sequences
@@ -59,10 +59,10 @@ PARTS = {
     "text": lambda: vectors.compare(text()),
     "small": vectors.small,
     "large": vectors.large,
-    "recall": lambda: recall.compare_all(
-        (datasets.fashion_mnist, text, lambda: datasets.clusters(1_000_000)),
-        Path("docs/recall.svg"),
-    ),
+    **libraries.PARTS,
+    "recall-text": lambda: recall.compare(text()),
+    "recall-fashion": lambda: recall.compare(datasets.fashion_mnist()),
+    "recall-clusters": lambda: recall.compare(datasets.clusters(1_000_000)),
     "hard-queries": hard_queries.run,
     "growth": recall.growth,
     "sweeps": sweeps.search,
@@ -85,7 +85,10 @@ PARTS = {
     "homologs": significance.homologs,
     "evalues": significance.evalues,
 }
-GROUPS = {"upkeep": list(upkeep.PARTS), "scale": list(scale.PARTS)}
+GROUPS = {
+    group: [part for part in PARTS if part.startswith(f"{group}-")]
+    for group in ("libraries", "recall", "upkeep", "scale")
+}
 
 
 def main() -> None:
@@ -101,7 +104,16 @@ def main() -> None:
         " (SELECT 'pgvector ' || extversion FROM pg_extension WHERE extname = 'vector'),"
         " name, capability) FROM akin_devices WHERE state = 'ready' LIMIT 1"
     )
-    peers = ("faiss-cpu", "scikit-learn", "scipy", "superkmeans", "parasail", "pyopal")
+    peers = (
+        "faiss-cpu",
+        "rabitqlib",
+        "scann",
+        "scikit-learn",
+        "scipy",
+        "superkmeans",
+        "parasail",
+        "pyopal",
+    )
     print(setup, *(f"{peer} {version(peer)}" for peer in peers), sep=", ")
     for part in parts:
         PARTS[part]()

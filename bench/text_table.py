@@ -6,7 +6,6 @@ import time
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
@@ -30,9 +29,8 @@ def sized(rows: int) -> int:
     return int(rows * float(os.environ.get("AKIN_BENCH_SIZE", "1")))
 
 
-@cache
 def text() -> Dataset:
-    return datasets.wordnet(Path("build/data"))
+    return datasets.minilm()
 
 
 def text_rows(first: int, last: int) -> Matrix:

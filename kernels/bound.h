@@ -121,6 +121,18 @@ AKIN_FORMULA float excess(Metric metric, const QueryTerms& query, const RowTerms
   return 0;
 }
 
+/// Terms whose bound holds if at most `share` of the row's error lies along the query. The rest is
+/// then at right angles to it, and adds its square to the codes' distance.
+AKIN_PORTABLE RowTerms with_error_share(Metric metric, RowTerms row, float share) {
+  if (metric == Metric::kL2) {
+    const float square =
+        row.code_norm * row.code_norm - (1 - share * share) * row.error * row.error;
+    row.code_norm = rounded_root(square > 0 ? square : 0);
+  }
+  row.error *= share;
+  return row;
+}
+
 AKIN_PORTABLE float bound(const QueryTerms& query, const RowTerms& row, int32_t code_product) {
   return bound(query.metric, query, row, code_product);
 }

@@ -5,6 +5,10 @@
 // Rows come in blocks of 64. A block starts with five arrays of 64 floats, one for each field of
 // RowTerms. The codes follow in steps: a step holds four consecutive dimensions of each row. One
 // 4-byte dot-product instruction therefore serves a row, and no kernel sums across lanes.
+//
+// Coarse codes have four bits, and lie as int8 codes of half as many dimensions would. A byte's low
+// nibble is one of its step's first four dimensions, and its high one of the next four. A nibble n
+// stands for the code 2n - 15.
 #pragma once
 
 #include <cstddef>
@@ -24,6 +28,10 @@ inline constexpr size_t kStepBytes = size_t{kBlockRows} * kStepDims;
 /// A strip is the rows whose codes share one cache line of each step. The CPU skips whole strips.
 inline constexpr uint32_t kStripRows = 16;
 inline constexpr uint32_t kBlockStrips = kBlockRows / kStripRows;
+
+/// The dimensions of 4-bit codes are a multiple of this.
+inline constexpr uint32_t kNibbleGroupDims = 32;
+inline constexpr int32_t kLargestNibble = 15;
 
 /// What a bound needs to know of a row, besides its codes.
 struct RowTerms {

@@ -47,17 +47,24 @@ struct ScanJob {
   std::span<const QueryTerms> terms;      ///< [frame][query]
   std::span<const int8_t> codes;          ///< [frame][query][padded_dims(dims)], from -127 to 127
 
-  // A device may use these to do less. The queries that need each part, one part after another, or
-  // none if all need all; and whether any one row of a block will do for the others.
+  // A device may use these to do less: the queries that need each part, one part after another, or
+  // none if all need all.
   std::span<const uint32_t> query_lists = {};
   std::span<const size_t> query_list_ends = {};
-  bool one_row_for_each_block = false;
 
   /// In the host's memory: a word for each block of the job, or none for all rows. No device
   /// returns a row whose bit is clear. A word may be zero, and its bits past a part's rows are
   /// ignored.
   std::span<const RowMask> masks = {};
 
+  /// The rows' codes have four bits. Only for a device that scans_nibbles().
+  bool nibbles = false;
+  /// Under 1, and only with nibbles, each row's terms go through with_error_share().
+  float error_share = 1;
+  /// Any one row of a strip will do for the others, so a device may leave those out.
+  bool one_row_for_each_strip = false;
+
+  size_t bytes_of_block() const { return block_bytes(nibbles ? dims / 2 : dims); }
   uint32_t blocks() const { return parts.back().first_block + blocks_for(parts.back().rows); }
 
   /// The rows of a part's block that exist and pass the mask.
@@ -104,6 +111,8 @@ class Device {
   virtual DeviceInfo info() const = 0;
   /// If not, that function may not be called. kernels/fallback.h gives it to the CPU.
   virtual bool supports(Operation /*operation*/) const { return true; }
+  /// If not, a search does without coarse forms.
+  virtual bool scans_nibbles() const { return false; }
   virtual DeviceBytes upload(std::span<const std::byte> bytes) = 0;
   /// Must precede any scan of these uploaded blocks, which then serve nothing else. The device may
   /// rewrite each in a layout of its own.

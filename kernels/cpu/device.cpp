@@ -32,7 +32,7 @@ std::pmr::vector<uint32_t> task_starts(const ScanJob& job, std::pmr::memory_reso
   size_t in_task = 0;
   for (size_t i = 0; i < job.parts.size(); ++i) {
     const ScanPart& part = job.parts[i];
-    const size_t strip_bytes = block_bytes(job.dims) / kBlockStrips;
+    const size_t strip_bytes = job.bytes_of_block() / kBlockStrips;
     const size_t reads = 1 + QueryList(job, i).size() / kQueriesPerRead;
     for (uint32_t block = 0; block < blocks_for(part.rows); ++block) {
       if (in_task >= kTaskBytes) {

@@ -23,6 +23,7 @@ class CpuDevice final : public Device {
   ThreadPool& threads() { return *pool_; }
 
   DeviceInfo info() const override;
+  bool scans_nibbles() const override { return true; }
   DeviceBytes upload(std::span<const std::byte> bytes) override;
   ScanResult scan(const ScanJob& job) override;
   void shortlist(const ShortlistJob& job) override;

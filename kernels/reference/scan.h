@@ -7,6 +7,7 @@ namespace akin::kernels::reference {
 
 /// The product of one row's codes with a query's.
 int32_t code_product(const std::byte* block, uint32_t row, const int8_t* query, uint32_t dims);
+int32_t nibble_product(const std::byte* block, uint32_t row, const int8_t* query, uint32_t dims);
 
 /// Device::scan, over parts in host memory.
 ScanResult scan(const ScanJob& job);

@@ -65,15 +65,17 @@ Generator direction_of(const ScanTrial& trial, size_t row_or_query) {
 }
 
 std::vector<std::byte> make_blocks(const ScanTrial& trial, uint32_t first_row, uint32_t rows) {
-  std::vector<std::byte> blocks(blocks_for(rows) * block_bytes(trial.dims));
+  const uint32_t bytes = trial.nibbles ? trial.dims / 2 : trial.dims;
+  std::vector<std::byte> blocks(blocks_for(rows) * block_bytes(bytes));
   const float typical_norm = std::sqrt(static_cast<float>(trial.dims));
   for (uint32_t row = 0; row < rows; ++row) {
     Generator random(trial, (first_row + row) % trial.distinct_rows + 1);
     Generator direction = direction_of(trial, first_row + row);
-    std::byte* block = &blocks[row / kBlockRows * block_bytes(trial.dims)];
-    for (uint32_t dim = 0; dim < trial.dims; ++dim) {
+    std::byte* block = &blocks[row / kBlockRows * block_bytes(bytes)];
+    for (uint32_t dim = 0; dim < bytes; ++dim) {
+      const int8_t code = code_of(trial, random, direction);
       block[code_offset(row % kBlockRows, dim)] =
-          static_cast<std::byte>(code_of(trial, random, direction));
+          static_cast<std::byte>(trial.nibbles && code == 127 ? 0xFF : code);
     }
     reinterpret_cast<BlockHeader*>(block)->set(
         row % kBlockRows,
@@ -136,7 +138,8 @@ bool check_scan(Device& device, const ScanTrial& trial, const ScanCheck& check) 
   }
   std::vector<RowMask> masks(trial.masks == TrialMasks::kNone ? 0 : blocks);
   for (RowMask& mask : masks) mask = random.mask(trial.masks);
-  const ScanJob job{trial.dims, parts, trial.selections, terms, codes, {}, {}, false, masks};
+  const ScanJob job{trial.dims, parts,         trial.selections, terms, codes, {}, {},
+                    masks,      trial.nibbles, trial.error_share};
 
   std::vector<DeviceBytes> on_device;
   std::vector<ScanPart> placed_parts = parts;

@@ -26,6 +26,9 @@ struct ScanTrial {
   bool one_metric = false;  ///< the seed chooses it; otherwise the queries take each in turn
   /// Rows and queries share a few directions, so that a loose bound rules out most rows.
   bool clustered = false;
+  // As in a ScanJob. Extreme nibbles are mostly the largest.
+  bool nibbles = false;
+  float error_share = 1;
 };
 
 using ScanCheck = std::function<bool(const ScanJob& on_host, const ScanJob& on_device)>;

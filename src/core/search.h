@@ -40,6 +40,7 @@ struct Effort {
   float confidence = 0;  ///< at which it stops
   uint32_t depth = 0;    ///< of the neighbours whose recall counts
   uint32_t rows = 0;     ///< that a typical query reads
+  float misses = 0;      ///< the share of those neighbours that it may miss
 
   explicit operator bool() const { return rows > 0; }
 };

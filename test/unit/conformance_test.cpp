@@ -241,15 +241,15 @@ TEST_P(Conformance, ScansThroughMasks) {
   }
 }
 
-/// A device may follow query lists and one_row_for_each_block, or not. Either way it returns only
-/// rows of the plain scan, and loses no row, or no block, that a query needs.
+/// A device may follow query lists, or not. Either way it returns only
+/// rows of the plain scan, and loses no row that a query needs.
 TEST_P(Conformance, LosesNothingNeededUnderHintsAndMasks) {
   constexpr uint32_t kQueries = 7;
   bool sparse = false;  // then a GPU gives each query its own blocks
   const auto needs = [&sparse](size_t query, size_t part) {
     return sparse ? query == part : (query + part) % 3 != 0;
   };
-  const auto check = [&](const ScanJob& on_host, ScanJob job, bool one_row) {
+  const auto check = [&](const ScanJob& on_host, ScanJob job) {
     std::vector<uint32_t> lists;
     std::vector<size_t> ends;
     std::vector<size_t> part_of_block;
@@ -262,34 +262,48 @@ TEST_P(Conformance, LosesNothingNeededUnderHintsAndMasks) {
     }
     job.query_lists = lists;
     job.query_list_ends = ends;
-    job.one_row_for_each_block = one_row;
     const auto found = device_->scan(job).keys;
     const auto plain = kernels::reference::scan(on_host).keys;
 
     const auto block_of = [](Key key) { return kernels::key_row(key) / kernels::kBlockRows; };
-    const auto unit_of = [&](Key key) { return one_row ? block_of(key) : kernels::key_row(key); };
     for (size_t query = 0; query < kQueries; ++query) {
       if (!std::ranges::includes(plain[query], found[query])) return false;
-      std::set<uint32_t> units;
-      for (const Key key : found[query]) units.insert(unit_of(key));
       for (const Key key : plain[query]) {
-        if (needs(query, part_of_block[block_of(key)]) && !units.contains(unit_of(key)))
+        if (needs(query, part_of_block[block_of(key)]) &&
+            !std::ranges::binary_search(found[query], key))
           return false;
       }
     }
     return true;
   };
-  for (const bool one_row : {false, true}) {
+  for (const bool is_sparse : {false, true}) {
     for (const float limit : {0.0F, INFINITY}) {
-      sparse = one_row == (limit == 0);
+      sparse = is_sparse;
       const ScanTrial trial{.dims = 12,
                             .part_rows = {700, 65, 1, 900, 300},
                             .selections = std::vector(kQueries, Selection{2000, limit}),
                             .masks = TrialMasks::kMixed};
-      EXPECT_TRUE(kernels::check_scan(
-          *device_, trial,
-          [&](const auto& on_host, const auto& job) { return check(on_host, job, one_row); }))
-          << one_row << ", limit " << limit;
+      EXPECT_TRUE(kernels::check_scan(*device_, trial, check)) << sparse << ", limit " << limit;
+    }
+  }
+}
+
+TEST_P(Conformance, ScansNibblesIfItSaysSo) {
+  if (!device_->scans_nibbles()) return;
+  for (const uint32_t dims : {32, 96, 384}) {
+    for (const uint32_t queries : {1, 3, 11}) {
+      for (const float error_share : {1.0F, 0.2F}) {
+        ScanTrial trial{.dims = dims,
+                        .part_rows = {700, 65, 1, 300},
+                        .selections = std::vector(queries, Selection{150}),
+                        .seed = dims + queries,
+                        .nibbles = true,
+                        .error_share = error_share};
+        EXPECT_TRUE(kernels::agrees(*device_, trial)) << dims << ", " << queries;
+        trial.masks = TrialMasks::kMixed;
+        trial.extreme_codes = true;
+        EXPECT_TRUE(kernels::agrees(*device_, trial)) << dims << ", " << queries << ", masked";
+      }
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "kernels/bound.h"
 #include "kernels/cpu/dispatch.h"
@@ -83,6 +84,47 @@ Quantised Quantise(const float* x, const float* centre, size_t dims, int8_t* cod
           totals.codes};
 }
 
+Quantised QuantiseToNibbles(const float* x, const float* centre, size_t dims, int8_t* bytes) {
+  // Max's best uniform step for 16 levels of a normal distribution, in standard deviations.
+  constexpr double kStep = 0.335;
+  // The sums run in lanes of their own, so the compiler may vectorise them and change no result.
+  using Sums = std::array<double, 2 * kStepDims>;
+  const auto total = [](const Sums& sums) { return std::reduce(sums.begin(), sums.end()); };
+  Sums squares = {};
+  for (size_t first = 0; first < dims; first += squares.size()) {
+    for (size_t i = 0; i < squares.size(); ++i) {
+      const double offset = double{x[first + i]} - centre[first + i];
+      squares[i] += offset * offset;
+    }
+  }
+  const double square = total(squares);
+  const double per_step =
+      square > 0 ? 1 / (kStep * std::sqrt(square / static_cast<double>(dims))) : 0;
+
+  Sums products = {};
+  Sums squared_codes = {};
+  for (size_t first = 0; first < dims; first += products.size()) {
+    std::array<int32_t, 2 * kStepDims> nibbles;
+    for (size_t i = 0; i < nibbles.size(); ++i) {
+      const double offset = double{x[first + i]} - centre[first + i];
+      nibbles[i] = static_cast<int32_t>(
+          std::min(std::max(offset * per_step + 8, 0.0), double{kLargestNibble}));
+      const double code = 2 * nibbles[i] - kLargestNibble;
+      products[i] += code * offset;
+      squared_codes[i] += code * code;
+    }
+    for (size_t i = 0; i < kStepDims; ++i)
+      *bytes++ = static_cast<int8_t>(nibbles[i] | nibbles[i + kStepDims] << 4);
+  }
+  // The scale is the one of least squares.
+  const double codes = total(squared_codes);
+  const double scale = static_cast<float>(total(products) / codes);
+  const double error = std::max(0.0, square - 2 * scale * total(products) + scale * scale * codes);
+  return {
+      static_cast<float>(scale), static_cast<float>(scale * std::sqrt(codes)),
+      static_cast<float>(std::sqrt(error) + kRoundingSlack * std::sqrt(square)) + kSmallestOffset};
+}
+
 }  // namespace akin::kernels::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -91,6 +133,10 @@ namespace akin::kernels::cpu {
 
 Quantised quantise(const float* x, const float* centre, size_t dims, int8_t* codes) {
   return AKIN_DISPATCH(Quantise)(x, centre, dims, codes);
+}
+
+Quantised quantise_to_nibbles(const float* x, const float* centre, size_t dims, int8_t* bytes) {
+  return AKIN_DISPATCH(QuantiseToNibbles)(x, centre, dims, bytes);
 }
 
 }  // namespace akin::kernels::cpu

@@ -1,4 +1,4 @@
-// The one quantiser, for rows and queries alike.
+// The quantisers, for rows and queries alike.
 #pragma once
 
 #include <cstddef>
@@ -16,5 +16,9 @@ struct Quantised {
 /// Writes `dims` codes from -127 to 127. An offset too large to be covered gets zero codes and an
 /// infinite error.
 Quantised quantise(const float* x, const float* centre, size_t dims, int8_t* codes);
+
+/// Writes `dims` 4-bit codes in half as many bytes, in the order of kernels/codes.h. The offset is
+/// no longer than about kMaxCoveredNorm, and its values should be about normally distributed.
+Quantised quantise_to_nibbles(const float* x, const float* centre, size_t dims, int8_t* bytes);
 
 }  // namespace akin::kernels::cpu

@@ -9,7 +9,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "kernels/cpu/multiply-inl.h"
+#include "kernels/cpu/scan/nibbles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace akin::kernels::cpu::HWY_NAMESPACE {
@@ -41,7 +41,7 @@ class LiveBlocks {
       const RowMask rows = job_.live_rows(part, i);
       const QueryList queries(job_, part_);
       if (rows == 0 || queries.size() == 0) continue;
-      return {Strips(part.blocks + i * block_bytes(job_.dims), rows), rows, part.first_block + i,
+      return {Strips(part.blocks + i * job_.bytes_of_block(), rows), rows, part.first_block + i,
               part.frame, queries};
     }
     return {};
@@ -56,39 +56,45 @@ class LiveBlocks {
 
 /// Of kRows rows from `first` on, those whose bound may be within the limit. The compiler
 /// vectorises the loop, which lets all back ends share the one formula.
-template <Metric kMetric, uint32_t kRows>
-HWY_INLINE RowMask near_rows(const QueryTerms& terms, const BlockHeader& header, size_t first,
+template <Metric kMetric, uint32_t kRows, class TermsOf>
+HWY_INLINE RowMask near_rows(const QueryTerms& terms, TermsOf terms_of, size_t first,
                              const int32_t* HWY_RESTRICT products, float limit) {
   HWY_ALIGN float excesses[kRows];
 #pragma GCC unroll 4
   for (size_t i = 0; i < kRows; ++i) {
-    const float over = excess(kMetric, terms, header.get(first + i), products[first + i], limit);
+    const float over = excess(kMetric, terms, terms_of(first + i), products[first + i], limit);
     excesses[i] = over > 0 ? over : 0;
   }
   return at_most<kRows>(excesses, 0.0F) << first;
 }
 
-template <Metric kMetric>
+template <Metric kMetric, bool kEstimates>
 HWY_INLINE void select(const QueryTerms& terms, const LiveBlock& block,
-                       const int32_t* HWY_RESTRICT products, bool one_will_do, Tally& tally) {
+                       const int32_t* HWY_RESTRICT products, const ScanJob& job, Tally& tally) {
   const Strips& strips = block.strips;
   const auto& header = *reinterpret_cast<const BlockHeader*>(strips.block);
+  const auto terms_of = [&header,
+                         error_share = job.error_share](size_t row) HWY_ATTR AKIN_INLINE_LAMBDA {
+    return kEstimates ? with_error_share(kMetric, header.get(row), error_share) : header.get(row);
+  };
   const float limit = tally.limit->load(std::memory_order_relaxed);
   RowMask near = 0;
   if (strips.whole()) {
-    near = near_rows<kMetric, kBlockRows>(terms, header, 0, products, limit);
+    near = near_rows<kMetric, kBlockRows>(terms, terms_of, 0, products, limit);
   } else {
     for (uint32_t i = 0; i < strips.count; ++i)
-      near |= near_rows<kMetric, kStripRows>(terms, header, strips.first_rows[i], products, limit);
+      near |=
+          near_rows<kMetric, kStripRows>(terms, terms_of, strips.first_rows[i], products, limit);
   }
   near &= block.rows;
   if (HWY_LIKELY(near == 0)) return;
-  for (; near != 0; near &= near - 1) {
+  while (near != 0) {
     const uint32_t row = std::countr_zero(near);
-    const float lowest = bound(kMetric, terms, header.get(row), products[row]);
+    near &= near - 1;
+    const float lowest = bound(kMetric, terms, terms_of(row), products[row]);
     if (lowest > limit) continue;
     tally.best.offer(make_key(ordered_bits(lowest), block.number * kBlockRows + row));
-    if (one_will_do) break;
+    if (job.one_row_for_each_strip) near &= ~RowMask{0} << (row | (kStripRows - 1)) << 1;
   }
   // If two threads race, either limit holds.
   if (const auto& cutoff = tally.best.cutoff(); cutoff && key_bound(*cutoff) < limit) {
@@ -117,7 +123,8 @@ template <size_t kQueries>
 void scan_block(const ScanJob& job, const LiveBlock& block, const Strips& next, size_t first,
                 std::span<Tally> tallies) {
   const QueryList& queries = block.queries;
-  const bool shared = queries.size() >= 8 * kQueryTile && is_dense(block.strips, next, job.dims);
+  const bool shared =
+      !job.nibbles && queries.size() >= 8 * kQueryTile && is_dense(block.strips, next, job.dims);
   const size_t share = shared ? block_bytes(job.dims) / queries.size() + 1 : 0;
   const size_t framed = block.frame * tallies.size();
   for (; first + kQueries <= queries.size(); first += kQueries) {
@@ -127,7 +134,11 @@ void scan_block(const ScanJob& job, const LiveBlock& block, const Strips& next, 
       codes[i] = {&job.codes[query * padded_dims(job.dims)], job.terms[query].code_sum};
     }
     HWY_ALIGN BlockProducts products[kQueries];
-    if (first == 0) {
+    if (job.nibbles) {
+      if (first == 0) next.prefetch_header();
+      multiply_nibbles<kQueries>(block.strips, first == 0 ? next : Strips(), job.dims, codes,
+                                 products);
+    } else if (first == 0) {
       multiply_and_fetch<kQueries>(block.strips, next, job.dims, codes, products);
     } else if (block.strips.whole()) {
       multiply<kQueries, false>(block.strips.block, job.dims, codes, products);
@@ -140,7 +151,9 @@ void scan_block(const ScanJob& job, const LiveBlock& block, const Strips& next, 
       const QueryTerms& terms = job.terms[framed + queries[first + i]];
       Tally& tally = tallies[queries[first + i]];
       with_metric(terms.metric, [&](auto metric) {
-        select<metric()>(terms, block, products[i], job.one_row_for_each_block, tally);
+        if (job.error_share < 1)
+          return select<metric(), true>(terms, block, products[i], job, tally);
+        select<metric(), false>(terms, block, products[i], job, tally);
       });
     }
   }

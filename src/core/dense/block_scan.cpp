@@ -5,6 +5,7 @@
 
 #include "src/core/dense/vector_segment.h"
 #include "src/core/error.h"
+#include "src/core/ivf/projection.h"
 
 namespace akin {
 namespace {
@@ -169,16 +170,23 @@ void merge_candidates(std::vector<Candidate>& best, std::vector<Candidate> more,
   best.swap(both);
 }
 
+BlockScan::BlockScan(kernels::Device& device, SegmentReader& reader, const SegmentSet& segments,
+                     std::span<const Query> queries, const Projection& projection)
+    : BlockScan(device, reader, segments, queries) {
+  coarse_dims_ = projection.coarse_dims();
+  codes_.resize(queries.size() * coarse_dims_);
+  for (const Query& query : queries)
+    terms_.push_back(query.prepare(projection, &codes_[terms_.size() * coarse_dims_]));
+}
+
 std::optional<uint32_t> BlockScan::frame_of(const SetMember& member) {
-  const SegmentId id = is_coarse() ? SegmentId() : summary_of(member.head).centre_id;
+  if (is_coarse()) return 0;
+  const SegmentId& id = summary_of(member.head).centre_id;
   const auto known = std::find(frames_.rbegin(), frames_.rend(), id);
   if (known != frames_.rend()) return frames_.rend() - known - 1;
-  Floats centre = coarse_centre_;
-  if (!is_coarse()) {
-    const std::byte* values = member.read(reader_, kCentreSection);
-    if (values == nullptr) return std::nullopt;
-    centre = {reinterpret_cast<const float*>(values), segments_.shape().dims};
-  }
+  const std::byte* values = member.read(reader_, kCentreSection);
+  if (values == nullptr) return std::nullopt;
+  const Floats centre(reinterpret_cast<const float*>(values), dims());
   const size_t bytes = kernels::padded_dims(centre.size());
   codes_.resize(codes_.size() + queries_.size() * bytes);
   for (const Query& query : queries_)
@@ -200,8 +208,8 @@ void BlockScan::scan(Batch& batch, std::span<Selection> selections,
   const bool is_masked = !batch.masks.empty() && std::ranges::any_of(batch.parts, lacks_rows);
   if (!is_masked) batch.masks.clear();
   const kernels::ScanResult scanned = device_.scan(
-      {static_cast<uint32_t>(queries_.front().values().size()), batch.parts, selections, terms_,
-       codes_, batch.query_lists, batch.query_list_ends, is_coarse(), batch.masks});
+      {dims(), batch.parts, selections, terms_, codes_, batch.query_lists, batch.query_list_ends,
+       batch.masks, is_coarse(), error_share_, is_coarse() && error_share_ == 1});
 
   const PartFinder finder(batch.parts, batch.blocks);
   for (size_t query = 0; query < found.size(); ++query) {
@@ -227,11 +235,10 @@ bool BlockScan::is_full(const Batch& batch) const {
 /// False if the segment is gone.
 bool BlockScan::add_part(Batch& batch, uint32_t position, uint32_t first_block, uint32_t blocks) {
   const SetMember& member = segments_[position];
-  const size_t block_bytes = kernels::block_bytes(queries_.front().values().size());
   const std::optional<uint32_t> frame = frame_of(member);
   const Section codes = member.head.section(is_coarse() ? kCoarseCodesSection : kCodesSection);
-  const std::byte* start =
-      reader_.read(member.number, codes.offset + first_block * block_bytes, blocks * block_bytes);
+  const std::byte* start = reader_.read(member.number, codes.offset + first_block * block_bytes(),
+                                        blocks * block_bytes());
   if (!frame || start == nullptr) return false;
   batch.parts.push_back({start,
                          std::min(member.rows() - first_block * kBlockRows, blocks * kBlockRows),
@@ -259,18 +266,18 @@ std::vector<std::vector<Candidate>> BlockScan::run_all(std::span<Selection> sele
   return found;
 }
 
-std::vector<std::vector<Candidate>> BlockScan::run(std::span<Visit> visits, SearchResults& totals) {
+std::vector<std::vector<Candidate>> BlockScan::run(std::span<Visit> visits, SearchResults& totals,
+                                                   float error_share) {
   if (visits.size() >> kQueryBits != 0)
     throw Error(Error::kPastLimit, "too many queries for one scan of a device");
   const Plan plan(visits);
-  const size_t block_bytes = kernels::block_bytes(queries_.front().values().size());
+  error_share_ = error_share;
   std::vector<Selection> selections;
   for (const Visit& visit : visits) {
     selections.push_back(visit.selection);
-    for (const RowRange& range : visit.ranges) {
-      totals.bytes += range.rows() * block_bytes / kBlockRows;
-      totals.rows += is_coarse() ? 0 : range.rows();
-    }
+    const uint64_t rows = visit.rows();
+    totals.bytes += rows * block_bytes() / kBlockRows;
+    totals.rows += is_coarse() ? 0 : rows;
   }
 
   std::vector<std::vector<Candidate>> found(visits.size());

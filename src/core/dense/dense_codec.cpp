@@ -78,11 +78,7 @@ class DenseCodec final : public Codec {
   void arrange_on(kernels::Device& device, const SegmentHead& head,
                   std::byte* blocks) const override {
     const SegmentHeader& header = head.header();
-    const uint32_t count = kernels::blocks_for(header.rows);
-    device.arrange_for_scans(blocks, count, header.shape.dims);
-    if (const Section coarse = head.section(kCoarseCodesSection); coarse.bytes > 0)
-      device.arrange_for_scans(blocks + (coarse.offset - header.prefix_bytes), count,
-                               summary_of(head).axes + 1);
+    device.arrange_for_scans(blocks, kernels::blocks_for(header.rows), header.shape.dims);
   }
 
   SearchResults search(kernels::Device& device, SegmentReader& reader, const SegmentSet& segments,

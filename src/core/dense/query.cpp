@@ -6,6 +6,7 @@
 #include "kernels/cpu/elements.h"
 #include "kernels/cpu/scan/quantise.h"
 #include "kernels/cpu/sums.h"
+#include "src/core/ivf/projection.h"
 
 namespace akin {
 namespace {
@@ -28,6 +29,32 @@ double float32_slack(size_t additions, Metric metric) {
   return traits_of(metric).needs_norms ? 2 * sum : sum;
 }
 
+struct Offset {
+  cpu::Quantised quantised;
+  double with_centre = 0;  ///< at least its product with what the rows' codes leave out
+};
+
+/// The rows' forms are quantised around a centre. A distance is measured from that too, while a
+/// product with it is the same for every row.
+Offset quantise_form(const Projection& projection, Floats query, Floats from, bool is_product,
+                     double query_norm, int8_t* codes) {
+  static constexpr std::array<float, kMaxCoarseDims> kZero = {};
+  const Floats centre = projection.centre();
+  std::array<float, kMaxCoarseDims> form;
+  float error = 0;
+  projection.project(query, from, form.data(), &error);
+  Offset offset{
+      cpu::quantise(form.data(), is_product ? kZero.data() : centre.data(), centre.size(), codes)};
+  offset.quantised.error += error;
+  if (is_product) {
+    const auto [fc, ff, cc] =
+        cpu::float64_sums().products(form.data(), centre.data(), centre.size());
+    offset.with_centre =
+        fc + (error + kRoundingSlack * (query_norm + std::sqrt(ff))) * std::sqrt(cc);
+  }
+  return offset;
+}
+
 }  // namespace
 
 Query::Query(Floats values, QueryOptions options)
@@ -43,10 +70,19 @@ bool Query::covered() const {
 }
 
 kernels::QueryTerms Query::prepare(Floats centre, int8_t* codes) const {
+  return prepare(centre, nullptr, codes);
+}
+
+kernels::QueryTerms Query::prepare(const Projection& projection, int8_t* codes) const {
+  return prepare(projection.origin(), &projection, codes);
+}
+
+kernels::QueryTerms Query::prepare(Floats centre, const Projection* projection,
+                                   int8_t* codes) const {
   const size_t dims = values_.size();
   kernels::QueryTerms terms{.metric = options_.metric, .zero_row_bound = options_.zero_row_bound};
   if (!covered()) {
-    std::fill_n(codes, dims, 0);
+    std::fill_n(codes, projection != nullptr ? projection->coarse_dims() : dims, 0);
     terms.error = terms.offset = INFINITY;
     terms.zero_row_bound = -INFINITY;
     return terms;
@@ -58,14 +94,18 @@ kernels::QueryTerms Query::prepare(Floats centre, int8_t* codes) const {
   std::unique_ptr<float[]> origin;
   if (traits_of(options_.metric).summand == kernels::Summand::kProduct) {
     products = cpu::float64_sums().products(values_.data(), centre.data(), dims);
-    const double a = products.bb > 0 && norm_ >= kMinCoveredNorm ? products.ab / products.bb : 0;
+    double a = products.bb > 0 && norm_ >= kMinCoveredNorm ? products.ab / products.bb : 0;
+    if (projection != nullptr) a = std::max(a, 0.0);  // a form has only an upper bound on c.r
     origin = std::make_unique_for_overwrite<float[]>(dims);
     cpu::scale(centre.data(), dims, a, origin.get());
     terms.per_along = static_cast<float>(a * std::sqrt(products.bb));
   }
   const auto [qc, qq, cc] = products;
-  const cpu::Quantised u =
-      cpu::quantise(values_.data(), origin ? origin.get() : centre.data(), dims, codes);
+  const Floats from(origin ? origin.get() : centre.data(), dims);
+  const auto [u, with_centre] =
+      projection == nullptr
+          ? Offset{cpu::quantise(values_.data(), from.data(), dims, codes)}
+          : quantise_form(*projection, values_, from, origin != nullptr, norm_, codes);
   terms.code_sum = u.code_sum;
   terms.scale = u.scale;
   terms.code_norm = u.code_norm;
@@ -78,7 +118,8 @@ kernels::QueryTerms Query::prepare(Floats centre, int8_t* codes) const {
   terms.per_error = static_cast<float>(rounding + u.code_norm + u.error);
   terms.per_code_norm = static_cast<float>(rounding + u.error);
   terms.per_norm = static_cast<float>(slack_ * norm_);
-  terms.offset = static_cast<float>(qc + kRoundingSlack * std::abs(qc) +
+  terms.offset = static_cast<float>(qc + with_centre +
+                                    kRoundingSlack * (std::abs(qc) + std::abs(with_centre)) +
                                     kFloat64Sum * norm_ * std::sqrt(cc) + kUnderflow);
   return terms;
 }

@@ -8,6 +8,8 @@
 
 namespace akin {
 
+class Projection;
+
 struct QueryOptions {
   Metric metric = Metric::kL2;
   bool float32_sums = false;  ///< the function is pgvector's, and rounds more
@@ -32,11 +34,15 @@ class Query {
 
   /// Quantises the query for rows around `centre`. Writes as many codes as there are dimensions.
   kernels::QueryTerms prepare(Floats centre, int8_t* codes) const;
+  /// The same for the rows' coarse forms, with as many codes as those have.
+  kernels::QueryTerms prepare(const Projection& projection, int8_t* codes) const;
 
   /// The bound for a row that is at hand in full, with the query's dimensions.
   float bound_of(Floats row) const;
 
  private:
+  kernels::QueryTerms prepare(Floats centre, const Projection* projection, int8_t* codes) const;
+
   Floats values_;
   QueryOptions options_;
   double norm_;

@@ -2,6 +2,8 @@
 
 #include <cassert>
 
+#include "src/core/dense/coarse_writer.h"
+
 namespace akin {
 namespace {
 
@@ -18,31 +20,33 @@ struct Outline {
 /// Lays out a segment that has its labels, and fills in its rows one by one.
 class RowWriter {
  public:
-  RowWriter(const Outline& outline, PackedSegment& segment)
-      : dims_(outline.centre.values.size()), axes_(outline.axes) {
+  RowWriter(const Outline& outline, PackedSegment& segment) : dims_(outline.centre.values.size()) {
     const uint32_t rows = segment.labels.size();
-    const uint16_t axes = axes_ == nullptr ? 0 : axes_->projection.axes;
+    const uint16_t coarse_dims = outline.axes == nullptr ? 0 : outline.axes->coarse_dims;
     const size_t record = outline.is_base ? Record::bytes(dims_) : 0;
     segment.shape = Shape::dense(dims_);
-    segment.lay_out({{kSummarySection, sizeof(VectorSummary)},
-                     {kRunsSection, outline.runs * sizeof(Run)},
-                     {kRegionCentroidSection, record}},
-                    {{kCentreSection, dims_ * sizeof(float)},
-                     {kPiecesSection, outline.pieces * sizeof(Piece)},
-                     {kCentroidsSection, outline.pieces * record}},
-                    {{kCodesSection, vector_block_bytes(dims_, rows)},
-                     {kCoarseCodesSection, axes == 0 ? 0 : vector_block_bytes(axes + 1, rows)}});
+    segment.lay_out(
+        {{kSummarySection, sizeof(VectorSummary)},
+         {kRunsSection, outline.runs * sizeof(Run)},
+         {kRegionCentroidSection, record}},
+        {{kCentreSection, dims_ * sizeof(float)},
+         {kPiecesSection, outline.pieces * sizeof(Piece)},
+         {kCentroidsSection, outline.pieces * record}},
+        {{kCodesSection, vector_block_bytes(dims_, rows)},
+         {kCoarseCodesSection, coarse_dims == 0 ? 0 : vector_block_bytes(coarse_dims / 2, rows)}});
     summary_ = segment.array<VectorSummary>(kSummarySection).data();
     *summary_ = {outline.centre.id,
-                 axes == 0 ? SegmentId() : axes_->id,
-                 axes,
+                 coarse_dims == 0 ? SegmentId() : outline.axes->id,
+                 coarse_dims,
                  static_cast<uint16_t>(outline.level),
                  0,
                  INFINITY,
                  0};
     std::ranges::copy(outline.centre.values, segment.array<float>(kCentreSection).begin());
     codes_ = segment.array<std::byte>(kCodesSection).data();
-    coarse_codes_ = segment.array<std::byte>(kCoarseCodesSection).data();
+    if (coarse_dims > 0)
+      coarse.emplace(outline.axes->projection(),
+                     segment.array<std::byte>(kCoarseCodesSection).data());
   }
 
   void write(uint32_t slot, const kernels::RowTerms& terms, std::span<const int8_t> codes) {
@@ -53,27 +57,12 @@ class RowWriter {
     summary_->greatest_norm = std::max(summary_->greatest_norm, terms.norm);
   }
 
-  bool has_coarse_forms() const { return summary_->axes > 0; }
-
-  /// For a row that is up to `error` from the vector.
-  void write_coarse_form(uint32_t slot, Floats vector, float error) {
-    const Projection projection(axes_->projection.values.data(), dims_, summary_->axes);
-    float form[kMaxAxes + 1];
-    error += projection.project(vector, form, buffer_);
-    record_.resize(Record::bytes(projection.coarse_dims()));
-    const Record record =
-        encode_record({form, projection.coarse_dims()}, projection.centre(), record_.data(), error);
-    store_row(coarse_codes_, slot, record.terms(), record.codes());
-  }
+  std::optional<CoarseWriter> coarse;  ///< if there are axes
 
  private:
   uint32_t dims_;
-  const Axes* axes_;
   VectorSummary* summary_ = nullptr;
   std::byte* codes_ = nullptr;
-  std::byte* coarse_codes_ = nullptr;
-  std::vector<float> buffer_;
-  std::vector<std::byte> record_;
 };
 
 void take_labels(const EncodedRows& input, Picks rows, PackedSegment& segment) {
@@ -146,10 +135,11 @@ void write_base(const EncodedRows& input, const Axes& axes, RegionId id, const R
       writer.write(slot, input.rows[row].terms, input.codes(row));
       const float error = input.decode(row, vector.data());
       piece.radius = std::max(piece.radius, distance_at_most(vector, centroid, error));
-      if (writer.has_coarse_forms()) writer.write_coarse_form(slot, vector, error);
+      if (writer.coarse) writer.coarse->add(vector, input.rows[row].terms.norm, error);
     }
     run.radius = std::max(run.radius, distance_at_most(centroid, middle, piece.radius));
   }
+  if (writer.coarse) writer.coarse->flush();
 }
 
 void write_delta(const EncodedRows& input, const Axes& axes, uint32_t level,
@@ -177,20 +167,23 @@ void write_delta(const EncodedRows& input, const Axes& axes, uint32_t level,
   for (uint32_t slot = 0; slot < rows.size(); ++slot) {
     const uint32_t row = rows[slot].row;
     writer.write(slot, input.rows[row].terms, input.codes(row));
-    if (writer.has_coarse_forms())
-      writer.write_coarse_form(slot, vector, input.decode(row, vector.data()));
+    if (!writer.coarse) continue;
+    const float error = input.decode(row, vector.data());
+    writer.coarse->add(vector, input.rows[row].terms.norm, error);
   }
+  if (writer.coarse) writer.coarse->flush();
 }
 
-void write_axes(const Axes& axes, uint32_t dims, PackedSegment& segment) {
-  const Floats values = axes.projection.values;
-  segment.shape = Shape::dense(dims);
+void write_axes(const Axes& axes, PackedSegment& segment) {
+  segment.shape = Shape::dense(axes.dims);
   segment.labels.clear();
   segment.lay_out({{kSummarySection, sizeof(VectorSummary)}},
-                  {{kProjectionSection, values.size_bytes()}}, {});
+                  {{kProjectionSection, axes.bytes.size()}}, {});
   segment.array<VectorSummary>(kSummarySection).front() = {
-      .projection_id = axes.id, .axes = static_cast<uint16_t>(axes.projection.axes)};
-  std::ranges::copy(values, segment.array<float>(kProjectionSection).begin());
+      .projection_id = axes.id,
+      .coarse_dims = static_cast<uint16_t>(axes.coarse_dims),
+      .covered = axes.sample_rows};
+  std::ranges::copy(axes.bytes, segment.array<std::byte>(kProjectionSection).begin());
 }
 
 }  // namespace akin

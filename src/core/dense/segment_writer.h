@@ -2,16 +2,10 @@
 // Nothing here is shared or pauses, so several threads may each write a segment.
 #pragma once
 
+#include "src/core/ivf/axes.h"
 #include "src/core/ivf/coarse_kmeans.h"
-#include "src/core/ivf/projection.h"
 
 namespace akin {
-
-/// An index's projection. Where there are no axes, rows get no coarse forms.
-struct Axes {
-  SegmentId id = {};
-  FittedProjection projection;
-};
 
 /// A row that has been given a cell.
 struct AssignedRow {
@@ -37,7 +31,7 @@ void write_delta(const EncodedRows& input, const Axes& axes, uint32_t level,
                  std::span<const AssignedRow> rows, PackedSegment& segment);
 
 /// There are some.
-void write_axes(const Axes& axes, uint32_t dims, PackedSegment& segment);
+void write_axes(const Axes& axes, PackedSegment& segment);
 
 /// At least the distance between two rows, from vectors that are each up to some error from one.
 float distance_at_most(Floats a, Floats b, float errors);

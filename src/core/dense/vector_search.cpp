@@ -1,182 +1,234 @@
 #include "src/core/dense/vector_search.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
-#include "src/core/dense/block_scan.h"
+#include "src/core/dense/sieve.h"
 #include "src/core/ivf/cell_probe.h"
-#include "src/core/ivf/projection.h"
 
 namespace akin {
 namespace {
 
-using kernels::kBlockRows;
-
 /// The rows in which a limit is sought: so many for each that is wanted, and at least so many.
 constexpr uint64_t kRowsPerWanted = 8;
 constexpr uint64_t kFewestRows = 256;
+/// Where coarse forms are all that prunes, a better limit spares more than this share costs.
+constexpr uint64_t kFormsSampleShare = 32;
 /// That is worth doing for up to a quarter of the rows.
 constexpr uint64_t kLargestSampleShare = 4;
-/// With more survivors than this, the coarse forms are taken not to prune.
-constexpr uint32_t kMostSurvivors = 1 << 15;
+/// So many estimates are kept for each row that is wanted, or weighed as evidence.
+constexpr uint32_t kEstimatesPerRow = 3;
+/// To refine an estimate costs its whole strip of codes. So a search goes by the codes alone until
+/// a round has so many rows for each that it wants.
+constexpr uint64_t kFewestRowsPerEstimate = 32;
+/// Estimates are taken to have put all the nearest rows among those that were refined, if they put
+/// none past this share of the spare ones. On text that loses under a fifth of the second share, so
+/// a search that may miss less goes by the estimates' bounds alone.
+constexpr double kEarlyShare = 0.4;
+constexpr float kFewestMissesByRank = 0.009F;
+/// A sieve takes so many queries at a time. They already share each read of a block, and more
+/// would leave few strips that none of them needs.
+constexpr size_t kSievedQueries = 64;
 
-void append(std::vector<RowRange>& ranges, std::span<const RowRange> more) {
-  ranges.insert(ranges.end(), more.begin(), more.end());
+/// Keeps the rows that a selection wants.
+void trim(std::vector<Candidate>& rows, const Selection& wanted) {
+  rows.erase(std::ranges::upper_bound(rows, wanted.limit, {}, &Candidate::bound), rows.end());
+  rows.resize(std::min<size_t>(rows.size(), wanted.count));
 }
 
+/// Each query goes through the same passes, in which it wants some rows or none:
+///
+///   1. in as many rounds as it takes, estimates in its nearest cells, and the codes of the best
+///   2. if it is approximate, the codes of more of those, for as long as the estimates are in doubt
+///   3. if it is exact, the forms and then the codes of whatever may be within its limit so far
 class VectorSearch {
  public:
   VectorSearch(kernels::Device& device, SegmentReader& reader, const InvertedFile& file,
-               std::span<const Search* const> searches, std::span<const Query> queries)
-      : device_(device), reader_(reader), file_(file), searches_(searches), queries_(queries) {
-    for (const Search* search : searches) visits_.push_back({search->selection, {}});
+               std::span<const Search* const> searches, std::span<const Query> queries,
+               SearchResults& totals)
+      : reader_(reader),
+        file_(file),
+        sieve_(device, reader, file, queries, totals),
+        visits_(queries.size()) {
+    states_.reserve(queries.size());
+    for (size_t i = 0; i < queries.size(); ++i)
+      start(states_.emplace_back(*searches[i], queries[i]), visits_[i]);
   }
 
-  SearchResults run() {
-    BlockScan fine(device_, reader_, file_, queries_);
-    std::vector<Visit> samples(queries_.size());
-    for (size_t i = 0; i < queries_.size(); ++i) choose_rows(i, samples[i]);
-    std::vector<std::vector<Candidate>> sampled;
-    if (!pruned_.empty()) prune(sampled = fine.run(samples, results_));
-    results_.candidates = fine.run(visits_, results_);
-    // The rows that set a limit may have been pruned by it, and without them too few would be left.
-    for (const Pruned& each : pruned_) {
-      merge_candidates(results_.candidates[each.query], std::move(sampled[each.query]),
-                       visits_[each.query].selection.count);
+  Sieve::Found run() {
+    while (wants_rows(visits_)) run_round();
+    for (int pass = 0; pass < 2; ++pass) {
+      for (auto [state, visit] : std::views::zip(states_, visits_)) {
+        if (state.probe && state.unestimated) resolve_doubt(state, visit);
+      }
+      refine(&Sieve::scan_codes);
     }
-    if (!probes_.empty()) finish_probes(fine);
-    return std::move(results_);
+    for (auto [state, visit] : std::views::zip(states_, visits_)) {
+      if (!state.probe) choose_the_rest(state, visit);
+    }
+    refine(&Sieve::sift);
+    Sieve::Found found;
+    for (State& state : states_)
+      trim(found.emplace_back(std::move(state.best)), state.search.selection);
+    return found;
   }
 
  private:
-  struct Pruned {
-    size_t query;
-    CellRanker ranker;
-    float radius = INFINITY;
+  struct State {
+    const Search& search;
+    const Query& query;
+    std::optional<CellProbe> probe = {};    ///< if it is approximate
+    std::optional<CellRanker> ranker = {};  ///< if it is exact, and can rule rows out
+    uint32_t wanted = search.selection.count;
+    std::vector<Candidate> best = {};  ///< that many, by their codes
+    uint32_t kept = wanted;
+    std::vector<Candidate> estimates = {};  ///< that many
+    size_t refined = 0;                     ///< how many of the first of those have been scanned
+    /// The best rows before the first round of estimates. Nothing until then.
+    std::optional<std::vector<Candidate>> unestimated = {};
+
+    /// The bound of a row among the best, or infinity if there are not so many.
+    float bound_at(size_t count) const {
+      return best.size() < count ? INFINITY : best[count - 1].bound;
+    }
   };
 
-  /// Chooses the rows to scan. A search that prunes gets its cells later, and here the rows from
-  /// which it takes a first limit.
-  void choose_rows(size_t i, Visit& sample) {
-    const Search& search = *searches_[i];
-    std::vector<RowRange>& ranges = visits_[i].ranges;
-    append(ranges, file_.loose());
+  /// Chooses the rows of the first round.
+  void start(State& state, Visit& visit) {
+    const Search& search = state.search;
+    if (file_.regions().empty() || !state.query.covered()) return;
+    if (search.effort) {
+      state.probe.emplace(file_, reader_, state.query, search);
+      state.wanted = state.probe->wanted();
+      state.kept = std::min<uint64_t>(uint64_t{state.wanted} * kEstimatesPerRow, UINT32_MAX);
+      add_rows_in_no_cell(search, visit.ranges);
+      state.probe->next_round({}, visit.ranges);
+    } else if (search.prunes || sieve_.uses_forms()) {
+      CellRanker& ranker = state.ranker.emplace(file_, reader_);
+      ranker.aim(state.query, CellRanker::kNarrow);
+      const uint64_t rows = std::max({kRowsPerWanted * search.selection.count, kFewestRows,
+                                      search.prunes ? 0 : file_.base_rows() / kFormsSampleShare});
+      if (rows >= file_.base_rows() / kLargestSampleShare) return;
+      std::vector<CellRange> cells;
+      ranker.add_cells(0, ranker.cells_for(rows), cells);
+      for (const CellRange& cell : cells) visit.ranges.push_back(cell.rows);
+    }
+  }
+
+  void add_rows_in_no_cell(const Search& search, std::vector<RowRange>& ranges) const {
+    ranges.append_range(file_.loose());
     // Their regions may be in a part of the index that another device or step searches.
-    if (search.regions != file_.regions().size()) append(ranges, file_.superseded());
-    if (file_.regions().empty()) return;
-
-    if (queries_[i].covered() && search.effort) {
-      CellProbe& probe =
-          probes_.emplace_back(i, CellProbe(file_, reader_, queries_[i], search)).second;
-      visits_[i].selection = probe.selection();
-      probe.next_round({}, ranges);
-      return;
-    }
-    const uint64_t sample_rows = std::max(kRowsPerWanted * search.selection.count, kFewestRows);
-    const bool takes_sample = sample_rows < file_.base_rows() / kLargestSampleShare;
-    if (queries_[i].covered() && search.prunes &&
-        (takes_sample || search.selection.limit < INFINITY)) {
-      CellRanker ranker(file_, reader_);
-      ranker.aim(queries_[i], CellRanker::kNarrow);
-      if (ranker.is_euclidean()) {
-        sample.selection = search.selection;
-        std::vector<CellRange> cells;
-        ranker.add_cells(0, ranker.cells_for(takes_sample ? sample_rows : 0), cells);
-        for (const CellRange& cell : cells) sample.ranges.push_back(cell.rows);
-        return pruned_.push_back({i, std::move(ranker)});
-      }
-    }
-    append(ranges, file_.in_cells());
+    if (search.regions != file_.regions().size()) ranges.append_range(file_.superseded());
   }
 
-  void finish_probes(BlockScan& fine) {
-    std::vector<std::vector<Candidate>>& best = results_.candidates;
-    for (;;) {
-      for (Visit& visit : visits_) visit.ranges.clear();
-      for (auto& [i, probe] : std::exchange(probes_, {})) {
-        Selection& selection = visits_[i].selection;
-        if (best[i].size() == selection.count) selection.limit = best[i].back().bound;
-        if (probe.next_round(best[i], visits_[i].ranges)) {
-          probes_.emplace_back(i, std::move(probe));
-          continue;
-        }
-        const Selection& wanted = searches_[i]->selection;
-        best[i].erase(std::ranges::upper_bound(best[i], wanted.limit, {}, &Candidate::bound),
-                      best[i].end());
-        best[i].resize(std::min<size_t>(best[i].size(), wanted.count));
-      }
-      if (probes_.empty()) return;
-      std::vector<std::vector<Candidate>> found = fine.run(visits_, results_);
-      for (const auto& [i, probe] : probes_)
-        merge_candidates(best[i], std::move(found[i]), visits_[i].selection.count);
+  static bool wants_rows(std::span<const Visit> visits) {
+    return !std::ranges::all_of(visits, &std::vector<RowRange>::empty, &Visit::ranges);
+  }
+
+  /// The stopping rule was calibrated on the codes' order, so it is given that.
+  void run_round() {
+    std::vector<bool> asked;
+    for (const Visit& visit : visits_) asked.push_back(!visit.ranges.empty());
+    if (sieve_.uses_forms()) estimate();
+    refine(&Sieve::scan_codes);
+    for (auto [state, visit, was_asked] : std::views::zip(states_, visits_, asked)) {
+      if (was_asked && state.probe) state.probe->next_round(state.best, visit.ranges);
     }
   }
 
-  void prune(std::span<const std::vector<Candidate>> sampled) {
-    std::vector<Visit> coarse(pruned_.size());
-    std::vector<RowRange> within;
-    for (size_t j = 0; j < pruned_.size(); ++j) {
-      auto& [i, ranker, radius] = pruned_[j];
-      Visit& visit = visits_[i];
-      if (sampled[i].size() == visit.selection.count)
-        visit.selection.limit = sampled[i].back().bound;
-      radius = ranker.radius_for(visit.selection.limit);
-      within.clear();
-      ranker.add_within(radius, within);
-      for (const RowRange& range : within)
-        (has_coarse_forms(range.segment) ? coarse[j] : visit).ranges.push_back(range);
+  /// Narrows each large visit to the rows that join its best estimates.
+  void estimate() {
+    std::vector<Visit> large(visits_.size());
+    for (auto [state, visit, own] : std::views::zip(states_, visits_, large)) {
+      own.selection = {1, -INFINITY};
+      if (!state.unestimated && visit.rows() >= kFewestRowsPerEstimate * state.wanted)
+        state.unestimated = state.best;
+      if (!state.unestimated || visit.ranges.empty()) continue;
+      own = {{state.kept, state.bound_at(state.wanted)}, std::exchange(visit.ranges, {})};
+      if (state.estimates.size() == state.kept)
+        own.selection.limit = std::min(own.selection.limit, state.estimates.back().bound);
     }
-    if (file_.axes()) sift(file_[*file_.axes()], coarse);
-  }
-
-  bool has_coarse_forms(uint32_t segment) const {
-    const VectorSummary& summary = summary_of(file_[segment].head);
-    return file_.axes() && summary.axes > 0 &&
-           summary.projection_id == summary_of(file_[*file_.axes()].head).projection_id;
-  }
-
-  /// Adds the blocks that the coarse forms leave to the visits.
-  void sift(const SetMember& axes, std::span<Visit> coarse) {
-    const auto* values = reinterpret_cast<const float*>(axes.read(reader_, kProjectionSection));
-    std::vector<std::vector<Candidate>> survivors;
-    if (values != nullptr) {
-      const Projection projection(values, file_.dims(), summary_of(axes.head).axes);
-      const size_t dims = projection.coarse_dims();
-      std::vector<float> forms(pruned_.size() * dims);
-      std::vector<float> buffer;
-      std::vector<Query> queries;
-      for (size_t j = 0; j < pruned_.size(); ++j) {
-        const float error = projection.project(pruned_[j].ranker.probe(), &forms[j * dims], buffer);
-        coarse[j].selection = {kMostSurvivors,
-                               (pruned_[j].radius + error) * (1 + kernels::kRoundingSlack)};
-        queries.emplace_back(Floats(forms).subspan(j * dims, dims), QueryOptions());
-      }
-      const std::vector<float> centre(projection.centre().begin(), projection.centre().end());
-      survivors = BlockScan(device_, reader_, file_, queries, centre).run(coarse, results_);
-    }
-    for (size_t j = 0; j < pruned_.size(); ++j) {
-      std::vector<RowRange>& ranges = visits_[pruned_[j].query].ranges;
-      if (survivors.empty() || survivors[j].size() == kMostSurvivors) {
-        append(ranges, coarse[j].ranges);
-        continue;
-      }
-      for (const Candidate& row : survivors[j]) {
-        const uint32_t first = row.slot / kBlockRows * kBlockRows;
-        ranges.push_back(
-            {row.segment, first, std::min(first + kBlockRows, file_[row.segment].rows())});
-      }
+    if (!wants_rows(large)) return;
+    const Sieve::Found found = sieve_.estimate(large);
+    for (auto [state, visit, rows] : std::views::zip(states_, visits_, found)) {
+      if (rows.empty()) continue;
+      merge_candidates(state.estimates, rows, state.kept);
+      state.refined = std::min<size_t>(state.estimates.size(), state.wanted);
+      Sieve::add_rows({rows.begin(), std::ranges::upper_bound(
+                                         rows, state.estimates[state.refined - 1], std::less())},
+                      visit);
     }
   }
 
-  kernels::Device& device_;
+  /// Scans what the visits want, and leaves them empty.
+  void refine(Sieve::Found (Sieve::*scan)(std::span<Visit>)) {
+    if (!wants_rows(visits_)) return;
+    for (auto [state, visit] : std::views::zip(states_, visits_)) {
+      visit.selection = {state.wanted, state.bound_at(state.wanted)};
+      // Rows past the search's own limit are still evidence.
+      if (!state.probe) visit.selection.limit = limit_of(state);
+    }
+    Sieve::Found found = (sieve_.*scan)(visits_);
+    for (auto [state, visit, rows] : std::views::zip(states_, visits_, found)) {
+      merge_candidates(state.best, std::move(rows), state.wanted);
+      visit.ranges.clear();
+    }
+  }
+
+  static float limit_of(const State& state) {
+    return std::min(state.search.selection.limit, state.bound_at(state.search.selection.count));
+  }
+
+  /// Whether no row among the nearest came late in the order of the estimates.
+  static bool were_early(const State& state) {
+    const Effort& effort = state.search.effort;
+    if (effort.misses < kFewestMissesByRank || state.refined <= effort.depth) return false;
+    const auto place = [](const Candidate& row) { return std::pair(row.segment, row.slot); };
+    std::vector early(
+        std::from_range,
+        state.estimates |
+            std::views::take(effort.depth +
+                             static_cast<int64_t>(
+                                 kEarlyShare * static_cast<double>(state.refined - effort.depth))) |
+            std::views::transform(place));
+    early.append_range(*state.unestimated | std::views::transform(place));
+    std::ranges::sort(early);
+    return std::ranges::all_of(
+        state.best | std::views::take(effort.depth),
+        [&](const Candidate& row) { return std::ranges::binary_search(early, place(row)); });
+  }
+
+  /// Asks for the other estimates that may be among the nearest. If those are used up, the forms do
+  /// not tell these rows apart, and it asks for all that it has read.
+  void resolve_doubt(State& state, Visit& visit) const {
+    const float needed = std::min(limit_of(state), state.bound_at(state.search.effort.depth));
+    const std::span others = std::span(state.estimates).subspan(state.refined);
+    const std::span near(others.begin(),
+                         std::ranges::upper_bound(others, needed, {}, &Candidate::bound));
+    const bool is_used_up = state.refined == state.kept && state.estimates.back().bound <= needed;
+    if ((near.empty() && !is_used_up) || were_early(state)) return;
+    state.refined += near.size();
+    if (!is_used_up) return Sieve::add_rows(near, visit);
+    add_rows_in_no_cell(state.search, visit.ranges);
+    state.probe->add_rows_read(visit.ranges);
+  }
+
+  void choose_the_rest(State& state, Visit& visit) const {
+    const float limit = limit_of(state);
+    add_rows_in_no_cell(state.search, visit.ranges);
+    if (state.search.prunes && state.ranker && state.ranker->is_euclidean() && limit < INFINITY) {
+      state.ranker->add_within(state.ranker->radius_for(limit), visit.ranges);
+    } else {
+      visit.ranges.append_range(file_.in_cells());
+    }
+  }
+
   SegmentReader& reader_;
   const InvertedFile& file_;
-  std::span<const Search* const> searches_;
-  std::span<const Query> queries_;
+  Sieve sieve_;
+  std::vector<State> states_;
   std::vector<Visit> visits_;
-  std::vector<Pruned> pruned_;
-  std::vector<std::pair<size_t, CellProbe>> probes_;  // of the approximate searches
-  SearchResults results_;
 };
 
 }  // namespace
@@ -188,9 +240,18 @@ SearchResults search_vectors(kernels::Device& device, SegmentReader& reader,
   queries.reserve(searches.size());
   for (const Search* search : searches) queries.emplace_back(search->row.floats(), search->options);
   SearchResults results;
-  if (cell_use == CellUse::kAsAsked &&
-      (!file.superseded().empty() || std::ranges::any_of(searches, &Search::uses_cells))) {
-    results = VectorSearch(device, reader, file, searches, queries).run();
+  const bool sieves = Sieve::can_use_forms(device, file);
+  if (cell_use == CellUse::kAsAsked && (sieves || !file.superseded().empty() ||
+                                        std::ranges::any_of(searches, &Search::uses_cells))) {
+    for (size_t first = 0; first < searches.size();) {
+      const size_t count = std::min(searches.size() - first, sieves ? kSievedQueries : SIZE_MAX);
+      results.candidates.append_range(
+          VectorSearch(device, reader, file, searches.subspan(first, count),
+                       std::span(queries).subspan(first, count), results)
+              .run() |
+          std::views::as_rvalue);
+      first += count;
+    }
   } else {
     std::vector<Selection> selections(searches.size());
     std::ranges::transform(searches, selections.begin(), &Search::selection);

@@ -71,12 +71,12 @@ void check_vector_head(const SegmentHead& head) {
   const Section listed = head.section(kRunsSection);
   require_sound(has(kSummarySection, sizeof(VectorSummary), header.head_bytes) &&
                 listed.offset + listed.bytes <= header.head_bytes);
-  const uint32_t axes = summary_of(head).axes;
-  require_sound(axes <= kMaxAxes);
+  const uint32_t coarse_dims = summary_of(head).coarse_dims;
+  require_sound(coarse_dims <= kMaxCoarseDims && coarse_dims % kernels::kNibbleGroupDims == 0);
   if (header.rows == 0) {
-    return require_sound(listed.bytes == 0 &&
-                         has(kProjectionSection, Projection::values_for(dims, axes) * sizeof(float),
-                             header.prefix_bytes));
+    return require_sound(
+        listed.bytes == 0 && coarse_dims > 0 &&
+        has(kProjectionSection, Projection::bytes_for(dims, coarse_dims), header.prefix_bytes));
   }
 
   Run last{};
@@ -97,8 +97,8 @@ void check_vector_head(const SegmentHead& head) {
       has(kPiecesSection, last.end_piece * sizeof(Piece), header.prefix_bytes) &&
       has(kCodesSection, vector_block_bytes(dims, header.rows), header.bytes) &&
       head.section(kCodesSection).offset == header.prefix_bytes &&
-      has(kCoarseCodesSection, axes == 0 ? 0 : vector_block_bytes(axes + 1, header.rows),
-          header.bytes));
+      has(kCoarseCodesSection,
+          coarse_dims == 0 ? 0 : vector_block_bytes(coarse_dims / 2, header.rows), header.bytes));
 }
 
 void check_vector_prefix(const SegmentHead& prefix) {

@@ -24,10 +24,10 @@ inline constexpr SectionType kRegionCentroidSection{3};  ///< of a base: one rec
 inline constexpr SectionType kCentreSection{4};      ///< float32 values
 inline constexpr SectionType kPiecesSection{5};      ///< Pieces; a base has one for each cell
 inline constexpr SectionType kCentroidsSection{6};   ///< of a base, next to that: a record a cell
-inline constexpr SectionType kProjectionSection{7};  ///< the values of a Projection
+inline constexpr SectionType kProjectionSection{7};  ///< the bytes of a Projection
 // The blocks.
 inline constexpr SectionType kCodesSection{8};        ///< first among them
-inline constexpr SectionType kCoarseCodesSection{9};  ///< of the rows' coarse forms
+inline constexpr SectionType kCoarseCodesSection{9};  ///< 4-bit codes of the rows' coarse forms
 
 /// Random. A region that is trained anew gets another, so that its old runs are superseded.
 using RegionId = uint64_t;
@@ -35,9 +35,9 @@ using RegionId = uint64_t;
 struct VectorSummary {
   SegmentId centre_id = {};      ///< segments with the same one share a quantised query
   SegmentId projection_id = {};  ///< if there are axes
-  uint16_t axes = 0;
+  uint16_t coarse_dims = 0;
   uint16_t level = 0;    ///< of a delta: how many merges its rows are counted as having had
-  uint32_t covered = 0;  ///< the rows that fit in a cell
+  uint32_t covered = 0;  ///< the rows that fit in a cell; of the axes, those of their sample
   float least_norm = 0;  ///< among those
   float greatest_norm = 0;
 };

@@ -46,7 +46,7 @@ Effort Calibration::effort_for(const InvertedFile& file, Metric metric, double d
     return {};
   return {static_cast<float>(confidence),
           static_cast<uint32_t>(std::max<double>(depth, kDepths[0])),
-          static_cast<uint32_t>(typical) + 1};
+          static_cast<uint32_t>(typical) + 1, static_cast<float>(1 - recall)};
 }
 
 }  // namespace akin

@@ -5,7 +5,8 @@
 
 #include "kernels/selector.h"
 #include "src/core/dense/block_scan.h"
-#include "src/core/ivf/gathered_rows.h"
+#include "src/core/ivf/encoded_rows.h"
+#include "src/core/ivf/row_sample.h"
 #include "src/core/ivf/threshold_fit.h"
 
 namespace akin {
@@ -16,7 +17,11 @@ using kernels::kBlockRows;
 constexpr size_t kRowQueries = 400;
 constexpr size_t kMeanQueries = 180;
 constexpr size_t kMixtureQueries = 100;
+constexpr size_t kDetailQueries = 180;
 constexpr size_t kRowsInAMean = 5;
+/// How much of its cell's centroid is taken from a row. With 0.65, real questions against MiniLM's
+/// passages reach only 0.94 at a setting of 0.95. With all of it, a search reads most of the rows.
+constexpr float kTopicShare = 0.72F;
 /// The lists of so many queries' neighbours take about 7 MB.
 constexpr size_t kQueriesInAPass = 230;
 /// The true neighbours are sought in about so many bytes at a time, which stay in the cache.
@@ -31,10 +36,8 @@ constexpr uint32_t kShallowDepth = 32;
 /// A row's near-copies are in its own cell, and would make any search look easy. They are the
 /// neighbours within this share of the distance of the one at kShallowNeighbours.
 constexpr double kCopyDistance = 0.53;
-/// An exact search prunes if it then reads less than this share of the codes.
-constexpr double kPrunedShare = 0.5;
-/// About the share of the blocks that coarse forms leave.
-constexpr double kSurvivingShare = 0.08;
+/// An exact search prunes cells if that leaves less than this share of the rows.
+constexpr double kPrunedShare = 0.7;
 
 struct TestQuery {
   QuerySort sort;
@@ -42,44 +45,31 @@ struct TestQuery {
   std::optional<std::pair<uint32_t, uint32_t>> own_row = {};  ///< a segment and a slot
 };
 
-/// The first live, held-out row at or after each of some evenly spaced places.
-std::vector<TestQuery> choose_rows(const Upkeep& upkeep, const InvertedFile& file) {
-  uint64_t rows = 0;
-  for (const RowRange& range : file.in_cells()) rows += range.rows();
-  std::vector<TestQuery> chosen;
-  uint64_t before = 0;
-  uint64_t place = 0;
-  for (const RowRange& range : file.in_cells()) {
-    upkeep.work.pause();
-    const auto next_slot = [&] { return range.first + place * rows / kRowQueries - before; };
-    const SetMember& member = file[range.segment];
-    std::vector<uint64_t> labels;
-    for (uint32_t slot = range.first; place < kRowQueries && next_slot() < range.last;
-         ++place, ++slot) {
-      if (labels.empty()) labels = upkeep.labels_of(range);
-      const auto serves = [](uint64_t label) { return label != kDeadLabel && is_held_out(label); };
-      slot = std::max<uint32_t>(slot, next_slot());
-      while (slot < range.last && !serves(labels[slot - range.first])) ++slot;
-      if (slot >= range.last) continue;
-
-      const size_t bytes = kernels::block_bytes(file.dims());
-      const std::byte* block = upkeep.reader.read(
-          member.number, member.head.section(kCodesSection).offset + slot / kBlockRows * bytes,
-          bytes);
-      GatheredRows row(copy_centre(member, upkeep.reader));
-      row.add(kDeadLabel, {member.head.bytes(), block}, slot % kBlockRows);
-      chosen.push_back(
-          {QuerySort::kRow, std::vector<float>(file.dims()), std::pair(range.segment, slot)});
-      row.view().decode(0, chosen.back().vector.data());
-      upkeep.reader.release();
-    }
-    before += range.rows();
-  }
-  return chosen;
+/// The centroid of the cell that is nearest to a row.
+std::vector<float> centroid_near(const Upkeep& upkeep, Floats row) {
+  const InvertedFile& file = *upkeep.segments.inverted_file();
+  const Query query(row, {});
+  CellRanker ranker(file, upkeep.reader);
+  ranker.aim(query, CellRanker::kNarrow);
+  const std::optional<RankedCell> cell = ranker.nearest(0);
+  require_sound(cell.has_value());
+  const SetMember& base = file[file.base_of(file.regions()[cell->region]).rows.segment];
+  const Centre centre = copy_centre(base, upkeep.reader);
+  const Record record{
+      base.read(upkeep.reader, kCentroidsSection) + cell->cell * Record::bytes(file.dims()),
+      file.dims()};
+  std::vector<float> centroid(file.dims());
+  decode_codes(record.terms(), record.codes().data(), centre.values, centroid.data());
+  upkeep.reader.release();
+  return centroid;
 }
 
-void add_derived_queries(std::vector<TestQuery>& queries) {
+void add_derived_queries(const Upkeep& upkeep, std::vector<TestQuery>& queries) {
   const size_t dims = queries.front().vector.size();
+  std::vector<float> middle(dims);
+  for (const TestQuery& row : queries) {
+    for (size_t dim = 0; dim < dims; ++dim) middle[dim] += row.vector[dim] / static_cast<float>(queries.size());
+  }
   auto any_row = [&queries, rows = queries.size(), draws = uint64_t{0}]() mutable {
     return Floats(queries[mix_bits(++draws) % rows].vector);
   };
@@ -95,6 +85,13 @@ void add_derived_queries(std::vector<TestQuery>& queries) {
     std::vector<float> mixture(dims);
     for (size_t dim = 0; dim < dims; ++dim) mixture[dim] = any_row()[dim];
     queries.push_back({QuerySort::kMixture, std::move(mixture)});
+  }
+  for (size_t i = 0; i < kDetailQueries; ++i) {
+    upkeep.work.pause();
+    std::vector<float> detail(std::from_range, any_row());
+    const std::vector<float> topic = centroid_near(upkeep, detail);
+    for (size_t dim = 0; dim < dims; ++dim) detail[dim] -= kTopicShare * (topic[dim] - middle[dim]);
+    queries.push_back({QuerySort::kDetail, std::move(detail)});
   }
 }
 
@@ -219,12 +216,7 @@ class Calibrator {
 
   void judge_pruning(Calibration& calibration) const {
     if (offered_rows_ == 0) return;
-    double share = unpruned_rows_ / offered_rows_;
-    if (file_.axes()) {
-      const uint32_t axes = summary_of(file_[*file_.axes()].head).axes;
-      share = kSurvivingShare + share * static_cast<double>(kernels::block_bytes(axes + 1)) /
-                                    static_cast<double>(kernels::block_bytes(file_.dims()));
-    }
+    const double share = unpruned_rows_ / offered_rows_;
     if (share >= kPrunedShare) return;
     calibration.prunes = 1;
     calibration.pruned_share = static_cast<float>(share);
@@ -247,11 +239,15 @@ class Calibrator {
 
 Calibration calibrate(const Upkeep& upkeep) {
   const InvertedFile& file = *upkeep.segments.inverted_file();
-  std::vector<TestQuery> rows = choose_rows(upkeep, file);
+  std::vector<TestQuery> rows;
+  sample_rows(
+      upkeep, kRowQueries, is_held_out, [&rows](uint32_t segment, uint32_t slot, Floats vector) {
+        rows.push_back({QuerySort::kRow, {std::from_range, vector}, std::pair(segment, slot)});
+      });
   Calibration calibration{.dims = file.dims(), .had_alike_norms = file.has_alike_norms() ? 1U : 0U};
   if (rows.empty()) return calibration;
   calibration.rows = static_cast<float>(file.base_rows());
-  add_derived_queries(rows);
+  add_derived_queries(upkeep, rows);
   Calibrator(upkeep, Metric::kL2).run(rows, calibration);
   for (size_t metric = 1; metric < Calibration::kMetrics; ++metric) {
     if (file.has_alike_norms()) {

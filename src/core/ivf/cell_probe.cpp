@@ -30,8 +30,12 @@ CellProbe::CellProbe(const InvertedFile& file, SegmentReader& reader, const Quer
   ranker_.aim(query, CellRanker::kWide);
 }
 
-Selection CellProbe::selection() const {
-  return {std::max(search_->selection.count, Evidence(search_->effort.depth).capacity())};
+uint32_t CellProbe::wanted() const {
+  return std::max(search_->selection.count, Evidence(search_->effort.depth).capacity());
+}
+
+void CellProbe::add_rows_read(std::vector<RowRange>& ranges) const {
+  for (const CellRange& range : read_) append_range(ranges, range.rows);
 }
 
 Evidence CellProbe::weigh(std::span<const Candidate> best) {
@@ -41,41 +45,40 @@ Evidence CellProbe::weigh(std::span<const Candidate> best) {
         std::ranges::upper_bound(read_, std::pair(row.segment, row.slot), {}, start_of);
     if (after != read_.begin() && after[-1].rows.segment == row.segment &&
         row.slot < after[-1].rows.last) {
-      evidence.add(row.bound, rows_of(after[-1].rank + 1));
+      evidence.add(row.bound, ranker_.rows_in(after[-1].rank + 1));
     } else {
       // It is loose, or else in a cell that only another query of the batch has read.
       const bool is_loose = (*file_)[row.segment].head.section(kRunsSection).bytes == 0;
-      evidence.add(row.bound, is_loose ? 0 : rows_of(cells_));
+      evidence.add(row.bound, is_loose ? 0 : ranker_.rows_in(cells_));
     }
   }
   return evidence;
 }
 
-bool CellProbe::next_round(std::span<const Candidate> best, std::vector<RowRange>& ranges) {
+void CellProbe::next_round(std::span<const Candidate> best, std::vector<RowRange>& ranges) {
   size_t cells = cells_;
   if (cells == 0) {
     // Too few candidates would stand for the end of the rows.
-    cells = ranker_.cells_for(
-        std::max<uint64_t>(times(kFirstShare, search_->effort.rows), selection().count));
+    cells =
+        ranker_.cells_for(std::max<uint64_t>(times(kFirstShare, search_->effort.rows), wanted()));
   } else {
     const Evidence evidence = weigh(best);
-    const uint64_t most = times(kMostGrowth, rows_of(cells));
-    while (rows_of(cells) < most &&
+    const uint64_t most = times(kMostGrowth, ranker_.rows_in(cells));
+    while (ranker_.rows_in(cells) < most &&
            evidence.confidence(ranker_, cells) < search_->effort.confidence)
       ++cells;
     if (cells > cells_) {
-      const uint64_t ample = times(kOvershoot, rows_of(cells));
-      while (ranker_.nearest(cells) && rows_of(cells + 1) <= ample) ++cells;
+      const uint64_t ample = times(kOvershoot, ranker_.rows_in(cells));
+      while (ranker_.nearest(cells) && ranker_.rows_in(cells + 1) <= ample) ++cells;
     }
   }
-  if (cells == cells_) return false;
+  if (cells == cells_) return;
 
   const auto known = std::ssize(read_);
   ranker_.add_cells(std::exchange(cells_, cells), cells, read_);
   std::ranges::sort(read_.begin() + known, read_.end(), {}, start_of);
   for (const CellRange& range : std::span(read_).subspan(known)) append_range(ranges, range.rows);
   std::ranges::inplace_merge(read_, read_.begin() + known, {}, start_of);
-  return true;
 }
 
 }  // namespace akin

@@ -13,15 +13,16 @@ class CellProbe {
   CellProbe(const InvertedFile& file, SegmentReader& reader, const Query& query,
             const Search& search);
 
-  /// What each round should select, which may be more than the search wants.
-  Selection selection() const;
+  /// How many of the best rows it needs to know, which may be more than the search wants.
+  uint32_t wanted() const;
 
-  /// Adds the rows of the next round, given the best of the earlier ones. False if there is none.
-  bool next_round(std::span<const Candidate> best, std::vector<RowRange>& ranges);
+  /// Adds the rows of the next round, given the best of the earlier ones. There may be none.
+  void next_round(std::span<const Candidate> best, std::vector<RowRange>& ranges);
+  /// Adds those of all the rounds.
+  void add_rows_read(std::vector<RowRange>& ranges) const;
 
  private:
   Evidence weigh(std::span<const Candidate> best);
-  uint64_t rows_of(size_t cells) { return cells == 0 ? 0 : ranker_.nearest(cells - 1)->rows_sum; }
 
   const InvertedFile* file_;
   const Search* search_;

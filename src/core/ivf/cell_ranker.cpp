@@ -5,6 +5,7 @@
 
 #include "kernels/cpu/elements.h"
 #include "kernels/cpu/scan/scan.h"
+#include "kernels/cpu/sums.h"
 
 namespace akin {
 namespace {
@@ -16,6 +17,22 @@ constexpr size_t kFirstSorted = 24;
 constexpr size_t kSortedGrowth = 4;
 /// So many cells are ranked for each that is sorted, since a near cell may be in a far region.
 constexpr size_t kRankedPerSorted = 24;
+
+/// Rows lie on a sphere if their norms differ by no more than halfvec's rounding, and have so many
+/// dimensions that the one along the radius does not matter.
+constexpr float kSphereNorms = 1.003F;
+constexpr uint32_t kFewestSphereDims = 32;
+
+/// From the probe to the point at its own norm in a centroid's direction, given the distance to the
+/// centroid. The centroid of a wide cell lies deep inside the sphere, and so seems near to any
+/// query. On text, ranking by this finds the same neighbours in a fifth to a quarter fewer rows.
+float chord(float distance, float probe_norm, float centroid_norm) {
+  const double gap = probe_norm - centroid_norm;
+  const double square = (double{distance} * distance - gap * gap) * probe_norm / centroid_norm;
+  return square > 0 ? static_cast<float>(
+                          std::sqrt(std::min<double>(square, 4.0 * probe_norm * probe_norm)))
+                    : 0;
+}
 
 bool is_beyond(float bound, float radius, float spread) {
   return bound > (radius + spread) * (1 + kernels::kRoundingSlack);
@@ -35,6 +52,7 @@ void CellRanker::aim(const Query& query, Breadth breadth) {
     kernels::cpu::scale(values.data(), values.size(), file_->greatest_norm() / query.norm(),
                         probe_.data());
   }
+  probe_norm_ = static_cast<float>(l2_norm(probe_));
   rank_regions(is_euclidean() ? Query(probe_, {}) : query);
   open_.clear();
   cells_.clear();
@@ -90,9 +108,13 @@ void CellRanker::open(uint32_t region) {
   kernels::cpu::bound_records(dims, std::span(records).first(base.pieces), terms_[entry.centre],
                               &codes_[entry.centre * kernels::padded_dims(dims)],
                               opened.bounds.data());
+  const bool on_sphere = is_euclidean() && dims >= kFewestSphereDims &&
+                         file_->greatest_norm() <= kSphereNorms * file_->least_norm();
   for (uint32_t cell = 0; cell < base.pieces; ++cell) {
-    cells_.push_back(
-        kernels::make_key(kernels::ordered_bits(opened.bounds[cell]), place * kBlockRows + cell));
+    float distance = opened.bounds[cell];
+    if (on_sphere)
+      distance = chord(distance, probe_norm_, Record{records[cell], dims}.terms().norm);
+    cells_.push_back(kernels::make_key(kernels::ordered_bits(distance), place * kBlockRows + cell));
   }
 }
 
@@ -118,7 +140,7 @@ bool CellRanker::rank_next() {
   const uint32_t first_row = cell == 0 ? 0 : opened.pieces[cell - 1].end_row;
   require_sound(first_row < opened.pieces[cell].end_row);
   const RankedCell before = rank == 0 ? RankedCell() : ranked_.back();
-  ranked_.push_back({opened.region, cell, opened.bounds[cell],
+  ranked_.push_back({opened.region, cell, kernels::key_bound(cells_[rank]),
                      before.rows_sum + opened.pieces[cell].end_row - first_row,
                      before.radius_sum + opened.pieces[cell].radius});
   return true;
@@ -126,7 +148,7 @@ bool CellRanker::rank_next() {
 
 size_t CellRanker::cells_for(uint64_t rows) {
   size_t cells = 0;
-  while ((cells == 0 ? 0 : ranked_[cells - 1].rows_sum) < rows && nearest(cells)) ++cells;
+  while (rows_in(cells) < rows && nearest(cells)) ++cells;
   return cells;
 }
 

@@ -11,7 +11,7 @@ namespace akin {
 struct RankedCell {
   uint32_t region;  ///< its position among the file's
   uint32_t cell;
-  float bound;  ///< of its centroid; from the probe, if there is one
+  float bound;  ///< of its centroid, or of that on the rows' sphere; from the probe, if any
   // Of this cell and all the nearer ones, in their regions' bases.
   uint64_t rows_sum;
   double radius_sum;
@@ -47,6 +47,8 @@ class CellRanker {
     }
     return ranked_[rank];
   }
+  /// The rows in the bases of so many of the nearest cells, which nearest() has given.
+  uint64_t rows_in(size_t cells) const { return cells == 0 ? 0 : ranked_[cells - 1].rows_sum; }
   /// How many of the nearest cells it takes to have so many rows in their bases.
   size_t cells_for(uint64_t rows);
   /// Adds the rows of the cells from one rank up to another, which nearest() has given.
@@ -81,6 +83,7 @@ class CellRanker {
   const Query* query_ = nullptr;
   uint32_t breadth_ = 0;
   std::vector<float> probe_;
+  float probe_norm_ = 0;
   std::vector<kernels::QueryTerms> terms_;  // for each centre
   std::vector<int8_t> codes_;               // likewise
 

@@ -62,6 +62,13 @@ class InvertedFile final : public SegmentSet {
   std::span<const RowRange> in_cells() const { return in_cells_; }
   /// The position of the segment that has the axes.
   std::optional<uint32_t> axes() const { return axes_; }
+  /// Whether a segment has coarse forms under those.
+  bool has_forms(uint32_t position) const {
+    const VectorSummary& own = summary_of((*this)[position].head);
+    if (!axes_) return false;
+    const VectorSummary& axes = summary_of((*this)[*axes_].head);
+    return own.projection_id == axes.projection_id && own.coarse_dims == axes.coarse_dims;
+  }
 
   /// Among the rows in cells.
   float least_norm() const { return least_norm_; }

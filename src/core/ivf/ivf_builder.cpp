@@ -29,9 +29,6 @@ constexpr uint64_t kFewestRegionRows = 1024;
 /// Rows with no cells are divided likewise, unless each part's centre and last page would weigh
 /// more.
 constexpr size_t kLeastLooseBytes = size_t{256} << 10;
-/// The rows that the axes are fitted to, and their values at most.
-constexpr size_t kAxisRows = 3000;
-constexpr size_t kAxisValues = 3'000'000;
 
 class IvfBuilder {
  public:
@@ -82,11 +79,11 @@ class IvfBuilder {
   }
 
   void emit_axes() {
-    axes_.projection =
-        fit_projection(sample_vectors(std::min(kAxisRows, kAxisValues / dims_)), dims_);
-    if (axes_.projection.axes == 0) return;
+    if (axes_sample_rows(dims_) > 0)
+      axes_ = fit_axes(work_, sample_vectors(axes_sample_rows(dims_)), dims_);
+    if (!axes_) return;
     PackedSegment segment;
-    write_axes(axes_, dims_, segment);
+    write_axes(axes_, segment);
     emit_(segment);
   }
 
@@ -125,7 +122,7 @@ class IvfBuilder {
   const EmitSegment& emit_;
   uint32_t dims_;
   uint64_t fitting_ = 0;
-  Axes axes_{random_id(), {}};
+  Axes axes_;
 };
 
 }  // namespace

@@ -151,6 +151,21 @@ class Policy {
     return std::nullopt;
   }
 
+  /// Rewrites a segment whose coarse forms are not under the file's axes.
+  std::optional<Rewrite> renew_forms() const {
+    if (!file_.axes()) return std::nullopt;
+    for (uint32_t i = 0; i < regions_.size(); ++i) {
+      if (file_.has_forms(file_.base_of(file_.regions()[i]).rows.segment)) continue;
+      Rewrite step;
+      add_region(i, step);
+      return step;
+    }
+    for (const uint32_t delta : deltas_) {
+      if (!file_.has_forms(delta)) return Rewrite{{delta}, file_.live_rows(delta)};
+    }
+    return std::nullopt;
+  }
+
   std::optional<Rewrite> merge_loose() const {
     std::map<SegmentId, std::vector<uint32_t>> by_centre;
     for (const RowRange& rows : file_.loose())
@@ -259,7 +274,7 @@ std::optional<Rewrite> next_ivf_merge(const InvertedFile& file) {
   // Retraining comes before merging, since it may leave the deltas nothing to merge.
   return first_due(file, {&Policy::drop_empty, &Policy::place_loose_rows, &Policy::reclaim_space,
                           &Policy::retrain_most_changed, &Policy::merge_deltas,
-                          &Policy::shrink_delta, &Policy::merge_loose});
+                          &Policy::shrink_delta, &Policy::renew_forms, &Policy::merge_loose});
 }
 
 std::optional<Rewrite> next_ivf_purge(const InvertedFile& file) {

@@ -1,111 +1,115 @@
 #include "src/core/ivf/projection.h"
 
-#include <Eigen/QR>
+#include <Eigen/Eigenvalues>
 #include <algorithm>
-#include <bit>
+#include <numeric>
+#include <utility>
 
+#include "kernels/cpu/scan/project.h"
 #include "kernels/cpu/sums.h"
-#include "src/core/clustering/sample.h"
-#include "src/core/dense/centre.h"
 
 namespace akin {
 namespace {
 
-constexpr uint32_t kFewestDims = 128;
-constexpr int kIterations = 3;
-constexpr double kLeastVariance = 0.7;
-/// Squares of coarse forms within this range neither underflow nor overflow.
-constexpr float kSmallestLength = 1e-15F;
+using kernels::cpu::kShortLanes;
+using kernels::cpu::kShortLength;
 
-/// One in each column.
-using Axes = Eigen::MatrixXd;
+/// A shorter offset has the form of zero, since scaling it up could overflow.
+constexpr double kSmallestLength = 1e-15;
+/// The matrix starts on a cache line.
+constexpr size_t kLineBytes = 64;
 
-float dot(const float* a, const float* b, size_t count) {
-  return static_cast<float>(kernels::cpu::float32_sums().dot(a, b, count));
+size_t padded(size_t dims) {
+  return kernels::groups_for(dims, kShortLanes) * kShortLanes;
 }
 
-/// By Householder's QR, which also serves where the columns are not independent.
-Axes orthonormal_basis(const Axes& columns) {
-  return columns.householderQr().householderQ() * Axes::Identity(columns.rows(), columns.cols());
-}
-
-/// Sylvester's orthogonal matrix, whose size is a power of two.
-Eigen::MatrixXd hadamard(uint32_t size) {
-  return Eigen::MatrixXd::NullaryExpr(size, size, [size](Eigen::Index i, Eigen::Index j) {
-    return (std::popcount(static_cast<uint32_t>(i & j)) % 2 == 0 ? 1 : -1) / std::sqrt(size);
-  });
-}
-
-/// Randomised subspace iteration over rows that are centred and scaled to at most unit length. A
-/// Hadamard rotation among the axes evens out the coordinates, which then quantise finely.
-Axes leading_axes(Floats rows, uint32_t dims, uint32_t count) {
-  const Eigen::Map<const Eigen::MatrixXf> points(rows.data(), dims, std::ssize(rows) / dims);
-  Random random(0);
-  Axes axes = Axes::NullaryExpr(dims, count, [&random] { return random.next() - 0.5; });
-  for (int iteration = 0; iteration < kIterations; ++iteration) {
-    const Eigen::MatrixXf along = points.transpose() * axes.cast<float>();
-    axes = orthonormal_basis((points * along).cast<double>());
-  }
-  return axes * hadamard(count);
+size_t matrix_offset(size_t dims, size_t coarse_dims) {
+  return kernels::groups_for((dims + coarse_dims + 1) * sizeof(float), kLineBytes) * kLineBytes;
 }
 
 }  // namespace
 
-float Projection::project(Floats vector, float* coarse, std::vector<float>& buffer) const {
-  buffer.resize(dims_);
-  std::transform(vector.begin(), vector.end(), values_, buffer.begin(), std::minus());
-  const double square = inner_product(buffer, buffer);
-  double on_axes = 0;
-  for (uint32_t axis = 0; axis < axes_; ++axis) {
-    coarse[axis] = dot(buffer.data(), values_ + size_t{axis + 1} * dims_, dims_);
-    on_axes += double{coarse[axis]} * coarse[axis];
-  }
-  const double rest = std::sqrt(std::max(0.0, square - on_axes));
-  coarse[axes_] = static_cast<float>(rest);
-
-  // The coordinates are off by at most `relative` times the length, and the rest's square by
-  // `doubt`.
-  const double relative =
-      0x1p-23 * (static_cast<double>(dims_) / kernels::kPartialSums + 16) * std::sqrt(axes_);
-  const double doubt = 3 * relative * square;
-  const double of_rest = rest * rest > doubt ? doubt / rest : std::sqrt(doubt);
-  return static_cast<float>(relative * std::sqrt(square) + of_rest) + kSmallestLength;
+size_t Projection::bytes_for(uint32_t dims, uint32_t coarse_dims) {
+  return matrix_offset(dims, coarse_dims) + coarse_dims * padded(dims) * sizeof(int16_t);
 }
 
-FittedProjection fit_projection(Floats sample, uint32_t dims) {
-  if (dims < kFewestDims) return {};
-  const uint32_t count = dims >= 2 * kFewestDims ? kMaxAxes : kMaxAxes / 2;
-  const size_t size = sample.size() / dims;
-  std::vector<float> values = middle_of(sample, dims);
-
-  // All rows count alike, so that no outlier takes an axis. Every other one is kept to judge by.
-  std::vector<float> directions;
-  for (size_t i = 0; i < size; i += 2) {
-    const Floats row = sample.subspan(i * dims, dims);
-    const double factor = kernels::unit_factor(squared_gap(row, values));
-    for (uint32_t dim = 0; dim < dims; ++dim)
-      directions.push_back(static_cast<float>((row[dim] - values[dim]) * factor));
+std::vector<std::byte> Projection::store(Floats origin, Floats matrix) {
+  const size_t dims = origin.size();
+  const size_t rows = matrix.size() / dims;
+  std::vector<std::byte> bytes(bytes_for(dims, rows));
+  auto* values = reinterpret_cast<float*>(bytes.data());
+  std::ranges::copy(origin, values);
+  auto* shorts = reinterpret_cast<int16_t*>(&bytes[matrix_offset(dims, rows)]);
+  for (size_t dim = 0; dim < dims; ++dim) {
+    // Rounding the running sum, which ends at zero, leaves the column's sum exactly that.
+    double sum = 0;
+    long before = 0;
+    for (size_t row = 0; row < rows; ++row) {
+      sum += kShortLength * matrix[row * dims + dim];
+      const long after = row + 1 == rows ? 0 : std::lround(sum);
+      shorts[row * padded(dims) + dim] = static_cast<int16_t>(after - std::exchange(before, after));
+    }
   }
-  const Eigen::MatrixXf axes = leading_axes(directions, dims, count).cast<float>();
-  values.append_range(Floats(axes.data(), axes.size()));
+  std::vector<int32_t> gram(rows * rows);
+  kernels::cpu::multiply_shorts(shorts, rows, padded(dims), shorts, rows, gram.data());
+  const auto size = static_cast<Eigen::Index>(rows);
+  const double squared_norm = Eigen::Map<Eigen::MatrixXi>(gram.data(), size, size)
+                                  .cast<double>()
+                                  .eval()
+                                  .selfadjointView<Eigen::Lower>()
+                                  .eigenvalues()
+                                  .maxCoeff();
+  values[dims + rows] = static_cast<float>((1 - kernels::kRoundingSlack) / std::sqrt(squared_norm));
+  return bytes;
+}
 
-  std::vector<float> forms;
-  std::vector<float> buffer;
-  double held = 0;
-  for (size_t i = 1; i < size; i += 2) {
-    forms.resize(forms.size() + count + 1);
-    const std::span form = std::span(forms).last(count + 1);
-    Projection(values.data(), dims, count)
-        .project(sample.subspan(i * dims, dims), form.data(), buffer);
-    const double share =
-        l2_norm(form.first(count)) * kernels::unit_factor(inner_product(form, form));
-    held += share * share;
+void Projection::project(Floats vectors, Floats from, float* forms, float* errors) const {
+  const size_t count = vectors.size() / dims_;
+  std::vector<int16_t> shorts(count * padded(dims_));
+  std::vector<std::pair<double, double>> units_and_squares(count);
+  for (size_t i = 0; i < count; ++i) {
+    const Floats vector = vectors.subspan(i * dims_, dims_);
+    const double length = l2_distance(vector, from);
+    if (length < kSmallestLength) {
+      errors[i] = 2 * kSmallestLength;
+      continue;
+    }
+    const auto factor = static_cast<float>(kShortLength / length);
+    units_and_squares[i] = {1.0 / factor,
+                            kernels::cpu::round_to_shorts(vector.data(), from.data(), dims_, factor,
+                                                          &shorts[i * padded(dims_)])};
+    errors[i] = static_cast<float>(length *
+                                   (std::sqrt(dims_) / 2 / kShortLength + kernels::kRoundingSlack));
   }
-  if (forms.empty() || held < kLeastVariance * static_cast<double>(forms.size()) / (count + 1))
-    return {};
-  const std::vector<float> centre = middle_of(forms, count + 1);
-  values.insert(values.end(), centre.begin(), centre.end());
-  return {count, std::move(values)};
+
+  std::vector<int32_t> products(count * coarse_dims_);
+  kernels::cpu::multiply_shorts(
+      reinterpret_cast<const int16_t*>(bytes_ + matrix_offset(dims_, coarse_dims_)), coarse_dims_,
+      padded(dims_), shorts.data(), count, products.data());
+  const double matrix_unit = centre().data()[coarse_dims_];
+  for (size_t i = 0; i < count; ++i) {
+    const auto [unit, square] = units_and_squares[i];
+    const std::span own = std::span(products).subspan(i * coarse_dims_, coarse_dims_);
+    int64_t on_axes = 0;
+    for (const int64_t product : own) on_axes += product * product;
+    const double rest = square - matrix_unit * matrix_unit * static_cast<double>(on_axes);
+    const double shift = std::sqrt(std::max(0.0, rest) / coarse_dims_);
+    for (const int32_t product : own)
+      *forms++ = static_cast<float>((product * matrix_unit + shift) * unit);
+  }
+}
+
+double Projection::rest_share(Floats rows) const {
+  const size_t count = rows.size() / dims_;
+  std::vector<float> form(coarse_dims_);
+  double sum = 0;
+  for (size_t i = 0; i < count; ++i) {
+    float error = 0;
+    project(rows.subspan(i * dims_, dims_), origin(), form.data(), &error);
+    const double total = std::reduce(form.begin(), form.end(), 0.0);
+    if (total != 0) sum += total * total / coarse_dims_ / inner_product(form, form);
+  }
+  return sum / static_cast<double>(std::max<size_t>(count, 1));
 }
 
 }  // namespace akin

@@ -1,5 +1,6 @@
 #include "src/core/ivf/rewriter.h"
 
+#include "src/core/ivf/axes_upkeep.h"
 #include "src/core/ivf/cell_assigner.h"
 #include "src/core/ivf/hierarchical_kmeans.h"
 #include "src/core/ivf/ivf_builder.h"
@@ -35,15 +36,7 @@ void in_even_pieces(size_t rows, size_t most, const std::function<void(size_t, s
 }  // namespace
 
 Rewriter::Rewriter(const Upkeep& upkeep)
-    : upkeep_(upkeep), file_(*upkeep.segments.inverted_file()) {
-  if (!file_.axes()) return;
-  const SetMember& member = file_[*file_.axes()];
-  const VectorSummary& summary = summary_of(member.head);
-  const auto* values =
-      reinterpret_cast<const float*>(member.read(upkeep.reader, kProjectionSection));
-  axes_ = {summary.projection_id,
-           {summary.axes, {values, values + Projection::values_for(file_.dims(), summary.axes)}}};
-}
+    : upkeep_(upkeep), file_(*upkeep.segments.inverted_file()), axes_(read_axes(upkeep)) {}
 
 GatheredRows& Rewriter::rows_around(const SegmentId& id, Floats centre) {
   const auto found = buffers_.find(id);
@@ -233,11 +226,12 @@ void Rewriter::run(const Rewrite& step) {
   if (step.rows == 0) return;
   if (first.section(kRunsSection).bytes != 0) return merge_deltas(step);
   for (const uint32_t position : step.segments) gather({position, 0, file_[position].rows()});
-  uint64_t fitting = 0;
-  for (auto& [id, buffer] : buffers_)
-    fitting += std::ranges::count_if(buffer.view().rows, fits_in_a_cell, &EncodedRow::terms);
-  if (file_.regions().empty() && !file_.axes() && deserves_cells(fitting, file_.dims()))
-    return train_first_cells();
+  if (file_.regions().empty() && !file_.axes()) {
+    uint64_t fitting = 0;
+    for (auto& [id, buffer] : buffers_)
+      fitting += std::ranges::count_if(buffer.view().rows, fits_in_a_cell, &EncodedRow::terms);
+    if (deserves_cells(fitting, file_.dims())) return train_first_cells();
+  }
   place_rows();
 }
 

@@ -39,7 +39,7 @@ double Evidence::confidence(CellRanker& ranker, size_t cells) const {
   const std::optional<RankedCell> next = ranker.nearest(cells);
   if (!next) return INFINITY;
   if (!is_full()) return 0;
-  const auto rows = static_cast<double>(ranker.nearest(cells - 1)->rows_sum);
+  const auto rows = static_cast<double>(ranker.rows_in(cells));
   const double lateness = in_cells_ == 0 ? 1 : static_cast<double>(reached_sum_) / in_cells_ / rows;
   const double value = margin(ranker, *ranker.nearest(0), *next, cells, last_wanted_) / lateness;
   return value > 0 ? value : 0;  // which a NaN is not

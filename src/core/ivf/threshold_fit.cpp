@@ -29,12 +29,18 @@ Replay replay(CellRanker& ranker, std::span<const Neighbour> neighbours, uint32_
     const uint64_t rows = ranker.nearest(cells - 1)->rows_sum;
     const auto is_read = [cells](const Neighbour& row) { return row.rank < cells; };
     Evidence evidence(depth);
+    uint64_t reached_sum = (rows + 1) / 2;
+    uint64_t known = 1;
     for (auto row = neighbours.begin(); row != neighbours.end() && !evidence.is_full(); ++row) {
-      if (is_read(*row)) evidence.add(row->bound, ranker.nearest(row->rank)->rows_sum);
+      if (!is_read(*row)) continue;
+      evidence.add(row->bound, ranker.nearest(row->rank)->rows_sum);
+      reached_sum += ranker.nearest(row->rank)->rows_sum;
+      ++known;
     }
-    // A real search has farther rows in place of the rest, which lie anywhere among those it read.
+    // A real search has farther rows in place of the rest. They too lean to the first cells, and if
+    // the replay took them for later than they are, it would miss the searches that stop too soon.
     while (rows >= evidence.capacity() && !evidence.is_full())
-      evidence.add(neighbours.back().bound, (rows + 1) / 2);
+      evidence.add(neighbours.back().bound, reached_sum / known);
     const auto confidence = static_cast<float>(evidence.confidence(ranker, cells));
     const uint32_t missed = depth - std::ranges::count_if(neighbours.first(depth), is_read);
     stops.push_back({std::max(confidence, stops.empty() ? 0 : stops.back().confidence),

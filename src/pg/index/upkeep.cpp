@@ -1,5 +1,7 @@
 #include "src/pg/index/upkeep.h"
 
+#include "src/core/dense/segment_writer.h"
+#include "src/core/ivf/axes_upkeep.h"
 #include "src/core/ivf/calibrator.h"
 #include "src/core/ivf/inverted_file.h"
 #include "src/core/segment/codec.h"
@@ -79,12 +81,22 @@ double uncalibrated_share(const Manifest& manifest, Shape shape) {
   return static_cast<double>(rows) / static_cast<double>(file->base_rows());
 }
 
+/// Seals only add segments meanwhile, so the manifest's numbers hold for the revision.
 std::optional<uint64> calibrate_if_stale(Relation index, const Manifest& manifest, double share,
-                                         ExecutionContext& work) {
+                                         ExecutionContext& work, bool refits = true) {
   for (const Shape shape : manifest.shapes()) {
     if (uncalibrated_share(manifest, shape) < share) continue;
-    const Calibration calibration = calibrate(ShapeUpkeep(index, manifest, shape, work).get());
+    const ShapeUpkeep upkeep(index, manifest, shape, work);
+    const Calibration calibration = calibrate(upkeep.get());
+    const Axes axes = refits ? refit_axes(upkeep.get()) : Axes();
     Revision revision(index);
+    if (axes) {
+      const InvertedFile& file = *manifest.set_of(shape).inverted_file();
+      if (file.axes()) revision.remove(file[*file.axes()].number);
+      PackedSegment segment;
+      write_axes(axes, segment);
+      revision.add(segment);
+    }
     revision.set_calibration(calibration);
     revision.publish();
     return manifest.set_of(shape).live_rows();
@@ -193,7 +205,7 @@ void finish_build(Relation index, size_t threads) {
     };
     more = std::ranges::any_of(version.manifest().shapes(), is_stale);
     BackendContext here(more ? threads : 1);
-    calibrate_if_stale(index, version.manifest(), kStaleShare, here);
+    calibrate_if_stale(index, version.manifest(), kStaleShare, here, false);
   }
 }
 

@@ -7,7 +7,7 @@ namespace {
 constexpr size_t kTailPackingBytes = size_t{10} << 20;
 /// Spare candidates in a first round, for rows whose bounds overlap the last wanted one's. An
 /// approximate search takes more, since a second round would also make it probe more cells.
-constexpr double kSpareExactRows = 12;
+constexpr double kSpareExactRows = 6;
 constexpr double kSpareApproximateRows = 28;
 
 }  // namespace

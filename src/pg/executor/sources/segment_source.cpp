@@ -66,8 +66,9 @@ double SegmentSource::aim(Search& search, uint32 count, double depth) {
 bool SegmentSource::reads_a_part() {
   const Search& search = request_->search;
   const Calibration* calibration = calibration_for(search);
-  return calibration != nullptr &&
-         (calibration->prunes_under(search.options.metric) || effort_for(search, request_->depth));
+  return calibration != nullptr && (calibration->prunes_under(search.options.metric) ||
+                                    segments_.set_of(search.shape()).inverted_file()->axes() ||
+                                    effort_for(search, request_->depth));
 }
 
 /// Readies searches for the segments that are new since the list was read, which it puts in added_.
