@@ -4,6 +4,8 @@
 #include <set>
 
 #include "src/core/dense/centre.h"
+#include "src/core/dense/segment_writer.h"
+#include "src/core/ivf/axes_upkeep.h"
 #include "src/core/ivf/calibrator.h"
 #include "src/core/ivf/gathered_rows.h"
 #include "src/core/ivf/inverted_file.h"
@@ -66,6 +68,14 @@ class MemoryIndex final : SegmentReader {
   }
 
   Calibration calibrate() { return akin::calibrate(upkeep()); }
+
+  /// As upkeep does after a calibration. New rows go on to bring the old ones' forms up to date.
+  void refit() {
+    const Axes axes = refit_axes(upkeep());
+    if (!axes) return;
+    write_axes(axes, emitted_.emplace_back());
+    publish(file().axes() ? std::vector{*file().axes()} : std::vector<uint32_t>());
+  }
 
   SearchResults search(std::span<Search> searches) {
     std::vector<const Search*> pointers;

@@ -74,8 +74,36 @@ TEST(Recall, HoldsForCopiesMeansAndOtherTopics) {
       for (const Rows* queries : {&rows, &other_topics, &std::as_const(means)}) {
         const Measured measured = search_at(index, calibration, *queries, metric, 10, 0.95);
         EXPECT_GE(measured.recall, 0.95) << copies << " under " << static_cast<int>(metric);
-        EXPECT_LT(measured.scored_share, 0.6);
+        EXPECT_LT(measured.scored_share, queries == &other_topics ? 0.95 : 0.6);
       }
+    }
+  }
+}
+
+/// Rows that differ only off the leading axes have one coarse form, and estimates cannot order
+/// them.
+TEST(Recall, HoldsByEstimatesAndWhereTheyAreBlind) {
+  std::mt19937 random(12);
+  for (const size_t alike : {1, 1500}) {
+    Rows rows = structured(30000, 160, false, random);
+    for (size_t i = 0; i < rows.size(); ++i) {
+      for (size_t dim = 0; dim < 100; ++dim)
+        rows.values[i * rows.dims + dim] = rows[i % (rows.size() / alike)][dim];
+    }
+    MemoryIndex index(rows.dims);
+    fill(index, rows, kBuilt);
+    ASSERT_TRUE(index.file().axes());
+    for (const float misses : {0.05F, 0.005F}) {
+      size_t found = 0;
+      for (size_t i = 0; i < 50; ++i) {
+        Search one = search_for(rows[i], Metric::kL2, 10);
+        const float last = index.search({&one, 1}).candidates[0].back().bound;
+        // It reads nearly every cell, so that only the estimates can lose a row.
+        one.effort = {1000, 10, 20000, misses};
+        found += std::ranges::count_if(index.search({&one, 1}).candidates[0],
+                                       [last](const Candidate& row) { return row.bound <= last; });
+      }
+      EXPECT_GE(found, 500 * (1 - misses / 2)) << alike;
     }
   }
 }

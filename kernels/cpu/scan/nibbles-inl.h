@@ -28,86 +28,97 @@ void multiply_nibbles(const Strips& live, const Strips& /*next*/, uint32_t dims,
 
 #else
 
-/// The vectors of nibbles in a group: the low and the high ones of each of its steps.
-constexpr size_t kGroupPlanes = kNibbleGroupDims / kStepDims;
-
 HWY_INLINE Vector four_codes(const int8_t* codes) {
   int32_t four = 0;
   memcpy(&four, codes, sizeof four);
   return hn::Set(Ints(), four);
 }
 
-/// Adds the products of a group's nibbles, each plus kRowBias, with the query's codes.
-HWY_INLINE Vector add_group(Vector sum, const Vector* planes, const int8_t* codes) {
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4
-  // Nibbles are unsigned and small, so they need no signs moved, and a whole group fits 16 bits.
-  const hn::Repartition<int16_t, Ints> shorts;
-  auto pairs = hn::Zero(shorts);
-#pragma GCC unroll 8
-  for (size_t i = 0; i < kGroupPlanes; ++i) {
-    const Vector query = four_codes(codes + i * kStepDims);
+// Nibbles are unsigned and small, so they need no signs moved, and a group's sums fit 16 bits.
 #if HWY_TARGET == HWY_AVX2
-    pairs = hn::Add(pairs, decltype(pairs){_mm256_maddubs_epi16(planes[i].raw, query.raw)});
-  }
-  return hn::Add(sum, Vector{_mm256_madd_epi16(pairs.raw, _mm256_set1_epi16(1))});
-#else
-    pairs = hn::Add(pairs, decltype(pairs){_mm_maddubs_epi16(planes[i].raw, query.raw)});
-  }
-  return hn::Add(sum, Vector{_mm_madd_epi16(pairs.raw, _mm_set1_epi16(1))});
-#endif
-#else
-#pragma GCC unroll 8
-  for (size_t i = 0; i < kGroupPlanes; ++i)
-    sum = dot4(sum, planes[i], four_codes(codes + i * kStepDims));
-  return sum;
-#endif
+HWY_INLINE Vector add_nibbles(Vector group, Vector nibbles, Vector query) {
+  return Vector{_mm256_add_epi16(group.raw, _mm256_maddubs_epi16(nibbles.raw, query.raw))};
 }
+HWY_INLINE Vector group_sums(Vector group) {
+  return Vector{_mm256_madd_epi16(group.raw, _mm256_set1_epi16(1))};
+}
+#else
+HWY_INLINE Vector add_nibbles(Vector group, Vector nibbles, Vector query) {
+  return Vector{_mm_add_epi16(group.raw, _mm_maddubs_epi16(nibbles.raw, query.raw))};
+}
+HWY_INLINE Vector group_sums(Vector group) {
+  return Vector{_mm_madd_epi16(group.raw, _mm_set1_epi16(1))};
+}
+#endif
+#else
+HWY_INLINE Vector add_nibbles(Vector group, Vector nibbles, Vector query) {
+  return dot4(group, nibbles, query);
+}
+HWY_INLINE Vector group_sums(Vector group) {
+  return group;
+}
+#endif
 
-/// The products of a block's live strips. Each step also requests the same step of `next`.
-template <size_t kQueries>
-HWY_NOINLINE void multiply_nibbles(const Strips& live, const Strips& next, uint32_t dims,
-                                   const Codes* queries, BlockProducts* HWY_RESTRICT products) {
+/// As multiply_rows() is for int8 codes. Each step of the first pass also requests that of `next`.
+template <size_t kQueries, uint32_t kStrips>
+HWY_NOINLINE void multiply_nibble_strips(const Strips& live, const Strips next, uint32_t dims,
+                                         const Codes* queries,
+                                         BlockProducts* HWY_RESTRICT products) {
   constexpr Ints kInts;
   constexpr size_t kLanes = hn::MaxLanes(kInts);
+  constexpr size_t kRows = size_t{kStrips} * kStripRows;
+  constexpr size_t kPass = even_share(kRows / kLanes, kAccumulators / kQueries);
   const Vector low = hn::Set(kInts, 0x0F0F0F0F);
-  const auto for_each_vector = [&live](auto visit) HWY_ATTR AKIN_INLINE_LAMBDA {
-    for (uint32_t strip = 0; strip < live.count; ++strip) {
-#pragma GCC unroll 4
-      for (size_t row = 0; row < kStripRows; row += kLanes) visit(live.first_rows[strip] + row);
-    }
+  const auto row_at = [&live](size_t i) AKIN_INLINE_LAMBDA {
+    return kStrips == kBlockStrips ? i : live.first_rows[i / kStripRows] + i % kStripRows;
   };
-  for_each_vector([&](size_t row) HWY_ATTR AKIN_INLINE_LAMBDA {
-    for (size_t query = 0; query < kQueries; ++query)
-      hn::Store(hn::Zero(kInts), kInts, products[query] + row);
-  });
-  for (uint32_t dim = 0; dim < dims; dim += kNibbleGroupDims) {
-    const size_t offset = code_offset(0, dim / 2);
-    for (size_t step = 0; step < kGroupPlanes / 2; ++step)
-      next.prefetch(offset + step * kStepBytes);
-    for_each_vector([&](size_t row) HWY_ATTR AKIN_INLINE_LAMBDA {
-      Vector planes[kGroupPlanes];
-#pragma GCC unroll 4
-      for (size_t step = 0; step < kGroupPlanes / 2; ++step) {
-        const Vector bytes = hn::LoadU(
-            kInts, reinterpret_cast<const int32_t*>(live.block + offset + step * kStepBytes) + row);
-        planes[2 * step] = hn::And(bytes, low);
-        planes[2 * step + 1] = hn::And(hn::ShiftRight<4>(bytes), low);
-      }
+
+  for (size_t first = 0; first < kRows; first += kPass * kLanes) {
+    for (uint32_t group = 0; group < dims; group += kNibbleGroupDims) {
+      Vector sums[kQueries * kPass];
+#pragma GCC unroll 24
+      for (size_t i = 0; i < kQueries * kPass; ++i) sums[i] = hn::Zero(kInts);
+#pragma GCC unroll 1
+      for (uint32_t dim = group; dim < group + kNibbleGroupDims; dim += 2 * kStepDims) {
+        const size_t offset = code_offset(0, dim / 2);
+        if (first == 0) next.prefetch(offset);
+#pragma GCC unroll 16
+        for (size_t i = 0; i < kPass; ++i) {
+          const Vector bytes =
+              hn::LoadU(kInts, reinterpret_cast<const int32_t*>(live.block + offset) +
+                                   row_at(first + i * kLanes));
 #pragma GCC unroll 6
-      for (size_t query = 0; query < kQueries; ++query) {
-        int32_t* sums = products[query] + row;
-        hn::Store(add_group(hn::Load(kInts, sums), planes, queries[query].values + dim), kInts,
-                  sums);
+          for (size_t query = 0; query < kQueries; ++query) {
+            const int8_t* codes = queries[query].values + dim;
+            Vector& sum = sums[query * kPass + i];
+            sum = add_nibbles(sum, hn::And(bytes, low), four_codes(codes));
+            sum = add_nibbles(sum, hn::And(hn::ShiftRight<4>(bytes), low),
+                              four_codes(codes + kStepDims));
+          }
+        }
       }
-    });
-  }
-  for_each_vector([&](size_t row) HWY_ATTR AKIN_INLINE_LAMBDA {
-    for (size_t query = 0; query < kQueries; ++query) {
-      const Vector sums = hn::Load(kInts, products[query] + row);
-      const Vector excess = hn::Set(kInts, (2 * kRowBias + kLargestNibble) * queries[query].sum);
-      hn::Store(hn::Sub(hn::Add(sums, sums), excess), kInts, products[query] + row);
+#pragma GCC unroll 24
+      for (size_t i = 0; i < kQueries * kPass; ++i) {
+        int32_t* out = products[i / kPass] + row_at(first + i % kPass * kLanes);
+        const Vector before =
+            group > 0 ? hn::Load(kInts, out)
+                      : hn::Set(kInts, -(2 * kRowBias + kLargestNibble) * queries[i / kPass].sum);
+        hn::Store(hn::Add(before, hn::ShiftLeft<1>(group_sums(sums[i]))), kInts, out);
+      }
     }
-  });
+  }
+}
+
+/// The products of a block's live strips.
+template <size_t kQueries, uint32_t kStrips = kBlockStrips>
+HWY_INLINE void multiply_nibbles(const Strips& live, const Strips& next, uint32_t dims,
+                                 const Codes* queries, BlockProducts* products) {
+  if constexpr (kStrips > 1) {
+    if (live.count < kStrips)
+      return multiply_nibbles<kQueries, kStrips - 1>(live, next, dims, queries, products);
+  }
+  multiply_nibble_strips<kQueries, kStrips>(live, next, dims, queries, products);
 }
 
 #endif

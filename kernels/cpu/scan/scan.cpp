@@ -93,7 +93,9 @@ HWY_INLINE void select(const QueryTerms& terms, const LiveBlock& block,
     near &= near - 1;
     const float lowest = bound(kMetric, terms, terms_of(row), products[row]);
     if (lowest > limit) continue;
-    tally.best.offer(make_key(ordered_bits(lowest), block.number * kBlockRows + row));
+    // Where only the rows matter, equal bounds leave them in their order, which is cheap to sort.
+    const float rank = job.one_row_for_each_strip ? -INFINITY : lowest;
+    tally.best.offer(make_key(ordered_bits(rank), block.number * kBlockRows + row));
     if (job.one_row_for_each_strip) near &= ~RowMask{0} << (row | (kStripRows - 1)) << 1;
   }
   // If two threads race, either limit holds.

@@ -1,5 +1,6 @@
 #include "src/core/dense/sieve.h"
 
+#include <ranges>
 #include <utility>
 
 #include "src/core/ivf/projection.h"
@@ -7,10 +8,18 @@
 namespace akin {
 namespace {
 
+using kernels::kBlockRows;
 using kernels::kStripRows;
 
 /// The strips that all the queries together may list, which keeps that to some tens of megabytes.
 constexpr uint64_t kMostStrips = 1 << 19;
+/// A sift of more rows than this is first tried on one block in so many, which is a prime lest it
+/// keep step with the cells.
+constexpr uint64_t kFewestTriedRows = 30'000;
+constexpr uint32_t kTriedBlocks = 41;
+/// The forms take about this long for each of their dimensions, beside the codes for each of
+/// theirs, with their terms and the cost of scanning only here and there.
+constexpr double kFormCost = 0.9;
 /// After the random rotation, a form's error lies along a query by 1 / sqrt(dimensions) of its
 /// length, as RaBitQ shows. An estimate allows for so many of those standard deviations.
 constexpr float kDeviations = 2.5F;
@@ -42,13 +51,42 @@ std::vector<Visit> Sieve::take_those_with_forms(std::span<Visit> visits) const {
   return taken;
 }
 
+std::vector<bool> Sieve::are_worth_sifting(std::span<const Visit> visits) {
+  std::vector<Visit> trials;
+  for (const Visit& visit : visits) {
+    Visit& trial = trials.emplace_back(visit.selection);
+    if (visit.selection.limit == INFINITY || visit.rows() < kFewestTriedRows) continue;
+    constexpr uint32_t kStride = kTriedBlocks * kBlockRows;
+    for (const RowRange& range : visit.ranges) {
+      for (uint32_t row = kernels::groups_for(range.first, kStride) * kStride; row < range.last;
+           row += kStride)
+        trial.ranges.push_back({range.segment, row, std::min(row + kBlockRows, range.last)});
+    }
+  }
+  const Found survivors = coarse_->run(trials, totals_);
+  // A query of a batch is also run against the strips that the others need of its blocks.
+  const uint32_t unit = visits.size() > kBlockRows / kStripRows ? kBlockRows : kStripRows;
+  const double most_left = 1 - kFormCost * coarse_->dims() / file_.dims();
+  std::vector<bool> worth;
+  for (const auto& [trial, rows] : std::views::zip(trials, survivors)) {
+    const auto left = std::ranges::distance(
+        rows | std::views::chunk_by([unit](const Candidate& a, const Candidate& b) {
+          return a.segment == b.segment && a.slot / unit == b.slot / unit;
+        }));
+    worth.push_back(trial.selection.limit < INFINITY &&
+                    static_cast<double>(left * unit) <=
+                        most_left * static_cast<double>(trial.rows()));
+  }
+  return worth;
+}
+
 Sieve::Found Sieve::sift(std::span<Visit> visits) {
   if (!coarse_) return scan_codes(visits);
   std::vector<Visit> coarse = take_those_with_forms(visits);
-  for (size_t i = 0; i < visits.size(); ++i) {
-    coarse[i].selection.count = kMostStrips / visits.size();
-    if (visits[i].selection.limit == INFINITY)
-      visits[i].ranges.append_range(std::exchange(coarse[i].ranges, {}));
+  for (Visit& visit : coarse) visit.selection.count = kMostStrips / visits.size();
+  for (size_t i = 0; const bool is_worth_it : are_worth_sifting(coarse)) {
+    if (!is_worth_it) visits[i].ranges.append_range(std::exchange(coarse[i].ranges, {}));
+    ++i;
   }
   const Found survivors = coarse_->run(coarse, totals_);
   for (size_t i = 0; i < visits.size(); ++i) {
@@ -57,8 +95,8 @@ Sieve::Found Sieve::sift(std::span<Visit> visits) {
     } else {
       for (const Candidate& row : survivors[i]) {
         const uint32_t first = row.slot / kStripRows * kStripRows;
-        visits[i].ranges.push_back(
-            {row.segment, first, std::min(first + kStripRows, file_[row.segment].rows())});
+        append_range(visits[i].ranges,
+                     {row.segment, first, std::min(first + kStripRows, file_[row.segment].rows())});
       }
     }
   }

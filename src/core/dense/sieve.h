@@ -35,6 +35,8 @@ class Sieve {
  private:
   /// Moves the ranges that have forms from each visit to a new one.
   std::vector<Visit> take_those_with_forms(std::span<Visit> visits) const;
+  /// For each visit, whether its forms would spare more than they cost.
+  std::vector<bool> are_worth_sifting(std::span<const Visit> visits);
 
   const InvertedFile& file_;
   SearchResults& totals_;

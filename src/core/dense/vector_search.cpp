@@ -14,7 +14,7 @@ namespace {
 constexpr uint64_t kRowsPerWanted = 8;
 constexpr uint64_t kFewestRows = 256;
 /// Where coarse forms are all that prunes, a better limit spares more than this share costs.
-constexpr uint64_t kFormsSampleShare = 32;
+constexpr uint64_t kFormsSampleShare = 16;
 /// That is worth doing for up to a quarter of the rows.
 constexpr uint64_t kLargestSampleShare = 4;
 /// So many estimates are kept for each row that is wanted, or weighed as evidence.
@@ -107,6 +107,7 @@ class VectorSearch {
     } else if (search.prunes || sieve_.uses_forms()) {
       CellRanker& ranker = state.ranker.emplace(file_, reader_);
       ranker.aim(state.query, CellRanker::kNarrow);
+      if (!ranker.is_euclidean() && !sieve_.uses_forms()) return;
       const uint64_t rows = std::max({kRowsPerWanted * search.selection.count, kFewestRows,
                                       search.prunes ? 0 : file_.base_rows() / kFormsSampleShare});
       if (rows >= file_.base_rows() / kLargestSampleShare) return;

@@ -68,7 +68,8 @@ void add_derived_queries(const Upkeep& upkeep, std::vector<TestQuery>& queries) 
   const size_t dims = queries.front().vector.size();
   std::vector<float> middle(dims);
   for (const TestQuery& row : queries) {
-    for (size_t dim = 0; dim < dims; ++dim) middle[dim] += row.vector[dim] / static_cast<float>(queries.size());
+    for (size_t dim = 0; dim < dims; ++dim)
+      middle[dim] += row.vector[dim] / static_cast<float>(queries.size());
   }
   auto any_row = [&queries, rows = queries.size(), draws = uint64_t{0}]() mutable {
     return Floats(queries[mix_bits(++draws) % rows].vector);

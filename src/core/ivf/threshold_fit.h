@@ -19,8 +19,8 @@ enum class QuerySort {
   kRow,
   kMean,     ///< of several rows, as in recommendations; it lies between their clusters
   kMixture,  ///< with each value from another row; it is on no topic that they have
-  /// A row, less much of what it shares with its cell. Like a short question, it matches on details,
-  /// which rows on many topics have.
+  /// A row, less much of what it shares with its cell. Like a short question, it matches on
+  /// details, which rows on many topics have.
   kDetail,
 };
 
