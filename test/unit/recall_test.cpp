@@ -80,6 +80,21 @@ TEST(Recall, HoldsForCopiesMeansAndOtherTopics) {
   }
 }
 
+TEST(Recall, HoldsOnASphereForQueriesOfAnyLength) {
+  std::mt19937 random(13);
+  const Rows rows = structured(16000, 48, true, random);
+  MemoryIndex index(rows.dims);
+  fill(index, rows, kBuilt);
+  const Calibration calibration = index.calibrate();
+  for (const float length : {0.2F, 1.0F, 30.0F}) {
+    Rows queries = rows;
+    for (float& value : queries.values) value *= length;
+    const Measured measured = search_at(index, calibration, queries, Metric::kL2, 10, 0.99);
+    EXPECT_GE(measured.recall, 0.99) << length;
+    EXPECT_LT(measured.scored_share, 0.4) << length;
+  }
+}
+
 /// Rows that differ only off the leading axes have one coarse form, and estimates cannot order
 /// them.
 TEST(Recall, HoldsByEstimatesAndWhereTheyAreBlind) {

@@ -65,8 +65,14 @@ MatrixXf leading_axes(ExecutionContext& work, const Eigen::Ref<const MatrixXf>& 
   }
   MatrixXf axes = random_matrix(points.rows(), count + kOversampling);
   const auto apply = [&] {
-    work.pause();
-    return MatrixXf(covariance.selfadjointView<Eigen::Lower>() * axes);
+    MatrixXf product(axes.rows(), axes.cols());
+    for (Index first = 0; first < axes.cols(); first += kNibbleGroupDims) {
+      work.pause();
+      const Index columns = std::min<Index>(kNibbleGroupDims, axes.cols() - first);
+      product.middleCols(first, columns) =
+          covariance.selfadjointView<Eigen::Lower>() * axes.middleCols(first, columns);
+    }
+    return product;
   };
   for (int iteration = 0; iteration < kIterations; ++iteration) axes = orthonormal_basis(apply());
   const Eigen::SelfAdjointEigenSolver<MatrixXf> ritz(MatrixXf(axes.transpose() * apply()));

@@ -19,9 +19,9 @@ constexpr size_t kMeanQueries = 180;
 constexpr size_t kMixtureQueries = 100;
 constexpr size_t kDetailQueries = 180;
 constexpr size_t kRowsInAMean = 5;
-/// How much of its cell's centroid is taken from a row. With 0.65, real questions against MiniLM's
+/// How much of its cell's centroid is taken from a row. With 0.6, real questions against MiniLM's
 /// passages reach only 0.94 at a setting of 0.95. With all of it, a search reads most of the rows.
-constexpr float kTopicShare = 0.72F;
+constexpr float kTopicShare = 0.7F;
 /// The lists of so many queries' neighbours take about 7 MB.
 constexpr size_t kQueriesInAPass = 230;
 /// The true neighbours are sought in about so many bytes at a time, which stay in the cache.

@@ -23,17 +23,6 @@ constexpr size_t kRankedPerSorted = 24;
 constexpr float kSphereNorms = 1.003F;
 constexpr uint32_t kFewestSphereDims = 32;
 
-/// From the probe to the point at its own norm in a centroid's direction, given the distance to the
-/// centroid. The centroid of a wide cell lies deep inside the sphere, and so seems near to any
-/// query. On text, ranking by this finds the same neighbours in a fifth to a quarter fewer rows.
-float chord(float distance, float probe_norm, float centroid_norm) {
-  const double gap = probe_norm - centroid_norm;
-  const double square = (double{distance} * distance - gap * gap) * probe_norm / centroid_norm;
-  return square > 0 ? static_cast<float>(
-                          std::sqrt(std::min<double>(square, 4.0 * probe_norm * probe_norm)))
-                    : 0;
-}
-
 bool is_beyond(float bound, float radius, float spread) {
   return bound > (radius + spread) * (1 + kernels::kRoundingSlack);
 }
@@ -86,6 +75,19 @@ void CellRanker::rank_regions(const Query& ranking) {
   std::ranges::make_heap(unopened_, std::greater());
 }
 
+/// The centroid of a wide cell lies deep inside the sphere, and so seems near to any query. On
+/// text, ranking by chords finds the same neighbours in a fifth to a quarter fewer rows. They also
+/// make the stopping rule blind to a query's length, as its neighbours are.
+float CellRanker::on_sphere(float distance, float norm) const {
+  const double radius = file_->greatest_norm();
+  if (!is_euclidean() || file_->dims() < kFewestSphereDims ||
+      radius > kSphereNorms * file_->least_norm())
+    return distance;
+  const double gap = double{probe_norm_} - norm;
+  const double square = (double{distance} * distance - gap * gap) / probe_norm_ / norm;
+  return square > 0 ? static_cast<float>(radius * std::sqrt(std::min(square, 4.0))) : 0;
+}
+
 void CellRanker::open(uint32_t region) {
   const RegionEntry& entry = file_->regions()[region];
   const RegionRun& base = file_->base_of(entry);
@@ -108,12 +110,8 @@ void CellRanker::open(uint32_t region) {
   kernels::cpu::bound_records(dims, std::span(records).first(base.pieces), terms_[entry.centre],
                               &codes_[entry.centre * kernels::padded_dims(dims)],
                               opened.bounds.data());
-  const bool on_sphere = is_euclidean() && dims >= kFewestSphereDims &&
-                         file_->greatest_norm() <= kSphereNorms * file_->least_norm();
   for (uint32_t cell = 0; cell < base.pieces; ++cell) {
-    float distance = opened.bounds[cell];
-    if (on_sphere)
-      distance = chord(distance, probe_norm_, Record{records[cell], dims}.terms().norm);
+    const float distance = on_sphere(opened.bounds[cell], Record{records[cell], dims}.terms().norm);
     cells_.push_back(kernels::make_key(kernels::ordered_bits(distance), place * kBlockRows + cell));
   }
 }
@@ -194,7 +192,7 @@ void CellRanker::add_cells(size_t first, size_t last, std::vector<CellRange>& ra
 }
 
 double CellRanker::distance_at(float bound) const {
-  if (is_euclidean()) return radius_for(bound);
+  if (is_euclidean()) return on_sphere(radius_for(bound), file_->greatest_norm());
   return traits_of(query_->options().metric).needs_norms ? std::sqrt(std::max(0.0, 2 + 2.0 * bound))
                                                          : 0;
 }

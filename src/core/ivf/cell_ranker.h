@@ -72,6 +72,9 @@ class CellRanker {
   static constexpr uint32_t kClosed = UINT32_MAX;
 
   void rank_regions(const Query& ranking);
+  /// Where the rows lie on a sphere, the chord between the directions of the probe and of a point
+  /// of this norm. Elsewhere, the distance between the two that it is given.
+  float on_sphere(float distance, float norm) const;
   void open(uint32_t region);
   bool rank_next();
   template <class Visit>

@@ -81,7 +81,6 @@ double uncalibrated_share(const Manifest& manifest, Shape shape) {
   return static_cast<double>(rows) / static_cast<double>(file->base_rows());
 }
 
-/// Seals only add segments meanwhile, so the manifest's numbers hold for the revision.
 std::optional<uint64> calibrate_if_stale(Relation index, const Manifest& manifest, double share,
                                          ExecutionContext& work, bool refits = true) {
   for (const Shape shape : manifest.shapes()) {
@@ -91,7 +90,8 @@ std::optional<uint64> calibrate_if_stale(Relation index, const Manifest& manifes
     const Axes axes = refits ? refit_axes(upkeep.get()) : Axes();
     Revision revision(index);
     if (axes) {
-      const InvertedFile& file = *manifest.set_of(shape).inverted_file();
+      // A seal during the calibration may have numbered the segments anew.
+      const InvertedFile& file = *revision.manifest().set_of(shape).inverted_file();
       if (file.axes()) revision.remove(file[*file.axes()].number);
       PackedSegment segment;
       write_axes(axes, segment);
