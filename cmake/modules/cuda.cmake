@@ -7,7 +7,10 @@ endif()
 # Machine code runs on later cards of its major version only, and a driver that is older than nvcc
 # cannot compile PTX. So each family from Turing to Blackwell that this nvcc knows gets machine
 # code, and PTX serves the cards that come after them.
-if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+if(NOT CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES $ENV{CUDAARCHS}) # which CMake itself reads only in a new folder
+endif()
+if(NOT CMAKE_CUDA_ARCHITECTURES)
   execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known)
   foreach(family 75 80 90 100 110 120)
     if(known MATCHES "sm_${family}\n")

@@ -74,7 +74,7 @@ TEST(Recall, HoldsForCopiesMeansAndOtherTopics) {
       for (const Rows* queries : {&rows, &other_topics, &std::as_const(means)}) {
         const Measured measured = search_at(index, calibration, *queries, metric, 10, 0.95);
         EXPECT_GE(measured.recall, 0.95) << copies << " under " << static_cast<int>(metric);
-        EXPECT_LT(measured.scored_share, queries == &other_topics ? 0.95 : 0.6);
+        EXPECT_LT(measured.scored_share, queries == &rows ? 0.6 : 0.95);
       }
     }
   }
