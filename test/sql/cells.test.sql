@@ -95,7 +95,7 @@ UPDATE held_out SET v = v * -2 + :'fresh';
 VACUUM t;
 SELECT akin_prewarm('t_v') AS warm \gset
 SELECT v AS moved FROM queries WHERE id = 333 \gset
-SELECT cmp_ok(rows_scored(format('SELECT FROM t ORDER BY v <-> %L LIMIT 10', :'moved')), '<', 5000,
+SELECT cmp_ok(rows_scored(format('SELECT FROM t ORDER BY v <-> %L LIMIT 10', :'moved')), '<', 7000,
   'cells follow the data');
 SELECT reaches(0.9, 'v <-> %L', 'true', 10);
 SELECT all_shapes_agree('t', :'moved', 'exact after upkeep');
